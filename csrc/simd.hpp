@@ -1,0 +1,147 @@
+// Run-time choice of the instruction set, and the vector type that kernels are written in.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace fc {
+
+using Index = std::int64_t;
+
+template <int N>
+using Count = std::integral_constant<int, N>;
+
+enum Level : int { baseline, avx2, avx512 };
+
+inline int best_level() {
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return baseline;
+    const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl");
+    return wide ? avx512 : avx2;
+#else
+    return baseline;
+#endif
+}
+
+inline std::atomic<int> current_level{best_level()};
+
+inline int get_level() { return current_level.load(std::memory_order_relaxed); }
+inline void set_level(int level) { current_level.store(level); }
+
+// `flatten` inlines the whole kernel, which is thereby compiled for the wrapper's target.
+template <class Kernel>
+__attribute__((flatten, noinline)) auto on_baseline(Kernel& kernel) {
+    return kernel(Count<2>{});
+}
+
+#ifdef __x86_64__
+template <class Kernel>
+__attribute__((target("avx2,fma"), flatten, noinline)) auto on_avx2(Kernel& kernel) {
+    return kernel(Count<4>{});
+}
+
+template <class Kernel>
+__attribute__((target("avx512f,avx512dq,avx512vl,avx2,fma"), flatten, noinline)) auto on_avx512(
+    Kernel& kernel) {
+    return kernel(Count<8>{});
+}
+#endif
+
+// Calls kernel(lanes), where lanes is the number of doubles in a register at the current level.
+template <class Kernel>
+auto vectorised(Kernel kernel) {
+#ifdef __x86_64__
+    if (get_level() == avx512) return on_avx512(kernel);
+    if (get_level() == avx2) return on_avx2(kernel);
+#endif
+    return on_baseline(kernel);
+}
+
+// clang's `flatten` reaches one call deep, so kernel code is put between these two marks.
+#ifdef __clang__
+#define FC_KERNELS_BEGIN \
+    _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define FC_KERNELS_END _Pragma("clang attribute pop")
+#else
+#define FC_KERNELS_BEGIN
+#define FC_KERNELS_END
+#endif
+
+FC_KERNELS_BEGIN
+
+template <int Lanes>
+struct VectorOf {
+    typedef double type __attribute__((vector_size(Lanes * sizeof(double))));
+};
+
+template <int Lanes>
+using Vector = typename VectorOf<Lanes>::type;
+
+template <int Lanes, class Real>
+inline Vector<Lanes> load(const Real* from) {
+    Vector<Lanes> vector;
+    if constexpr (std::is_same_v<Real, double>) {
+        std::memcpy(&vector, from, sizeof vector);
+    } else {
+        for (int lane = 0; lane < Lanes; ++lane) vector[lane] = from[lane];
+    }
+    return vector;
+}
+
+template <class Packed>
+inline void store(double* to, Packed vector) {
+    std::memcpy(to, &vector, sizeof vector);
+}
+
+template <int Lanes>
+inline double add_lanes(Vector<Lanes> vector) {
+    if constexpr (Lanes == 2) {
+        return vector[0] + vector[1];
+    } else {
+        Vector<Lanes / 2> halves[2];
+        std::memcpy(halves, &vector, sizeof vector);
+        return add_lanes<Lanes / 2>(halves[0] + halves[1]);
+    }
+}
+
+// Compilers may not reorder a floating-point sum, so reductions spell out their lanes.
+template <int Lanes>
+inline double sum(const double* values, Index count) {
+    Vector<Lanes> lanes{};
+    Index i = 0;
+    for (; i + Lanes <= count; i += Lanes) lanes += load<Lanes>(values + i);
+    double total = add_lanes<Lanes>(lanes);
+    for (; i < count; ++i) total += values[i];
+    return total;
+}
+
+template <int Lanes>
+inline double dot(const double* left, const double* right, Index count) {
+    Vector<Lanes> lanes{};
+    Index i = 0;
+    for (; i + Lanes <= count; i += Lanes) lanes += load<Lanes>(left + i) * load<Lanes>(right + i);
+    double total = add_lanes<Lanes>(lanes);
+    for (; i < count; ++i) total += left[i] * right[i];
+    return total;
+}
+
+inline double larger(double a, double b) { return a > b ? a : b; }
+inline double smaller(double a, double b) { return a < b ? a : b; }
+inline double clip(double x, double low, double high) { return smaller(larger(x, low), high); }
+
+// Asks for the start of a stretch of memory; the hardware follows on from there.
+template <class T>
+inline void prefetch(const T* start, Index count) {
+    constexpr Index cache_line = 64, longest = 1024;
+    const Index bytes = count * Index{sizeof(T)};
+    for (Index offset = 0; offset < bytes && offset < longest; offset += cache_line)
+        __builtin_prefetch(reinterpret_cast<const char*>(start) + offset);
+}
+
+FC_KERNELS_END
+
+}  // namespace fc

@@ -1,0 +1,123 @@
+// Second-order summaries of a block of rows, and copies of chosen columns.
+//
+// `slots` maps each column to its place among `size` chosen ones, or to -1. The constant column
+// always follows them, in place `size`.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace fc {
+FC_KERNELS_BEGIN
+
+// Calls visit(storage, i, stored row) for each row of a block.
+template <class Visitor>
+inline void for_each_row(const Matrix& matrix, Index first, Index count, Visitor visit) {
+    with_storage(matrix, [&](const auto& storage, auto) {
+        for (Index i = 0; i < count; ++i) {
+            if (matrix.selection && i + 4 < count) storage.prefetch_row(matrix.selection[first + i + 4]);
+            visit(storage, i, matrix.stored_row(first + i));
+        }
+    });
+}
+
+inline void row_squares(const Matrix& matrix, Index first, Index count, double* out) {
+    for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
+        double total = 0;
+        storage.for_each(row, [&](Index, double value) { total += value * value; });
+        out[i] = total;
+    });
+}
+
+// sums[j, k] += sum over rows of weights[i, k] * x[i, j]^2
+inline void column_squares(const Matrix& matrix, Index first, Index count, Index width,
+                           const double* __restrict weights, double* __restrict sums) {
+    for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
+        const auto add = [&](Index j, double value) {
+            for (Index k = 0; k < width; ++k) sums[j * width + k] += weights[i * width + k] * value * value;
+        };
+        if (width == 1) {
+            storage.for_each(row, [&, weight = weights[i]](Index j, double x) { sums[j] += weight * x * x; });
+        } else {
+            storage.for_each(row, add);
+        }
+        add(matrix.n_columns, matrix.constant);
+    });
+}
+
+template <class Storage>
+constexpr bool is_dense = std::is_same_v<Storage, Dense<double>> || std::is_same_v<Storage, Dense<float>>;
+
+// Writes scales[i] * row i, densely, as rows of size + 1 numbers. Null `slots` chooses every column.
+inline void gather(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
+                   const double* scales, double* out) {
+    with_storage(matrix, [&](const auto& storage, auto) {
+        for (Index offset = 0; offset < count; offset += 32) {
+            const Tile tile{matrix.selection, first + offset, std::min<Index>(32, count - offset), count - offset};
+            double* rows = out + offset * (size + 1);
+            bool packed = false;
+            if constexpr (is_dense<std::decay_t<decltype(storage)>>)
+                if ((packed = !slots)) storage.pack(tile, size + 1, rows);
+            for (Index i = 0; i < tile.count; ++i) {
+                double* row = rows + i * (size + 1);
+                if (!packed) {
+                    std::fill_n(row, size, 0.0);
+                    storage.for_each(tile[i], [&](Index j, double value) {
+                        if (const Index slot = slots ? slots[j] : j; slot >= 0) row[slot] = value;
+                    });
+                }
+                row[size] = matrix.constant;
+                if (const double scale = scales ? scales[offset + i] : 1; scale != 1)
+                    for (Index slot = 0; slot <= size; ++slot) row[slot] *= scale;
+            }
+        }
+    });
+}
+
+// Adds weights[i] * x x' for rows with few entries. Each product lands on one side of the diagonal
+// only, and squares are halved, so the Gram matrix is sums + transpose(sums).
+inline void half_gram(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
+                      const double* weights, double* sums) {
+    std::vector<Index> places(size + 1);
+    std::vector<double> values(size + 1);
+    for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
+        Index found = 0;
+        storage.for_each(row, [&](Index j, double value) {
+            places[found] = slots ? slots[j] : j;
+            values[found] = value;
+            found += places[found] >= 0;
+        });
+        places[found] = size;
+        values[found++] = matrix.constant;
+        for (Index a = 0; a < found; ++a) {
+            double* line = sums + places[a] * (size + 1);
+            const double factor = weights[i] * values[a];
+            line[places[a]] += factor * values[a] / 2;
+            for (Index b = a + 1; b < found; ++b) line[places[b]] += factor * values[b];
+        }
+    });
+}
+
+// counts[slot] += the nonzeros of each chosen column.
+inline void count_entries(const Matrix& matrix, Index first, Index count, const Index* slots, Index* counts) {
+    for_each_row(matrix, first, count, [&](const auto& storage, Index, Index row) {
+        storage.for_each(row, [&](Index j, double value) {
+            if (slots[j] >= 0) counts[slots[j]] += value != 0;
+        });
+    });
+}
+
+// Writes the nonzeros of the chosen columns in CSC form, each column from its place in `cursors`.
+inline void transpose(const Matrix& matrix, Index first, Index count, const Index* slots, Index* cursors,
+                      Index* rows, double* values) {
+    for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
+        storage.for_each(row, [&](Index j, double value) {
+            if (slots[j] < 0 || value == 0) return;
+            const Index at = cursors[slots[j]]++;
+            rows[at] = first + i;
+            values[at] = value;
+        });
+    });
+}
+
+FC_KERNELS_END
+}  // namespace fc

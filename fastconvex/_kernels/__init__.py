@@ -1,0 +1,1 @@
+"""Compiled loops over csrc/, and the threads that run them."""

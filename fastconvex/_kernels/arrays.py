@@ -1,0 +1,8 @@
+"""The array types that kernels exchange."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Labels = NDArray[np.int32]

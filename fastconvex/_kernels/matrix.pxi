@@ -1,0 +1,149 @@
+cdef extern from "matrix.hpp" namespace "fc" nogil:
+    cdef cppclass CMatrix "fc::Matrix":
+        Index n_columns
+        double constant
+        const Index* selection
+        void set_dense(const double*, Index, Index, const double*)
+        void set_dense(const float*, Index, Index, const double*)
+        void set_sparse(const double*, const int32_t*, const int32_t*, const double*)
+        void set_sparse(const float*, const int32_t*, const int32_t*, const double*)
+        void set_sparse(const double*, const int64_t*, const int64_t*, const double*)
+        void set_sparse(const float*, const int64_t*, const int64_t*, const double*)
+
+cdef extern from "passes.hpp" namespace "fc" nogil:
+    void multiply(const CMatrix&, Index, Index, Index, const double*, double*) except +
+    void combine(const CMatrix&, Index, Index, Index, const double*, double*) except +
+    double loss_and_gradient(
+        const CMatrix&, const CLoss&, Index, Index, const double*, double*, double*, double*) except +
+    void hessian_product(const CMatrix&, Index, Index, Index, const double*, const double*, double*) except +
+
+cdef extern from "summaries.hpp" namespace "fc" nogil:
+    void row_squares(const CMatrix&, Index, Index, double*)
+    void column_squares(const CMatrix&, Index, Index, Index, const double*, double*)
+    void gather(const CMatrix&, Index, Index, const Index*, Index, const double*, double*)
+    void half_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
+    void count_entries(const CMatrix&, Index, Index, const Index*, Index*)
+    void transpose(const CMatrix&, Index, Index, const Index*, Index*, Index*, double*)
+
+cdef extern from "dual_ascent.hpp" namespace "fc" nogil:
+    cdef cppclass Ascent:
+        const Index* order
+        Index count
+        const double* row_squares
+        double intercept_rate
+        double* theta
+        double* duals
+        double* margins
+
+    double ascend(const CMatrix&, const CLoss&, const Ascent&) except +
+
+cdef extern from "csr_check.hpp" namespace "fc" nogil:
+    int check_csr[T](const T*, const T*, Index, Index, Index) except +
+
+ctypedef fused Real:
+    float
+    double
+
+ctypedef fused Integer:
+    int32_t
+    int64_t
+
+
+cdef class Matrix:
+    """Rows of the user's array, less a centre, with a last column that is 1 or 0 throughout."""
+
+    cdef CMatrix matrix
+    cdef tuple borrowed
+
+    def select(self, Indices stored_rows):
+        cdef Matrix view = Matrix()
+        view.matrix = self.matrix
+        view.matrix.selection = &stored_rows[0]
+        view.borrowed = (self, stored_rows)
+        return view
+
+    def multiply(self, Table theta, double[:, ::1] scores, Index start, Index stop):
+        with nogil:
+            multiply(self.matrix, start, stop - start, theta.shape[1], &theta[0, 0], &scores[start, 0])
+
+    def combine(self, Table duals, Index start, Index stop, double[:, ::1] sums):
+        with nogil:
+            combine(self.matrix, start, stop - start, duals.shape[1], &duals[start, 0], &sums[0, 0])
+
+    def loss_and_gradient(self, Loss loss, Table theta, double[:, ::1] scores, double[:, ::1] duals,
+                          Index start, Index stop, double[:, ::1] sums):
+        cdef double value
+        with nogil:
+            value = loss_and_gradient(self.matrix, loss.loss, start, stop - start, &theta[0, 0],
+                                      &scores[start, 0], &duals[start, 0], &sums[0, 0])
+        return value
+
+    def hessian_product(self, Table curvature, Table direction, Index start, Index stop, double[:, ::1] sums):
+        with nogil:
+            hessian_product(self.matrix, start, stop - start, direction.shape[1], &curvature[start, 0],
+                            &direction[0, 0], &sums[0, 0])
+
+    def row_squares(self, double[::1] out, Index start, Index stop):
+        with nogil:
+            row_squares(self.matrix, start, stop - start, &out[start])
+
+    def column_squares(self, Table weights, Index start, Index stop, double[:, ::1] sums):
+        with nogil:
+            column_squares(self.matrix, start, stop - start, weights.shape[1], &weights[start, 0], &sums[0, 0])
+
+    def gather(self, Indices slots, Vector scales, Index start, Index stop, double[:, ::1] out):
+        cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
+        cdef const double* factors = <const double*> NULL if scales is None else &scales[start]
+        with nogil:
+            gather(self.matrix, start, stop - start, places, out.shape[1] - 1, factors, &out[0, 0])
+
+    def half_gram(self, Indices slots, Vector weights, Index start, Index stop, double[:, ::1] sums):
+        cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
+        with nogil:
+            half_gram(self.matrix, start, stop - start, places, sums.shape[1] - 1, &weights[start], &sums[0, 0])
+
+    def count_entries(self, Indices slots, Index start, Index stop, Index[::1] counts):
+        with nogil:
+            count_entries(self.matrix, start, stop - start, &slots[0], &counts[0])
+
+    def transpose(self, Indices slots, Index[::1] rows, double[::1] values, Index start, Index stop,
+                  Index[::1] cursors):
+        with nogil:
+            transpose(self.matrix, start, stop - start, &slots[0], &cursors[0], &rows[0], &values[0])
+
+    def ascend(self, Loss loss, Indices order, Vector squares, double intercept_rate,
+               double[:, ::1] theta, double[:, ::1] duals, double[::1] margins):
+        cdef Ascent ascent
+        cdef double gap
+        ascent.order, ascent.count = &order[0], order.shape[0]
+        ascent.row_squares, ascent.intercept_rate = &squares[0], intercept_rate
+        ascent.theta, ascent.duals, ascent.margins = &theta[0, 0], &duals[0, 0], &margins[0]
+        with nogil:
+            gap = ascend(self.matrix, loss.loss, ascent)
+        return gap
+
+
+def dense_matrix(const Real[:, :] X, Vector centre, bint intercept):
+    cdef Matrix made = Matrix()
+    cdef Index size = sizeof(Real)
+    made.borrowed = (X, centre)
+    made.matrix.n_columns, made.matrix.constant = X.shape[1], intercept
+    made.matrix.set_dense(&X[0, 0], X.strides[0] // size, X.strides[1] // size, &centre[0])
+    return made
+
+
+def sparse_matrix(const Real[::1] data, const Integer[::1] columns, const Integer[::1] starts,
+                  Index n_columns, Vector centre, bint intercept):
+    cdef Matrix made = Matrix()
+    cdef const double* middle = <const double*> NULL if centre is None else &centre[0]
+    made.borrowed = (data, columns, starts, centre)
+    made.matrix.n_columns, made.matrix.constant = n_columns, intercept
+    made.matrix.set_sparse(&data[0], &columns[0], &starts[0], middle)
+    return made
+
+
+def inspect_csr(const Integer[::1] columns, const Integer[::1] starts, Index n_columns, Index start, Index stop):
+    cdef int finding
+    with nogil:
+        finding = check_csr(&columns[0], &starts[0], start, stop - start, n_columns)
+    return ("sound", "duplicates", "out of range")[finding]

@@ -1,0 +1,172 @@
+"""The few things that differ between dense and sparse data. Nothing above this file tells them apart."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from . import native
+from .arrays import Floats, Indices
+from .workers import Workers, row_blocks
+
+CENTRING_ROWS = 63
+CHUNK_ENTRIES = 1 << 16  # of a temporary copy that stays in cache
+
+
+def _spread_rows(n_rows: int, rows: Indices | None) -> Indices:
+    """An odd number of evenly spread rows, whose median is then a value from the data."""
+    available = n_rows if rows is None else len(rows)
+    count = min(available // 8 + 2, CENTRING_ROWS) | 1
+    places = (2 * np.arange(count) + 1) * available // (2 * count)
+    return places if rows is None else rows[places]
+
+
+class Dense:
+    """A float32 or float64 array with any strides. With an intercept, it is read centred."""
+
+    def __init__(self, X: NDArray[Any], intercept: bool, rows: Indices | None) -> None:
+        self.X = X
+        self.n_rows, self.n_columns = X.shape
+        self.rows_are_contiguous = X.strides[1] == X.itemsize
+        self.centre = np.zeros(self.n_columns)
+        if intercept:
+            sample = np.sort(X[_spread_rows(self.n_rows, rows)], axis=0)
+            self.centre[:] = sample[len(sample) // 2]
+        self.matrix = native.dense_matrix(X, self.centre, intercept)
+
+    def pass_work(self, width: int) -> float:
+        return self.n_columns * (14 + 2.5 * width)
+
+    def gram_work(self, size: int) -> float:
+        return size * size / 2 + 30 * self.n_columns
+
+    def add_gram(
+        self,
+        matrix: native.Matrix,
+        slots: Indices | None,
+        weights: Floats,
+        start: int,
+        stop: int,
+        sums: Floats,
+    ) -> None:
+        rows = np.empty((stop - start, len(sums)))
+        matrix.gather(slots, weights, start, stop, rows)
+        sums += rows.T @ rows
+
+    def gram_weights(self, weights: Floats) -> Floats:
+        return np.sqrt(weights)
+
+    def finish_gram(self, sums: Floats) -> Floats:
+        return sums
+
+    def row_gram(self, rows: Indices | None, left_out: Indices, workers: Workers) -> Floats:
+        n_rows = self.n_rows if rows is None else len(rows)
+        step = max(CHUNK_ENTRIES // n_rows, 512)
+
+        def multiply(block: tuple[int, int]) -> Floats:
+            gram = np.zeros((n_rows, n_rows))
+            for first in range(*block, step):
+                workers.stop_if_cancelled()
+                last = min(first + step, block[1])
+                part = self.X[slice(None) if rows is None else rows, first:last] - self.centre[first:last]
+                part[:, left_out[(left_out >= first) & (left_out < last)] - first] = 0
+                gram += part @ part.T
+            return gram
+
+        blocks = row_blocks(self.n_columns, self.n_columns * n_rows**2 / 2, self.n_columns / (8 * n_rows) + 1)
+        return np.sum(workers.map(multiply, blocks), axis=0)
+
+    def worst_entry(self) -> tuple[int, int, float]:
+        """The first NaN or infinity, or else the largest entry."""
+        worst = (0, 0, 0.0)
+        step = max(1, CHUNK_ENTRIES // self.n_columns)
+        for first in range(0, self.n_rows, step):
+            part = self.X[first : first + step]
+            row, column = divmod(int(np.argmax(np.abs(part))), self.n_columns)
+            if not abs(part[row, column]) <= abs(worst[2]):
+                worst = (first + row, column, float(part[row, column]))
+            if not np.isfinite(worst[2]):
+                break
+        return worst
+
+
+class Sparse:
+    """A checked CSR matrix without duplicates. Only columns that every row stores can be centred."""
+
+    rows_are_contiguous = True
+
+    def __init__(self, X: Any, intercept: bool, rows: Indices | None) -> None:
+        self.X = X
+        self.n_rows, self.n_columns = X.shape
+        self.row_length = X.indptr[-1] / self.n_rows + 1
+        self.centre = np.zeros(self.n_columns)
+        shifted = intercept and self._centre_offset_columns(_spread_rows(self.n_rows, rows))
+        centre = self.centre if shifted else None
+        self.matrix = native.sparse_matrix(X.data, X.indices, X.indptr, self.n_columns, centre, intercept)
+
+    def _centre_offset_columns(self, rows: Indices) -> bool:
+        """Centring slows every pass, so it is kept for columns that lie far from zero."""
+        stored = [slice(*self.X.indptr[row : row + 2]) for row in rows]
+        columns = np.concatenate([self.X.indices[part] for part in stored])
+        values = np.concatenate([self.X.data[part] for part in stored])
+        everywhere = np.bincount(columns)[columns] == len(rows)
+        columns, values = columns[everywhere], values[everywhere]
+        sample = values[np.lexsort((values, columns))].reshape(-1, len(rows))
+        low, middle, high = (sample[:, quarter * len(rows) // 4].astype(float) for quarter in (1, 2, 3))
+        far = np.abs(middle) > 100 * (high - low)
+        for column, value in zip(np.unique(columns)[far], middle[far], strict=True):
+            if np.count_nonzero(self.X.indices[: self.X.indptr[-1]] == column) == self.n_rows:
+                self.centre[column] = value
+        return bool(self.centre.any())
+
+    def pass_work(self, width: int) -> float:
+        return self.row_length * (25 + 8 * width)
+
+    def gram_work(self, size: int) -> float:
+        return 10 * min(self.row_length, size) ** 2 + 30 * self.row_length
+
+    def add_gram(
+        self,
+        matrix: native.Matrix,
+        slots: Indices | None,
+        weights: Floats,
+        start: int,
+        stop: int,
+        sums: Floats,
+    ) -> None:
+        matrix.half_gram(slots, weights, start, stop, sums)
+
+    def gram_weights(self, weights: Floats) -> Floats:
+        return weights
+
+    def finish_gram(self, sums: Floats) -> Floats:
+        return sums + sums.T
+
+    def row_gram(self, rows: Indices | None, left_out: Indices, workers: Workers) -> Floats:
+        by_column = sp.csc_array(self.X if rows is None else self.X[rows], dtype=np.float64)
+        n_rows = by_column.shape[0]
+        centred = by_column.data - np.repeat(self.centre, np.diff(by_column.indptr))
+        columns = native.sparse_matrix(centred, by_column.indices, by_column.indptr, n_rows, None, False)
+        weights, sums = np.ones(self.n_columns), np.zeros((n_rows + 1, n_rows + 1))
+        weights[left_out] = 0
+        for first in range(0, self.n_columns, 128):
+            workers.stop_if_cancelled()
+            columns.half_gram(None, weights, first, min(first + 128, self.n_columns), sums)
+        return self.finish_gram(sums[:-1, :-1])
+
+    def worst_entry(self) -> tuple[int, int, float]:
+        """The first NaN, or else the largest entry."""
+        if self.X.indptr[-1] == 0:
+            return 0, 0, 0.0
+        place = int(np.argmax(np.abs(self.X.data[: self.X.indptr[-1]])))
+        row = int(np.searchsorted(self.X.indptr, place, side="right")) - 1
+        return row, int(self.X.indices[place]), float(self.X.data[place])
+
+
+Storage: TypeAlias = Dense | Sparse
+
+
+def storage_for(X: Any, intercept: bool, rows: Indices | None = None) -> Storage:
+    """`rows`, if given, are the rows that will be used, and so decide the centre."""
+    return Dense(X, intercept, rows) if isinstance(X, np.ndarray) else Sparse(X, intercept, rows)

@@ -1,0 +1,114 @@
+"""The threads of one fit, and the blocks of rows that they share out.
+
+A pool that outlived its fit would hang after a fork. Blocks depend only on the amount of work,
+and their results are used in order, so the number of threads never changes a bit of the answer.
+"""
+
+import contextvars
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import lru_cache
+from itertools import pairwise
+from threading import Event
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Block = tuple[int, int]
+
+# Work is counted in multiply-adds at the speed of a matrix product, about 20 to the nanosecond.
+SMALLEST_BLOCK = 4e6
+MOST_BLOCKS = 512
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None means every core that the process may use; -1 too, -2 all but one, and so on."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is None:
+        return cores
+    return min(n_jobs, MOST_BLOCKS) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def row_blocks(n_rows: int, work: float, most: float = MOST_BLOCKS) -> Sequence[Block]:
+    """Split rows into a power of two of blocks. Both their number and their size grow with the work."""
+    wanted = min(work / SMALLEST_BLOCK, 3 * math.sqrt(work / SMALLEST_BLOCK), most, MOST_BLOCKS, n_rows)
+    return _even_blocks(n_rows, 1 << int(math.log2(max(wanted, 1))))
+
+
+@lru_cache(maxsize=64)
+def _even_blocks(n_rows: int, count: int) -> Sequence[Block]:
+    return tuple(pairwise(n_rows * block // count for block in range(count + 1)))
+
+
+class Workers:
+    """A pool that starts its threads on first need. The calling thread works too."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+        self._pool: ThreadPoolExecutor | None = None
+        self._cancelled: Event | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()
+
+    def alone(self) -> "Workers":
+        """Workers for use inside a task of this pool: one thread, cancelled together with it."""
+        inner = Workers()
+        inner._cancelled = self._cancellation()
+        return inner
+
+    def stop_if_cancelled(self) -> None:
+        """Long tasks call this between steps, since Ctrl-C reaches only the main thread."""
+        if self._cancelled is not None and self._cancelled.is_set():
+            raise CancelledError
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        results: list[Any] = [None] * len(items)
+        waiting = iter(range(len(items)))
+
+        def work() -> None:
+            for place in waiting:
+                self.stop_if_cancelled()
+                results[place] = task(items[place])
+
+        helpers = min(self.threads, len(items)) - 1
+        if helpers > 0:
+            self._share(work, helpers)
+        else:
+            work()
+        return results
+
+    def _cancellation(self) -> Event:
+        self._cancelled = self._cancelled or Event()
+        return self._cancelled
+
+    def _share(self, work: Callable[[], None], helpers: int) -> None:
+        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "fastconvex")
+        cancelled = self._cancellation()
+        failures: list[BaseException] = []
+
+        def work_or_cancel() -> None:
+            try:
+                work()
+            except BaseException as failure:
+                failures.append(failure)
+                cancelled.set()
+
+        try:
+            # The copied context carries NumPy's error state into the helpers.
+            started = [
+                self._pool.submit(contextvars.copy_context().run, work_or_cancel) for _ in range(helpers)
+            ]
+            work_or_cancel()
+            wait([helper for helper in started if not helper.cancel()])
+        except BaseException:
+            cancelled.set()
+            raise
+        if failures:
+            raise failures[0]
