@@ -1,0 +1,209 @@
+"""The data as solvers see it: sums over blocks of rows, never the array itself.
+
+A design's columns are the user's, less a centre, followed by one constant column (ones with an
+intercept, zeros without). So coefficients `theta` have the shape (columns + 1, outputs), and
+per-row arrays (rows, outputs). Centring only moves the intercept, which carries no penalty.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NoReturn, TypeVar
+
+import numpy as np
+
+from .._kernels import native
+from .._kernels.arrays import Floats, Indices
+from .._kernels.storage import CHUNK_ENTRIES, Storage
+from .._kernels.workers import Block, Workers, row_blocks
+
+Result = TypeVar("Result")
+
+ROW_WORK = 150  # of a loss, per row and output; see workers.py for the unit
+CALL_WORK = 1e6  # what Python adds to a pass
+
+
+class Design:
+    def __init__(
+        self, storage: Storage, intercept: bool, workers: Workers, rows: Indices | None = None
+    ) -> None:
+        self.storage, self.intercept, self.workers, self.rows = storage, intercept, workers, rows
+        self.n_rows = storage.n_rows if rows is None else len(rows)
+        self.n_columns = storage.n_columns
+        self.matrix = storage.matrix if rows is None else storage.matrix.select(rows)
+
+    def take(self, rows: Indices | None) -> "Design":
+        """A view of some rows; None means all."""
+        if rows is None:
+            return self
+        return Design(
+            self.storage, self.intercept, self.workers, rows if self.rows is None else self.rows[rows]
+        )
+
+    def using(self, workers: Workers) -> "Design":
+        return Design(self.storage, self.intercept, workers, self.rows)
+
+    def centred(self, theta: Floats) -> Floats:
+        """Coefficients for this design's columns, from those for the user's."""
+        return self._shifted(theta, self.storage.centre)
+
+    def uncentred(self, theta: Floats) -> Floats:
+        return self._shifted(theta, -self.storage.centre)
+
+    def pass_work(self, width: int) -> float:
+        return self.n_rows * (self.storage.pass_work(width) + ROW_WORK * width) + CALL_WORK
+
+    def over_rows(self, kernel: Callable[[int, int], Result], work: float) -> list[Result]:
+        blocks = row_blocks(self.n_rows, work)
+        return self.workers.map(lambda block: kernel(*block), blocks) if self.n_rows else []
+
+    def scores(self, theta: Floats) -> Floats:
+        """X theta"""
+        scores = np.empty((self.n_rows, theta.shape[1]))
+        self.over_rows(partial(self.matrix.multiply, theta, scores), self.pass_work(theta.shape[1]))
+        return scores
+
+    def combine(self, duals: Floats) -> Floats:
+        """X' duals"""
+        return self._sum_by_column(partial(self.matrix.combine, duals), duals.shape[1])[0]
+
+    def recombine(self, duals: Floats, known_duals: Floats, known: Floats) -> Floats:
+        """X' duals, reading only the rows that differ from a known product, if they are few."""
+        changed = np.flatnonzero(
+            (duals != known_duals).any(axis=1) if duals.shape[1] > 1 else duals != known_duals
+        )
+        if len(changed) < self.n_rows / 3:
+            change = duals[changed] - known_duals[changed]
+            if np.vdot(change, change) < np.vdot(duals, duals):  # or else digits would cancel
+                return known + self.take(changed).combine(change)
+        return self.combine(duals)
+
+    def loss_and_gradient(self, loss: native.Loss, theta: Floats) -> tuple[float, Floats, Floats, Floats]:
+        """In one read of the data: the summed loss, the scores, the duals and X' duals."""
+        scores, duals = np.empty((self.n_rows, theta.shape[1])), np.empty((self.n_rows, theta.shape[1]))
+        kernel = partial(self.matrix.loss_and_gradient, loss, theta, scores, duals)
+        combined, values = self._sum_by_column(kernel, theta.shape[1])
+        return sum(values), scores, duals, combined
+
+    def hessian_product(self, curvature: Floats, direction: Floats) -> Floats:
+        kernel = partial(self.matrix.hessian_product, curvature, direction)
+        return self._sum_by_column(kernel, direction.shape[1])[0]
+
+    def column_squares(self, weights: Floats) -> Floats:
+        """The diagonal of X' diag(weights) X, for each column of weights."""
+        return self._sum_by_column(partial(self.matrix.column_squares, weights), weights.shape[1])[0]
+
+    @cached_property
+    def row_squares(self) -> Floats:
+        """Each row's squared length, without the constant column."""
+        squares = np.empty(self.n_rows)
+        self.over_rows(partial(self.matrix.row_squares, squares), self.pass_work(1))
+        return self.finite(squares)
+
+    def gram(self, weights: Floats, columns: Indices | None = None) -> Floats:
+        """X' diag(weights) X over the given columns and the constant one."""
+        slots, size = self._slots(columns)
+        add = partial(self.storage.add_gram, self.matrix, slots, self.storage.gram_weights(weights))
+        return self.storage.finish_gram(self._sum_squares(add, size + 1, self.storage.gram_work(size)))
+
+    def product_gram(self, factors: Floats, columns: Indices | None = None) -> Floats:
+        """The Gram matrix of the rows kron(x, factors), which is ordered like a flattened theta."""
+        slots, size = self._slots(columns)
+        side = (size + 1) * factors.shape[1]
+
+        def add(start: int, stop: int, sums: Floats) -> None:
+            rows = np.empty((stop - start, size + 1))
+            self.matrix.gather(slots, None, start, stop, rows)
+            products = (rows[:, :, None] * factors[start:stop, None, :]).reshape(-1, side)
+            sums += products.T @ products
+
+        return self._sum_squares(add, side, side * side / 2)
+
+    def row_gram(self, left_out: Indices) -> Floats:
+        """X X' without the constant column and those left out."""
+        return self.finite(self.storage.row_gram(self.rows, left_out, self.workers))
+
+    def dense_columns(self, columns: Indices) -> Floats:
+        slots, size = self._slots(columns)
+        copy = np.empty((self.n_rows, size + 1))
+        self.matrix.gather(slots, None, 0, self.n_rows, copy)
+        return copy[:, :size]
+
+    def sparse_columns(self, columns: Indices) -> tuple[Indices, Indices, Floats]:
+        """The starts, rows and values of a CSC copy of the given columns and the constant one."""
+        slots, size = self._slots(columns)
+        assert slots is not None
+        blocks = row_blocks(self.n_rows, self.pass_work(1), most=self.n_rows / 256)
+        counts = np.zeros((len(blocks), size), np.int64)
+        self.workers.map(
+            lambda b: self.matrix.count_entries(slots, *blocks[b], counts[b]), range(len(blocks))
+        )
+        starts = np.cumsum(np.concatenate([[0], counts.sum(axis=0), [self.n_rows]]))
+        cursors = starts[:size] + counts.cumsum(axis=0) - counts
+        rows, values = np.empty(starts[-1], np.int64), np.empty(starts[-1])
+        fill = partial(self.matrix.transpose, slots, rows, values)
+        self.workers.map(lambda b: fill(*blocks[b], cursors[b]), range(len(blocks)))
+        rows[starts[size] :], values[starts[size] :] = np.arange(self.n_rows), self.intercept
+        return starts, rows, values
+
+    def finite(self, result: Floats) -> Floats:
+        """A NaN or infinity in X reaches every result, so results are checked and X is not."""
+        if not np.isfinite(result).all():
+            self.blame_data()
+        return result
+
+    def blame_data(self) -> NoReturn:
+        row, column, value = self.storage.worst_entry()
+        where = f"at row {row}, column {column}"
+        if np.isnan(value):
+            raise ValueError(f"X contains NaN {where}. Fill in or drop missing values first.")
+        if np.isinf(value):
+            raise ValueError(f"X contains infinity {where}.")
+        raise ValueError(
+            f"The arithmetic overflowed. The largest value in X is {value:.3g}, {where}: "
+            "rescale X, or use a smaller C or smaller weights."
+        )
+
+    def _shifted(self, theta: Floats, shift: Floats) -> Floats:
+        moved, columns = theta.copy(), np.flatnonzero(shift)
+        moved[-1] = theta[-1] + shift[columns].astype(np.longdouble) @ theta[columns]
+        return moved
+
+    def _slots(self, columns: Indices | None) -> tuple[Indices | None, int]:
+        if columns is None:
+            return None, self.n_columns
+        slots = np.full(self.n_columns, -1)
+        slots[columns] = np.arange(len(columns))
+        return slots, len(columns)
+
+    def _sum_by_column(
+        self, kernel: Callable[[int, int, Floats], Result], width: int
+    ) -> tuple[Floats, list[Result]]:
+        return self._sum(kernel, (self.n_columns + 1, width), self.pass_work(width))
+
+    def _sum_squares(self, add: Callable[[int, int, Floats], None], side: int, row_work: float) -> Floats:
+        step = max(CHUNK_ENTRIES // side, min(side, 512))
+
+        def add_in_chunks(start: int, stop: int, sums: Floats) -> None:
+            for first in range(start, stop, step):
+                self.workers.stop_if_cancelled()
+                add(first, min(first + step, stop), sums)
+
+        return self.finite(self._sum(add_in_chunks, (side, side), self.n_rows * row_work)[0])
+
+    def _sum(
+        self, kernel: Callable[[int, int, Floats], Result], shape: tuple[int, int], work: float
+    ) -> tuple[Floats, list[Result]]:
+        """Each block adds to zeros of its own, so blocks are few where the sums are large."""
+
+        def run(block: Block) -> tuple[Floats, Result]:
+            sums = np.zeros(shape)
+            return sums, kernel(*block, sums)
+
+        if self.n_rows == 0:
+            return np.zeros(shape), []
+        most = max(2, min(work, self.pass_work(1)) / (400 * shape[0] * shape[1]))
+        parts = self.workers.map(run, row_blocks(self.n_rows, work, most))
+        total = parts[0][0]
+        for sums, _ in parts[1:]:
+            total += sums
+        return total, [result for _, result in parts]

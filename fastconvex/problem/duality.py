@@ -1,0 +1,112 @@
+"""The certificate: a lower bound on the optimum from any guess at the duals.
+
+For duals r that lie in the loss's domain and, with an intercept, sum to zero, weak duality gives
+
+    optimum >= sum of the rows' dual values - conjugate of the penalty at X' r.
+
+Every bound that the library reports is computed here. Solvers only supply guesses: a poor guess
+gives a weak bound, never a false one.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._kernels.arrays import Floats, Indices
+from .design import ROW_WORK
+from .losses import EVERY_ROW
+from .objective import Point, Problem
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Bound:
+    value: float
+    duals: Floats  # feasible
+    combined: Floats  # X' duals
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    """An upper bound on objective / optimum - 1."""
+    return max(objective / bound - 1, 0.0) if bound > 0 else math.inf
+
+
+def lower_bound(
+    problem: Problem, guess: Floats, rows: Indices | None = None, rest: Point | None = None
+) -> Bound:
+    """Make the guess feasible and evaluate the dual there.
+
+    If `rows` is given, the guess covers only them, and the other rows keep their duals at `rest`.
+    Repairs then stay within `rows` if they can, so that no other row has to be read.
+    """
+    if rows is None or rest is None:
+        duals = problem.loss.clip(guess, EVERY_ROW)
+        duals = _balanced(problem, duals, None)
+        combined = problem.design.combine(duals)
+    else:
+        duals = rest.duals.copy()
+        duals[rows] = problem.loss.clip(guess, rows)
+        duals = _balanced(problem, duals, rows)
+        combined = problem.design.recombine(duals, rest.duals, rest.combined)
+    return _best_multiple(problem, duals, problem.design.finite(combined))
+
+
+def _balanced(problem: Problem, duals: Floats, rows: Indices | None) -> Floats:
+    if not problem.design.intercept:
+        return duals
+    if rows is not None and (excess := _imbalance(duals)) is not None:
+        repaired = problem.loss.cancel(duals[rows], excess, rows)
+        if repaired is not None:
+            duals[rows] = repaired
+    for _ in range(4):  # a large repair leaves rounding errors that are large beside what remains
+        if (excess := _imbalance(duals)) is None:
+            return duals
+        repaired = problem.loss.cancel(duals, excess, EVERY_ROW)
+        if repaired is None:
+            break
+        duals = repaired
+    return np.zeros_like(duals)
+
+
+def _imbalance(duals: Floats) -> Floats | None:
+    """The duals' sums, unless they are zero to rounding."""
+    by_output = np.ascontiguousarray(duals.T)  # NumPy sums pairwise only along contiguous memory
+    excess = by_output.sum(axis=1)
+    return None if np.abs(excess).max() <= 4 * EPSILON * np.abs(by_output).sum() else excess
+
+
+def _best_multiple(problem: Problem, duals: Floats, combined: Floats) -> Bound:
+    """Shrinking feasible duals keeps them feasible. It meets L1's constraint and rescues poor guesses."""
+    penalty, rows_part = problem.penalty, _rows_part(problem, duals)
+    if not penalty:
+        return Bound(rows_part if is_orthogonal(problem, duals, combined) else 0.0, duals, combined)
+    factors = []
+    if penalty.l2:
+        factors.append(min(1.0, rows_part / max(2 * penalty.conjugate(combined), 1e-300)))
+    if penalty.l1:
+        factors.append(min(1.0, penalty.l1 / max(float(np.abs(combined[:-1]).max()), 1e-300)))
+    best = Bound(0.0, duals, combined)  # no objective is negative
+    for factor in {factor for factor in factors if factor > 0}:
+        shrunk, shrunk_combined = (duals, combined) if factor == 1 else (factor * duals, factor * combined)
+        value = rows_part if factor == 1 else _rows_part(problem, shrunk)
+        if penalty.l2:
+            value -= penalty.conjugate(shrunk_combined)
+        if value > best.value:
+            best = Bound(value, shrunk, shrunk_combined)
+    return best
+
+
+def _rows_part(problem: Problem, duals: Floats) -> float:
+    """Minus infinity if a dual is outside its domain, so the kernel checks the repairs' work."""
+    kernel = partial(problem.loss.kernel.dual_value, duals)
+    return sum(problem.design.over_rows(kernel, duals.size * ROW_WORK))
+
+
+def is_orthogonal(problem: Problem, duals: Floats, combined: Floats, slack: float = 16 * EPSILON) -> bool:
+    """Whether X' duals is zero, to a slack relative to the sizes of the terms in each sum."""
+    sizes = np.abs(duals).sum(axis=1, keepdims=True)
+    terms = np.sqrt(problem.design.column_squares(sizes)[:-1]) * math.sqrt(sizes.sum())
+    return bool((np.abs(combined[:-1]) <= slack * problem.design.finite(terms)).all())

@@ -1,0 +1,137 @@
+"""A loss together with its rows' labels and costs (C times the weight, always positive).
+
+The formulas live in csrc/. This file knows each loss's dual domain: a row's dual is minus the
+derivative of its weighted loss by its scores, and with an intercept the duals sum to zero.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from .._kernels import native
+from .._kernels.arrays import Floats, Indices, Labels
+
+Rows: TypeAlias = Indices | slice
+EVERY_ROW = slice(None)
+
+
+@dataclass(frozen=True)
+class MarginLoss:
+    """A two-class loss. A row's dual is its signed cost times a pull between 0 and `cap`."""
+
+    kind: Literal["logistic", "hinge", "rounded_hinge"]
+    signed_costs: Floats
+    cap: float = 1.0
+    stiffness: float = 0.0
+    preloads: Floats | None = None
+    width = 1
+
+    @cached_property
+    def kernel(self) -> native.Loss:
+        return native.Loss(self.kind, self.signed_costs, None, 1, self.stiffness, self.cap, self.preloads)
+
+    @property
+    def costs(self) -> Floats:
+        return np.abs(self.signed_costs)
+
+    @property
+    def labels(self) -> Labels:
+        return (self.signed_costs > 0).astype(np.int32)
+
+    @cached_property
+    def class_costs(self) -> Floats:
+        signed = self.signed_costs
+        return np.array([-np.minimum(signed, 0).sum(), np.maximum(signed, 0).sum()])
+
+    def best_intercept(self) -> Floats:
+        """The optimum when all other coefficients are zero, or near it for a hinge."""
+        negative, positive = self.class_costs
+        logistic = self.kind == "logistic"
+        return np.array(
+            [np.log(positive / negative) if logistic else (positive - negative) / (positive + negative)]
+        )
+
+    def take(self, rows: Indices, factors: Floats) -> "MarginLoss":
+        return replace(self, signed_costs=self.signed_costs[rows] * factors)
+
+    def margins(self, scores: Floats) -> Floats:
+        return np.sign(self.signed_costs) * scores[:, 0]
+
+    def clip(self, duals: Floats, rows: Rows) -> Floats:
+        """The nearest duals in the domain, for the given rows."""
+        limits = self.signed_costs[rows, None] * self.cap
+        return np.minimum(np.maximum(duals, np.minimum(limits, 0)), np.maximum(limits, 0))
+
+    def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
+        """Duals in the domain whose sum is less by `excess`, or None if these rows cannot give that."""
+        heavy = duals * np.sign(excess) > 0
+        available = np.vdot(duals, heavy)
+        if abs(available) < abs(excess[0]):
+            return None
+        return duals - heavy * duals * (excess / available)
+
+
+@dataclass(frozen=True)
+class SoftmaxLoss:
+    """A row's duals are its cost times (the label, one-hot, less a distribution over the classes)."""
+
+    costs: Floats
+    labels: Labels
+    width: int
+    kind = "softmax"
+
+    @cached_property
+    def kernel(self) -> native.Loss:
+        return native.Loss(self.kind, self.costs, self.labels, self.width)
+
+    @cached_property
+    def class_costs(self) -> Floats:
+        return np.bincount(self.labels, self.costs, self.width).astype(np.float64)
+
+    def best_intercept(self) -> Floats:
+        logits = np.log(self.class_costs)
+        return logits - logits.mean()
+
+    def take(self, rows: Indices, factors: Floats) -> "SoftmaxLoss":
+        return SoftmaxLoss(self.costs[rows] * factors, self.labels[rows], self.width)
+
+    def margins(self, scores: Floats) -> Floats:
+        own, rivals = (np.arange(len(scores)), self.labels), scores.copy()
+        rivals[own] = -np.inf
+        return scores[own] - rivals.max(axis=1)
+
+    def clip(self, duals: Floats, rows: Rows) -> Floats:
+        return self._with_rival_mass(np.maximum(-duals, 0), rows)
+
+    def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
+        # Each row gives up the same share of its mass on an overfull class, to the underfull ones.
+        mass = -duals
+        mass[np.arange(len(mass)), self.labels[rows]] += self.costs[rows]
+        surplus, deficit, held = np.maximum(-excess, 0), np.maximum(excess, 0), mass.sum(axis=0)
+        if (held < surplus).any():
+            return None
+        given = mass * (surplus / np.maximum(held, 1e-300))
+        received = np.outer(given.sum(axis=1), deficit / max(deficit.sum(), 1e-300))
+        return self._with_rival_mass(np.maximum(mass - given + received, 0), rows)
+
+    def _with_rival_mass(self, mass: Floats, rows: Rows) -> Floats:
+        own, costs = (np.arange(len(mass)), self.labels[rows]), self.costs[rows]
+        mass[own] = 0
+        total = mass.sum(axis=1)
+        over = np.flatnonzero(total > costs)
+        mass[over] *= (costs[over] / total[over])[:, None]
+        mass[own] = -np.minimum(total, costs)
+        return np.negative(mass, out=mass)
+
+
+Loss: TypeAlias = MarginLoss | SoftmaxLoss
+
+
+def margin_loss(name: str, signed_costs: Floats) -> MarginLoss:
+    if name == "logistic":
+        return MarginLoss("logistic", signed_costs)
+    if name == "squared_hinge":
+        return MarginLoss("rounded_hinge", signed_costs, cap=np.inf, stiffness=2.0)
+    return MarginLoss("hinge", signed_costs, cap={"hinge": 1.0, "hard_margin": np.inf}[name])
