@@ -18,10 +18,14 @@ struct Dense {
 
     bool by_rows() const { return column_stride == 1; }
 
+    // Reading four distant stretches of memory at once is about twice as fast as reading one.
+    // Columns, and rows being packed, are taken four at a time; for plain rows it takes four tiles.
+    bool wants_four_tiles(Index width) const { return width == 1 && by_rows(); }
+
     Index tile_rows(Index width) const {
         if (width > 1) return std::clamp<Index>(8192 / n_columns, 16, 64) / 4 * 4;
-        if (by_rows()) return std::clamp<Index>(1600 / n_columns, 4, 128) / 4 * 4;
-        return std::clamp<Index>(32768 / n_columns, 64, 1024) / 8 * 8;
+        if (by_rows()) return std::clamp<Index>(1600 / n_columns, 8, 128) / 8 * 8;
+        return std::clamp<Index>(131072 / n_columns, 256, 2048) / 8 * 8;
     }
 
     void prefetch_row_start(Index) const {}
@@ -40,7 +44,7 @@ struct Dense {
         }
     }
 
-    // out[r] += row r . weights, for a few contiguous rows that share the loads of the weights.
+    // out[r] = row r . weights, for a few contiguous rows that share the loads of the weights.
     template <int Lanes, int Rows>
     void dot_rows(const Real* const* rows, const double* weights, double* out) const {
         Vector<Lanes> sums[Rows] = {};
@@ -52,7 +56,7 @@ struct Dense {
         for (int r = 0; r < Rows; ++r) {
             double total = add_lanes<Lanes>(sums[r]);
             for (Index j = whole; j < n_columns; ++j) total += (rows[r][j] - centre[j]) * weights[j];
-            out[r] += total;
+            out[r] = total;
         }
     }
 
@@ -86,75 +90,130 @@ struct Dense {
         return total;
     }
 
-    // Calls visit(i, value) down column j of a tile.
-    template <class Visitor>
-    void down_column(const Tile& tile, Index j, Visitor visit) const {
+    // Calls visit(i, values) down the tile, with the values of `Columns` columns from j on.
+    template <int Columns, class Visitor>
+    void down_columns(const Tile& tile, Index j, Visitor visit) const {
+        double middle[Columns];
+        for (int c = 0; c < Columns; ++c) middle[c] = centre[j + c];
         const Real* x = data + j * column_stride;
-        const double middle = centre[j];
+        const auto visit_row = [&, across = column_stride](Index i, Index offset) {
+            double values[Columns];
+            for (int c = 0; c < Columns; ++c) values[c] = x[c * across + offset] - middle[c];
+            visit(i, values);
+        };
         if (row_stride == 1 && !tile.selection) {
-            for (Index i = 0; i < tile.count; ++i) visit(i, x[tile.first + i] - middle);
+            for (Index i = 0; i < tile.count; ++i) visit_row(i, tile.first + i);
         } else {
-            for (Index i = 0; i < tile.count; ++i) visit(i, x[tile[i] * row_stride] - middle);
+            for (Index i = 0; i < tile.count; ++i) visit_row(i, tile[i] * row_stride);
         }
     }
 
     // Copies a tile into rows that start `stride` apart.
+    template <int Lanes>
     void pack(const Tile& tile, Index stride, double* __restrict out) const {
-        if (!by_rows()) {
-            for (Index j = 0; j < n_columns; ++j)
-                down_column(tile, j, [&](Index i, double value) { out[i * stride + j] = value; });
-            return;
-        }
-        for (Index i = 0; i < tile.count; ++i) {
-            if (i + 4 < tile.available) prefetch_row(tile[i + 4]);
-            for_each(tile[i], [&](Index j, double value) { out[i * stride + j] = value; });
-        }
+        if (!by_rows())
+            return in_fours(n_columns, [&](Index j, auto size) {
+                down_columns<size>(tile, j, [&](Index i, const double* values) {
+                    for (int c = 0; c < size; ++c) out[i * stride + j + c] = values[c];
+                });
+            });
+        in_fours(tile.count, [&](Index first, auto size) {
+            const Real *rows[size], *ahead[size];
+            for (int r = 0; r < size; ++r) rows[r] = row_at(tile, first + r), ahead[r] = row_at(tile, first + r + 4);
+            double* to = out + first * stride;
+            const Index whole = n_columns / Lanes * Lanes;
+            for (Index j = 0; j < whole; j += Lanes)
+                for (int r = 0; r < size; ++r) {
+                    __builtin_prefetch(ahead[r] + j);
+                    store(to + r * stride + j, load<Lanes>(rows[r] + j) - load<Lanes>(centre + j));
+                }
+            for (Index j = whole; j < n_columns; ++j)
+                for (int r = 0; r < size; ++r) to[r * stride + j] = rows[r][j] - centre[j];
+        });
+    }
+
+    // The tile's row i, or the block's last row if i lies beyond it.
+    const Real* row_at(const Tile& tile, Index i) const {
+        return data + tile[std::min(i, tile.available - 1)] * row_stride;
     }
 
     // Readies a tile for `add_scores` and `add_combination`.
     void open(const Tile& tile, Index width, std::vector<double>& scratch) const {
-        scratch.resize(tile.count * (width > 1 ? n_columns : 1));
-        if (width > 1) vectorised([&](auto) { pack(tile, n_columns, scratch.data()); });
+        if (width == 1) return;
+        scratch.resize(tile.count * n_columns);
+        vectorised([&](auto lanes) { pack<lanes>(tile, n_columns, scratch.data()); });
     }
 
-    // scores += tile * weights
-    void add_scores(const Tile& tile, const double* weights, Index width, double* __restrict scores,
+    // scores[t] += tiles[t] * weights. Several tiles come only if they were wanted.
+    template <int Tiles>
+    void add_scores(const Tile* tiles, const double* weights, Index width, double* const* scores,
                     const double* scratch) const {
-        if (width > 1) return add_product(scratch, n_columns, 1, tile.count, n_columns, weights, width, scores);
+        if (width > 1)
+            return add_product(scratch, n_columns, 1, tiles->count, n_columns, weights, width, *scores);
         vectorised([&](auto lanes) {
-            if (!by_rows()) {
-                for (Index j = 0; j < n_columns; ++j)
-                    down_column(tile, j, [&, w = weights[j]](Index i, double x) { scores[i] += x * w; });
-                return;
+            if (Tiles == 1 && !by_rows()) return add_column_scores(*tiles, weights, *scores);
+            for (Index i = 0; i < tiles->count; ++i) {
+                const Real* rows[Tiles];
+                double products[Tiles];
+                for (int t = 0; t < Tiles; ++t) {
+                    rows[t] = row_at(tiles[t], i);
+                    if (tiles->selection) prefetch(row_at(tiles[t], i + 2), n_columns);
+                }
+                dot_rows<lanes, Tiles>(rows, weights, products);
+                for (int t = 0; t < Tiles; ++t) scores[t][i] += products[t];
             }
-            in_fours(tile.count, [&](Index first, auto size) {
-                const Real* rows[size];
-                for (int r = 0; r < size; ++r) rows[r] = data + tile[first + r] * row_stride;
-                dot_rows<decltype(lanes)::value, size>(rows, weights, scores + first);
+        });
+    }
+
+    // out += sum of transpose(tiles[t]) * duals[t]
+    template <int Tiles>
+    void add_combination(const Tile* tiles, const double* const* duals, Index width, double* out,
+                         const double* scratch) const {
+        if (width > 1) return add_product(scratch, 1, n_columns, n_columns, tiles->count, *duals, width, out);
+        vectorised([&](auto lanes) {
+            if (Tiles == 1 && !by_rows()) return add_column_combination<lanes>(*tiles, *duals, out);
+            for (Index i = 0; i < tiles->count; ++i) {
+                const Real *rows[Tiles], *ahead[Tiles];
+                double factors[Tiles];
+                for (int t = 0; t < Tiles; ++t) {
+                    rows[t] = row_at(tiles[t], i);
+                    ahead[t] = row_at(tiles[t], i + tiles->count);
+                    factors[t] = duals[t][i];
+                }
+                add_rows<lanes, Tiles>(rows, ahead, factors, out);
+            }
+        });
+    }
+
+    void add_column_scores(const Tile& tile, const double* __restrict weights, double* __restrict scores) const {
+        in_fours(n_columns, [&](Index j, auto size) {
+            double w[size];
+            for (int c = 0; c < size; ++c) w[c] = weights[j + c];
+            down_columns<size>(tile, j, [&](Index i, const double* values) {
+                double total = scores[i];
+                for (int c = 0; c < size; ++c) total += values[c] * w[c];
+                scores[i] = total;
             });
         });
     }
 
-    // out += transpose(tile) * duals
-    void add_combination(const Tile& tile, const double* duals, Index width, double* out,
-                         double* __restrict scratch) const {
-        if (width > 1) return add_product(scratch, 1, n_columns, n_columns, tile.count, duals, width, out);
-        vectorised([&](auto lanes) {
-            if (!by_rows()) {
-                for (Index j = 0; j < n_columns; ++j) {
-                    down_column(tile, j, [&](Index i, double value) { scratch[i] = value; });
-                    out[j] += fc::dot<lanes>(scratch, duals, tile.count);
-                }
-                return;
-            }
-            in_fours(tile.count, [&](Index first, auto size) {
-                const Real *rows[size], *ahead[size];
-                for (int r = 0; r < size; ++r) {
-                    rows[r] = data + tile[first + r] * row_stride;
-                    ahead[r] = data + tile[std::min(first + r + tile.count, tile.available - 1)] * row_stride;
-                }
-                add_rows<decltype(lanes)::value, size>(rows, ahead, duals + first, out);
+    template <int Lanes>
+    void add_column_combination(const Tile& tile, const double* duals, double* out) const {
+        in_fours(n_columns, [&](Index j, auto size) {
+            constexpr int columns = decltype(size)::value;
+            Vector<Lanes> sums[columns] = {};
+            const Index whole = row_stride == 1 && !tile.selection ? tile.count / Lanes * Lanes : 0;
+            const Real* x = data + j * column_stride + tile.first;
+            for (Index i = 0; i < whole; i += Lanes)
+                for (int c = 0; c < columns; ++c)
+                    sums[c] += (load<Lanes>(x + c * column_stride + i) - centre[j + c]) * load<Lanes>(duals + i);
+            double totals[columns];
+            for (int c = 0; c < columns; ++c) totals[c] = add_lanes<Lanes>(sums[c]);
+            const Tile rest{tile.selection, tile.first + whole, tile.count - whole, 0};
+            down_columns<columns>(rest, j, [&](Index i, const double* values) {
+                for (int c = 0; c < columns; ++c) totals[c] += values[c] * duals[whole + i];
             });
+            for (int c = 0; c < columns; ++c) out[j + c] += totals[c];
         });
     }
 };

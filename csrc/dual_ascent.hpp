@@ -1,8 +1,7 @@
 // One sweep of dual coordinate ascent under the L2 penalty, which keeps w = X' duals.
 //
 // The intercept is the multiplier of sum(duals) = 0 in an augmented Lagrangian: within a sweep it
-// moves by `intercept_rate` times each change of a dual. Both sweeps return the sum of the rows'
-// duality gaps as they were met, which estimates the whole gap for free.
+// moves by `intercept_rate` times each change of a dual.
 #pragma once
 
 #include "loss.hpp"
@@ -16,7 +15,7 @@ struct Ascent {
     const double* row_squares;
     double intercept_rate;
     double *theta, *duals;
-    double* margins;  // of the visited rows, by their place in `order`; margin losses only
+    double* scores;  // as the visited rows were met, by their place in `order`; margin losses only
 };
 
 FC_KERNELS_BEGIN
@@ -27,42 +26,39 @@ inline void look_ahead(const Storage& storage, const Matrix& matrix, const Loss&
                        Index place) {
     if (place + 8 >= ascent.count) return;
     const Index later = ascent.order[place + 8];
-    __builtin_prefetch(loss.costs + later);
-    __builtin_prefetch(ascent.row_squares + later);
+    prefetch(loss.costs + later);
+    prefetch(ascent.row_squares + later);
     prefetch(ascent.duals + later * loss.width, loss.width);
     storage.prefetch_row_start(matrix.stored_row(later));
     storage.prefetch_row(matrix.stored_row(ascent.order[place + 2]));
 }
 
 template <int Lanes, class Storage, class Function>
-inline double ascend_margins(const Storage& storage, const Matrix& matrix, const Loss& loss,
+inline void ascend_margins(const Storage& storage, const Matrix& matrix, const Loss& loss,
                              const Function& function, const Ascent& ascent) {
     double* weights = ascent.theta;
-    double intercept = weights[matrix.n_columns], gap = 0;
+    double intercept = weights[matrix.n_columns];
     for (Index place = 0; place < ascent.count; ++place) {
         look_ahead(storage, matrix, loss, ascent, place);
         const Index i = ascent.order[place], row = matrix.stored_row(i);
         const double cost = loss.costs[i], old = ascent.duals[i] / cost;
-        const double score = storage.template dot<Lanes>(row, weights) + intercept;
-        const double margin = ascent.margins[place] = cost > 0 ? score : -score;
+        const double score = ascent.scores[place] = storage.template dot<Lanes>(row, weights) + intercept;
+        const double margin = cost > 0 ? score : -score;
         const double reach = larger(std::fabs(cost) * (ascent.row_squares[i] + ascent.intercept_rate), 1e-300);
         const double dual = cost * function.best_pull(margin, old, reach), change = dual - ascent.duals[i];
-        gap += std::fabs(cost) * std::fabs(function.at(margin).value - function.dual_value(old) + old * margin);
         if (change == 0) continue;
         ascent.duals[i] = dual;
         intercept += ascent.intercept_rate * change;
         storage.for_each(row, [=](Index j, double value) { weights[j] += change * value; });
     }
     weights[matrix.n_columns] = intercept;
-    return gap;
 }
 
 template <int Lanes, class Storage>
-inline double ascend_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss,
+inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss,
                              const Ascent& ascent, double* work) {
     const Index width = loss.width;
     double *intercepts = ascent.theta + matrix.n_columns * width, *scores = work, *p = work + width;
-    double gap = 0;
     for (Index place = 0; place < ascent.count; ++place) {
         look_ahead(storage, matrix, loss, ascent, place);
         const Index i = ascent.order[place], row = matrix.stored_row(i), label = loss.labels[i];
@@ -72,7 +68,7 @@ inline double ascend_softmax(const Storage& storage, const Matrix& matrix, const
         add_row_scores<Lanes>(storage, row, ascent.theta, width, scores);
         for (Index k = 0; k < width; ++k) p[k] = -duals[k] / cost;
         p[label] = larger(1 + p[label], 0);
-        gap += cost * softmax::best_distribution<Lanes>(scores, width, reach, p, work + 2 * width);
+        softmax::best_distribution<Lanes>(scores, width, reach, p, work + 2 * width);
         p[label] = 0;
         p[label] = -sum<Lanes>(p, width);
         double* change = scores;
@@ -83,15 +79,14 @@ inline double ascend_softmax(const Storage& storage, const Matrix& matrix, const
         }
         add_row_combination<Lanes>(storage, row, change, width, ascent.theta);
     }
-    return gap;
 }
 
-inline double ascend(const Matrix& matrix, const Loss& loss, const Ascent& ascent) {
+inline void ascend(const Matrix& matrix, const Loss& loss, const Ascent& ascent) {
     std::vector<double> work(6 * loss.width);
-    return with_storage(matrix, [&](const auto& storage, auto lanes) {
+    with_storage(matrix, [&](const auto& storage, auto lanes) {
         if (loss.kind == softmax_loss) return ascend_softmax<lanes>(storage, matrix, loss, ascent, work.data());
-        return with_margin_loss(loss, [&](auto function) {
-            return ascend_margins<decltype(lanes)::value>(storage, matrix, loss, function, ascent);
+        with_margin_loss(loss, [&](auto function) {
+            ascend_margins<decltype(lanes)::value>(storage, matrix, loss, function, ascent);
         });
     });
 }

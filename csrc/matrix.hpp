@@ -8,6 +8,9 @@
 
 namespace fc {
 
+template <class Storage>
+constexpr bool is_dense = std::is_same_v<Storage, Dense<double>> || std::is_same_v<Storage, Dense<float>>;
+
 struct Matrix {
     std::variant<Dense<double>, Dense<float>, Sparse<double, std::int32_t>, Sparse<float, std::int32_t>,
                  Sparse<double, std::int64_t>, Sparse<float, std::int64_t>>

@@ -11,51 +11,75 @@
 
 namespace fc {
 
-// Turns the scores of rows [offset, offset + count) of a block into the factors to combine them by.
-using RowStep = std::function<const double*(Index offset, Index count, const double* scores)>;
+// Given the scores of a block's rows [offset, offset + count), returns the factors to combine those
+// rows by. It may overwrite the scores to make them.
+using RowStep = std::function<const double*(Index offset, Index count, double* scores)>;
 
 // Either half is skipped if `theta` or `sums` is null. Scores are kept if `scores` is not null.
-inline void sweep(const Matrix& matrix, Index first, Index count, Index width, const double* theta,
-                  double* scores, const RowStep& step, double* sums) {
-    const Index last = matrix.n_columns * width;
-    std::visit(
-        [&](const auto& storage) {
-            const Index height = storage.tile_rows(width);
-            std::vector<double> scratch, passing_scores(scores ? 0 : height * width);
-            for (Index offset = 0; offset < count; offset += height) {
-                const Tile tile{matrix.selection, first + offset, std::min(height, count - offset), count - offset};
-                double* tile_scores = scores ? scores + offset * width : passing_scores.data();
-                storage.open(tile, width, scratch);
-                if (theta) {
-                    for (Index k = 0; k < width; ++k)
-                        for (Index i = 0; i < tile.count; ++i)
-                            tile_scores[i * width + k] = matrix.constant * theta[last + k];
-                    storage.add_scores(tile, theta, width, tile_scores, scratch.data());
+struct Sweep {
+    const Matrix& matrix;
+    Index first, width;
+    const double* theta;
+    double* scores;
+    RowStep step;
+    double* sums;
+
+    void over(Index count) const {
+        std::visit(
+            [&](const auto& storage) {
+                const Index quarter = storage.wants_four_tiles(width) ? count / 4 : 0;
+                if constexpr (is_dense<std::decay_t<decltype(storage)>>) side_by_side<4>(storage, 0, quarter);
+                side_by_side<1>(storage, 4 * quarter, count - 4 * quarter);
+            },
+            matrix.storage);
+    }
+
+    // Goes through `Tiles` consecutive stretches of `length` rows together, a tile from each at a time.
+    template <int Tiles, class Storage>
+    void side_by_side(const Storage& storage, Index start, Index length) const {
+        const Index height = std::min(storage.tile_rows(width), length), last = matrix.n_columns * width;
+        std::vector<double> scratch, passing_scores(scores ? 0 : Tiles * height * width);
+        for (Index done = 0; done < length; done += height) {
+            const Index count = std::min(height, length - done);
+            Tile tiles[Tiles];
+            double* tile_scores[Tiles];
+            const double* factors[Tiles];
+            for (int t = 0; t < Tiles; ++t) {
+                const Index offset = start + t * length + done;
+                tiles[t] = {matrix.selection, first + offset, count, length - done};
+                tile_scores[t] = scores ? scores + offset * width : passing_scores.data() + t * height * width;
+                storage.open(tiles[t], width, scratch);
+                for (Index k = 0; theta && k < width; ++k) {
+                    const double intercept = matrix.constant * theta[last + k];
+                    for (Index i = 0; i < count; ++i) tile_scores[t][i * width + k] = intercept;
                 }
-                if (!sums) continue;
-                const double* factors = step(offset, tile.count, tile_scores);
-                storage.add_combination(tile, factors, width, sums, scratch.data());
+            }
+            if (theta) storage.template add_scores<Tiles>(tiles, theta, width, tile_scores, scratch.data());
+            if (!sums) continue;
+            for (int t = 0; t < Tiles; ++t) {
+                factors[t] = step(tiles[t].first - first, count, tile_scores[t]);
                 for (Index k = 0; k < width; ++k) {
                     double total = 0;
-                    for (Index i = 0; i < tile.count; ++i) total += factors[i * width + k];
+                    for (Index i = 0; i < count; ++i) total += factors[t][i * width + k];
                     sums[last + k] += matrix.constant * total;
                 }
             }
-        },
-        matrix.storage);
-}
+            storage.template add_combination<Tiles>(tiles, factors, width, sums, scratch.data());
+        }
+    }
+};
 
 // scores = X theta
 inline void multiply(const Matrix& matrix, Index first, Index count, Index width, const double* theta,
                      double* scores) {
-    sweep(matrix, first, count, width, theta, scores, nullptr, nullptr);
+    Sweep{matrix, first, width, theta, scores, nullptr, nullptr}.over(count);
 }
 
 // sums += X' duals
 inline void combine(const Matrix& matrix, Index first, Index count, Index width, const double* duals,
                     double* sums) {
     const auto given = [&](Index offset, Index, const double*) { return duals + offset * width; };
-    sweep(matrix, first, count, width, nullptr, nullptr, given, sums);
+    Sweep{matrix, first, width, nullptr, nullptr, given, sums}.over(count);
 }
 
 // Returns the summed loss at theta, fills in scores and duals, and adds X' duals to sums.
@@ -67,20 +91,18 @@ inline double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index fi
         value += evaluate(loss, first + offset, rows, tile_scores, tile_duals, nullptr);
         return tile_duals;
     };
-    sweep(matrix, first, count, loss.width, theta, scores, differentiate, sums);
+    Sweep{matrix, first, loss.width, theta, scores, differentiate, sums}.over(count);
     return value;
 }
 
 // sums += X' H X direction, where H holds the rows' Hessians.
 inline void hessian_product(const Matrix& matrix, Index first, Index count, Index width,
                             const double* curvature, const double* direction, double* sums) {
-    std::vector<double> bent;
-    const auto bend_tile = [&](Index offset, Index rows, const double* change) {
-        bent.resize(rows * width);
-        bend(curvature + offset * width, rows, width, change, bent.data());
-        return bent.data();
+    const auto bend_tile = [&](Index offset, Index rows, double* change) {
+        bend(curvature + offset * width, rows, width, change, change);
+        return change;
     };
-    sweep(matrix, first, count, width, direction, nullptr, bend_tile, sums);
+    Sweep{matrix, first, width, direction, nullptr, bend_tile, sums}.over(count);
 }
 
 }  // namespace fc

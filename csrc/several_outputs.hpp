@@ -53,6 +53,31 @@ inline void for_each_strip(Index width, Visitor visit) {
     }
 }
 
+// scores += row * weights, for two outputs or more and any storage.
+template <int Lanes, class Storage>
+inline void add_row_scores(const Storage& storage, Index row, const double* weights, Index width,
+                           double* scores) {
+    for_each_strip<Lanes>(width, [&](auto strip) {
+        auto sums = strip.read(scores);
+        storage.for_each(row, [&](Index j, double value) { sums.add(value, strip.read(weights + j * width)); });
+        strip.write(scores, sums);
+    });
+}
+
+// out += transpose(row) * duals, for two outputs or more and any storage.
+template <int Lanes, class Storage>
+inline void add_row_combination(const Storage& storage, Index row, const double* duals, Index width,
+                                double* out) {
+    for_each_strip<Lanes>(width, [=](auto strip) {
+        const auto factors = strip.read(duals);
+        storage.for_each(row, [=](Index j, double value) {
+            auto sums = strip.read(out + j * width);
+            sums.add(value, factors);
+            strip.write(out + j * width, sums);
+        });
+    });
+}
+
 // Calls visit(first, size) on groups of four, then singly on what is left.
 template <class Visitor>
 inline void in_fours(Index count, Visitor visit) {

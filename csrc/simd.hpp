@@ -133,13 +133,18 @@ inline double larger(double a, double b) { return a > b ? a : b; }
 inline double smaller(double a, double b) { return a < b ? a : b; }
 inline double clip(double x, double low, double high) { return smaller(larger(x, low), high); }
 
+inline void prefetch(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("");  // or gcc deletes a function that only prefetches, as having no effect
+}
+
 // Asks for the start of a stretch of memory; the hardware follows on from there.
 template <class T>
 inline void prefetch(const T* start, Index count) {
-    constexpr Index cache_line = 64, longest = 1024;
+    constexpr Index cache_line = 64, longest = 2048;
     const Index bytes = count * Index{sizeof(T)};
-    for (Index offset = 0; offset < bytes && offset < longest; offset += cache_line)
-        __builtin_prefetch(reinterpret_cast<const char*>(start) + offset);
+    for (Index offset = 0; offset < bytes + cache_line - 1 && offset < longest; offset += cache_line)
+        prefetch(reinterpret_cast<const char*>(start) + offset);
 }
 
 FC_KERNELS_END

@@ -89,23 +89,19 @@ inline void diagonal(const double* curvature, Index width, double* out) {
 
 // One step of dual block ascent: replaces p by the maximiser over distributions q of
 // entropy(q) + q.scores - reach / 2 * |q - p|^2, by damped Newton steps on log q.
-// Returns the row's share of the duality gap before the step. `work` holds 4 * width numbers.
+// `work` holds 4 * width numbers.
 template <int Lanes>
-inline double best_distribution(const double* scores, Index width, double reach, double* p,
+inline void best_distribution(const double* scores, Index width, double reach, double* p,
                                 double* work) {
     double *logits = work, *q = work + width, *step = work + 2 * width, *give = work + 3 * width;
     const auto normalise = [&] {
         const double top = top_of(logits, width);
         for (Index k = 0; k < width; ++k) q[k] = exp(logits[k] - top);
-        const double total = sum<Lanes>(q, width), inverse = 1 / total;
+        const double inverse = 1 / sum<Lanes>(q, width);
         for (Index k = 0; k < width; ++k) q[k] *= inverse;
-        return top + log(total);
     };
     for (Index k = 0; k < width; ++k) logits[k] = scores[k];
-    const double normaliser = normalise();
-    for (Index k = 0; k < width; ++k) step[k] = log(p[k]) - (scores[k] - normaliser);
-    const double gap = dot<Lanes>(p, step, width);
-
+    normalise();
     for (int round = 0; round < 30; ++round) {
         for (Index k = 0; k < width; ++k) {
             give[k] = 1 / (1 + reach * q[k]);
@@ -121,7 +117,6 @@ inline double best_distribution(const double* scores, Index width, double reach,
         if (longest < 0.3 && size < 0.01) break;
     }
     for (Index k = 0; k < width; ++k) p[k] = q[k];
-    return gap;
 }
 
 FC_KERNELS_END

@@ -15,9 +15,11 @@ struct Sparse {
     const Integer *columns, *starts;
     const double* centre;  // null, or nonzero only in columns that every row stores
 
-    Index tile_rows(Index) const { return 16; }
+    bool wants_four_tiles(Index) const { return false; }
 
-    void prefetch_row_start(Index row) const { __builtin_prefetch(starts + row); }
+    Index tile_rows(Index) const { return 32; }
+
+    void prefetch_row_start(Index row) const { prefetch(starts + row); }
 
     void prefetch_row(Index row) const {
         prefetch(data + starts[row], starts[row + 1] - starts[row]);
@@ -50,68 +52,43 @@ struct Sparse {
         return (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
 
-    void open(const Tile& tile, Index, std::vector<double>&) const {
-        if (!tile.selection) return;
-        for (Index i = tile.count; i < 2 * tile.count && i < tile.available; ++i) prefetch_row(tile[i]);
+    void open(const Tile&, Index, std::vector<double>&) const {}
+
+    void look_ahead(const Tile& tile, Index i) const {
+        if (i + 3 < tile.available) prefetch_row(tile[i + 3]);
     }
 
-    void add_scores(const Tile& tile, const double* weights, Index width, double* scores,
-                    const double*) const;
-    void add_combination(const Tile& tile, const double* duals, Index width, double* out, double*) const;
-};
-
-// scores += row * weights, for two outputs or more and any storage.
-template <int Lanes, class Storage>
-inline void add_row_scores(const Storage& storage, Index row, const double* weights, Index width,
-                           double* scores) {
-    for_each_strip<Lanes>(width, [&](auto strip) {
-        auto sums = strip.read(scores);
-        storage.for_each(row, [&](Index j, double value) { sums.add(value, strip.read(weights + j * width)); });
-        strip.write(scores, sums);
-    });
-}
-
-// out += transpose(row) * duals, for two outputs or more and any storage.
-template <int Lanes, class Storage>
-inline void add_row_combination(const Storage& storage, Index row, const double* duals, Index width,
-                                double* out) {
-    for_each_strip<Lanes>(width, [=](auto strip) {
-        const auto factors = strip.read(duals);
-        storage.for_each(row, [=](Index j, double value) {
-            auto sums = strip.read(out + j * width);
-            sums.add(value, factors);
-            strip.write(out + j * width, sums);
+    template <int Tiles>
+    void add_scores(const Tile* tiles, const double* weights, Index width, double* const* scores,
+                    const double*) const {
+        vectorised([&](auto lanes) {
+            for (int t = 0; t < Tiles; ++t)
+                for (Index i = 0; i < tiles->count; ++i) {
+                    look_ahead(tiles[t], i);
+                    if (width > 1) {
+                        add_row_scores<lanes>(*this, tiles[t][i], weights, width, scores[t] + i * width);
+                    } else {
+                        scores[t][i] += dot<lanes>(tiles[t][i], weights);
+                    }
+                }
         });
-    });
-}
+    }
 
-template <class Real, class Integer>
-void Sparse<Real, Integer>::add_scores(const Tile& tile, const double* weights, Index width,
-                                       double* scores, const double*) const {
-    vectorised([&](auto lanes) {
-        for (Index i = 0; i < tile.count; ++i) {
-            if (width > 1) {
-                add_row_scores<lanes>(*this, tile[i], weights, width, scores + i * width);
-            } else {
-                scores[i] += dot<lanes>(tile[i], weights);
-            }
-        }
-    });
-}
-
-template <class Real, class Integer>
-void Sparse<Real, Integer>::add_combination(const Tile& tile, const double* duals, Index width,
-                                            double* out, double*) const {
-    vectorised([&](auto lanes) {
-        for (Index i = 0; i < tile.count; ++i) {
-            if (width > 1) {
-                add_row_combination<lanes>(*this, tile[i], duals + i * width, width, out);
-            } else if (const double dual = duals[i]; dual != 0) {
-                for_each(tile[i], [=](Index j, double value) { out[j] += dual * value; });
-            }
-        }
-    });
-}
+    template <int Tiles>
+    void add_combination(const Tile* tiles, const double* const* duals, Index width, double* out,
+                         const double*) const {
+        vectorised([&](auto lanes) {
+            for (int t = 0; t < Tiles; ++t)
+                for (Index i = 0; i < tiles->count; ++i) {
+                    if (width > 1) {
+                        add_row_combination<lanes>(*this, tiles[t][i], duals[t] + i * width, width, out);
+                    } else if (const double dual = duals[t][i]; dual != 0) {
+                        for_each(tiles[t][i], [=](Index j, double value) { out[j] += dual * value; });
+                    }
+                }
+        });
+    }
+};
 
 FC_KERNELS_END
 }  // namespace fc

@@ -44,19 +44,16 @@ inline void column_squares(const Matrix& matrix, Index first, Index count, Index
     });
 }
 
-template <class Storage>
-constexpr bool is_dense = std::is_same_v<Storage, Dense<double>> || std::is_same_v<Storage, Dense<float>>;
-
 // Writes scales[i] * row i, densely, as rows of size + 1 numbers. Null `slots` chooses every column.
 inline void gather(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
                    const double* scales, double* out) {
-    with_storage(matrix, [&](const auto& storage, auto) {
+    with_storage(matrix, [&](const auto& storage, auto lanes) {
         for (Index offset = 0; offset < count; offset += 32) {
             const Tile tile{matrix.selection, first + offset, std::min<Index>(32, count - offset), count - offset};
             double* rows = out + offset * (size + 1);
             bool packed = false;
             if constexpr (is_dense<std::decay_t<decltype(storage)>>)
-                if ((packed = !slots)) storage.pack(tile, size + 1, rows);
+                if ((packed = !slots)) storage.template pack<lanes>(tile, size + 1, rows);
             for (Index i = 0; i < tile.count; ++i) {
                 double* row = rows + i * (size + 1);
                 if (!packed) {
@@ -73,6 +70,19 @@ inline void gather(const Matrix& matrix, Index first, Index count, const Index* 
     });
 }
 
+// Lists a row's nonzeros in the chosen columns, without a branch, and returns their number.
+template <class Storage>
+inline Index pick(const Storage& storage, Index row, const Index* slots, Index* places, double* values) {
+    Index found = 0;
+    storage.for_each(row, [&](Index j, double value) {
+        const Index slot = slots ? slots[j] : j;
+        places[found] = slot;
+        values[found] = value;
+        found += (slot >= 0) & (value != 0);
+    });
+    return found;
+}
+
 // Adds weights[i] * x x' for rows with few entries. Each product lands on one side of the diagonal
 // only, and squares are halved, so the Gram matrix is sums + transpose(sums).
 inline void half_gram(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
@@ -80,12 +90,7 @@ inline void half_gram(const Matrix& matrix, Index first, Index count, const Inde
     std::vector<Index> places(size + 1);
     std::vector<double> values(size + 1);
     for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
-        Index found = 0;
-        storage.for_each(row, [&](Index j, double value) {
-            places[found] = slots ? slots[j] : j;
-            values[found] = value;
-            found += places[found] >= 0;
-        });
+        Index found = pick(storage, row, slots, places.data(), values.data());
         places[found] = size;
         values[found++] = matrix.constant;
         for (Index a = 0; a < found; ++a) {
@@ -97,25 +102,25 @@ inline void half_gram(const Matrix& matrix, Index first, Index count, const Inde
     });
 }
 
-// counts[slot] += the nonzeros of each chosen column.
-inline void count_entries(const Matrix& matrix, Index first, Index count, const Index* slots, Index* counts) {
+// counts[j] += the nonzeros of column j.
+inline void count_entries(const Matrix& matrix, Index first, Index count, Index* counts) {
     for_each_row(matrix, first, count, [&](const auto& storage, Index, Index row) {
-        storage.for_each(row, [&](Index j, double value) {
-            if (slots[j] >= 0) counts[slots[j]] += value != 0;
-        });
+        storage.for_each(row, [=](Index j, double value) { counts[j] += value != 0; });
     });
 }
 
 // Writes the nonzeros of the chosen columns in CSC form, each column from its place in `cursors`.
-inline void transpose(const Matrix& matrix, Index first, Index count, const Index* slots, Index* cursors,
-                      Index* rows, double* values) {
+inline void transpose(const Matrix& matrix, Index first, Index count, const Index* slots, Index size, Index* cursors,
+                      std::int32_t* rows, double* values) {
+    std::vector<Index> places(size + 1);
+    std::vector<double> chosen(size + 1);
     for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
-        storage.for_each(row, [&](Index j, double value) {
-            if (slots[j] < 0 || value == 0) return;
-            const Index at = cursors[slots[j]]++;
-            rows[at] = first + i;
-            values[at] = value;
-        });
+        const Index found = pick(storage, row, slots, places.data(), chosen.data());
+        for (Index entry = 0; entry < found; ++entry) {
+            const Index at = cursors[places[entry]]++;
+            rows[at] = std::int32_t(first + i);
+            values[at] = chosen[entry];
+        }
     });
 }
 

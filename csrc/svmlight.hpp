@@ -13,6 +13,8 @@ namespace fc::svmlight {
 
 using Index = std::int64_t;
 
+constexpr Index largest_index = Index{1} << 62;
+
 enum Fault : int { none, bad_label, bad_pair, bad_index, bad_value };
 
 struct Parsed {
@@ -74,10 +76,10 @@ inline Parsed parse(const char* text, Index size, double* labels, Index* lengths
                     for (next = at; !ends_word(next, end);) ++next;
                     continue;
                 }
-                Index index;
+                Index index = 0;
                 const auto [colon, error] = std::from_chars(at, end, index);
                 if (error == std::errc::invalid_argument || colon == end || *colon != ':') return fail(bad_pair);
-                if (error != std::errc{} || index < 0) return fail(bad_index);
+                if (error != std::errc{} || index < 0 || index > largest_index) return fail(bad_index);
                 if (!(next = read_number(colon + 1, end, values[parsed.entries]))) return fail(bad_value);
                 indices[parsed.entries++] = index;
             }

@@ -32,7 +32,7 @@ _limit = _Limit()
 
 
 def _renew_in_child() -> None:
-    global _limit  # noqa: PLW0603
+    global _limit
     inherited, _limit = _limit, _Limit()
     if inherited.holders:
         inherited.limiter.restore_original_limits()

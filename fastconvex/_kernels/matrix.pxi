@@ -22,8 +22,8 @@ cdef extern from "summaries.hpp" namespace "fc" nogil:
     void column_squares(const CMatrix&, Index, Index, Index, const double*, double*)
     void gather(const CMatrix&, Index, Index, const Index*, Index, const double*, double*)
     void half_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
-    void count_entries(const CMatrix&, Index, Index, const Index*, Index*)
-    void transpose(const CMatrix&, Index, Index, const Index*, Index*, Index*, double*)
+    void count_entries(const CMatrix&, Index, Index, Index*)
+    void transpose(const CMatrix&, Index, Index, const Index*, Index, Index*, int32_t*, double*) except +
 
 cdef extern from "dual_ascent.hpp" namespace "fc" nogil:
     cdef cppclass Ascent:
@@ -33,9 +33,9 @@ cdef extern from "dual_ascent.hpp" namespace "fc" nogil:
         double intercept_rate
         double* theta
         double* duals
-        double* margins
+        double* scores
 
-    double ascend(const CMatrix&, const CLoss&, const Ascent&) except +
+    void ascend(const CMatrix&, const CLoss&, const Ascent&) except +
 
 cdef extern from "csr_check.hpp" namespace "fc" nogil:
     int check_csr[T](const T*, const T*, Index, Index, Index) except +
@@ -102,25 +102,24 @@ cdef class Matrix:
         with nogil:
             half_gram(self.matrix, start, stop - start, places, sums.shape[1] - 1, &weights[start], &sums[0, 0])
 
-    def count_entries(self, Indices slots, Index start, Index stop, Index[::1] counts):
+    def count_entries(self, Index start, Index stop, Index[::1] counts):
         with nogil:
-            count_entries(self.matrix, start, stop - start, &slots[0], &counts[0])
+            count_entries(self.matrix, start, stop - start, &counts[0])
 
-    def transpose(self, Indices slots, Index[::1] rows, double[::1] values, Index start, Index stop,
+    def transpose(self, Indices slots, int32_t[::1] rows, double[::1] values, Index start, Index stop,
                   Index[::1] cursors):
         with nogil:
-            transpose(self.matrix, start, stop - start, &slots[0], &cursors[0], &rows[0], &values[0])
+            transpose(self.matrix, start, stop - start, &slots[0], cursors.shape[0], &cursors[0],
+                      &rows[0], &values[0])
 
     def ascend(self, Loss loss, Indices order, Vector squares, double intercept_rate,
-               double[:, ::1] theta, double[:, ::1] duals, double[::1] margins):
+               double[:, ::1] theta, double[:, ::1] duals, double[::1] scores):
         cdef Ascent ascent
-        cdef double gap
         ascent.order, ascent.count = &order[0], order.shape[0]
         ascent.row_squares, ascent.intercept_rate = &squares[0], intercept_rate
-        ascent.theta, ascent.duals, ascent.margins = &theta[0, 0], &duals[0, 0], &margins[0]
+        ascent.theta, ascent.duals, ascent.scores = &theta[0, 0], &duals[0, 0], &scores[0]
         with nogil:
-            gap = ascend(self.matrix, loss.loss, ascent)
-        return gap
+            ascend(self.matrix, loss.loss, ascent)
 
 
 def dense_matrix(const Real[:, :] X, Vector centre, bint intercept):

@@ -48,9 +48,9 @@ class Matrix:
     def half_gram(
         self, slots: Indices | None, weights: Floats, start: int, stop: int, sums: Floats
     ) -> None: ...
-    def count_entries(self, slots: Indices, start: int, stop: int, counts: Indices) -> None: ...
+    def count_entries(self, start: int, stop: int, counts: Indices) -> None: ...
     def transpose(
-        self, slots: Indices, rows: Indices, values: Floats, start: int, stop: int, cursors: Indices
+        self, slots: Indices, rows: Labels, values: Floats, start: int, stop: int, cursors: Indices
     ) -> None: ...
     def ascend(
         self,
@@ -60,8 +60,8 @@ class Matrix:
         intercept_rate: float,
         theta: Floats,
         duals: Floats,
-        margins: Floats,
-    ) -> float: ...
+        scores: Floats,
+    ) -> None: ...
 
 def dense_matrix(X: NDArray[Any], centre: Floats, intercept: bool) -> Matrix: ...
 def sparse_matrix(
@@ -75,28 +75,29 @@ def sparse_matrix(
 def inspect_csr(
     columns: NDArray[Any], starts: NDArray[Any], n_columns: int, start: int, stop: int
 ) -> Literal["sound", "duplicates", "out of range"]: ...
-def descend_gram(
-    hessian: Floats, thresholds: Floats, sweeps: int, x: Floats, gradient: Floats
-) -> tuple[float, float]: ...
+def descend_gram(hessian: Floats, thresholds: Floats, sweeps: int, x: Floats, gradient: Floats) -> float: ...
 
 class ColumnModel:
     def __init__(
         self,
         starts: Indices,
-        rows: Indices,
+        rows: Labels,
         values: Floats,
         curvature: Floats,
         shares: Floats | None,
         *,
         gradient: Floats,
         diagonal: Floats,
-        thresholds: Floats,
-        ridges: Floats,
         start: Floats,
+        crossed: Floats,
+        drag: Floats,
+        threshold: float,
+        ridge: float,
         step: Floats,
+        intercept_step: Floats,
         score_changes: Floats,
         mean_changes: Floats,
     ) -> None: ...
-    def descend(self, order: Indices) -> tuple[float, float]: ...
+    def descend(self, order: Indices) -> float: ...
 
 def sample_rows(importance: Floats, rate: float, run: int, seed: int, kept: Indices) -> int: ...

@@ -11,7 +11,7 @@ from .arrays import Floats, Indices
 from .workers import Workers, row_blocks
 
 CENTRING_ROWS = 63
-CHUNK_ENTRIES = 1 << 16  # of a temporary copy that stays in cache
+CHUNK_ENTRIES = 1 << 15  # of a temporary copy that stays in cache
 
 
 def _spread_rows(n_rows: int, rows: Indices | None) -> Indices:

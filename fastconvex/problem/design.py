@@ -12,7 +12,7 @@ from typing import NoReturn, TypeVar
 import numpy as np
 
 from .._kernels import native
-from .._kernels.arrays import Floats, Indices
+from .._kernels.arrays import Floats, Indices, Labels
 from .._kernels.storage import CHUNK_ENTRIES, Storage
 from .._kernels.workers import Block, Workers, row_blocks
 
@@ -128,21 +128,23 @@ class Design:
         self.matrix.gather(slots, None, 0, self.n_rows, copy)
         return copy[:, :size]
 
-    def sparse_columns(self, columns: Indices) -> tuple[Indices, Indices, Floats]:
-        """The starts, rows and values of a CSC copy of the given columns and the constant one."""
+    def sparse_columns(self, columns: Indices) -> tuple[Indices, Labels, Floats]:
+        """The starts, rows and values of a CSC copy of the given columns."""
         slots, size = self._slots(columns)
         assert slots is not None
-        blocks = row_blocks(self.n_rows, self.pass_work(1), most=self.n_rows / 256)
-        counts = np.zeros((len(blocks), size), np.int64)
-        self.workers.map(
-            lambda b: self.matrix.count_entries(slots, *blocks[b], counts[b]), range(len(blocks))
-        )
-        starts = np.cumsum(np.concatenate([[0], counts.sum(axis=0), [self.n_rows]]))
-        cursors = starts[:size] + counts.cumsum(axis=0) - counts
-        rows, values = np.empty(starts[-1], np.int64), np.empty(starts[-1])
+        blocks = row_blocks(self.n_rows, self.pass_work(1), most=self.pass_work(1) / (400 * self.n_columns))
+
+        def count(block: Block) -> Indices:
+            entries = np.zeros(self.n_columns, np.int64)
+            self.matrix.count_entries(*block, entries)
+            return entries[columns]
+
+        counts = np.array(self.workers.map(count, blocks))
+        starts = np.cumsum(np.concatenate([[0], counts.sum(axis=0)]))
+        cursors = np.ascontiguousarray(starts[:size] + counts.cumsum(axis=0) - counts)
+        rows, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
         fill = partial(self.matrix.transpose, slots, rows, values)
         self.workers.map(lambda b: fill(*blocks[b], cursors[b]), range(len(blocks)))
-        rows[starts[size] :], values[starts[size] :] = np.arange(self.n_rows), self.intercept
         return starts, rows, values
 
     def finite(self, result: Floats) -> Floats:

@@ -20,6 +20,7 @@ from .losses import EVERY_ROW
 from .objective import Point, Problem
 
 EPSILON = float(np.finfo(np.float64).eps)
+ROUNDING = 16 * EPSILON  # of a sum, relative to its terms
 
 
 @dataclass(frozen=True)
@@ -86,16 +87,21 @@ def _best_multiple(problem: Problem, duals: Floats, combined: Floats) -> Bound:
     factors = []
     if penalty.l2:
         factors.append(min(1.0, rows_part / max(2 * penalty.conjugate(combined), 1e-300)))
+    counted = combined
     if penalty.l1:
-        factors.append(min(1.0, penalty.l1 / max(float(np.abs(combined[:-1]).max()), 1e-300)))
+        if np.abs(combined[:-1]).max() > penalty.l1 * (1 + 1e-6):
+            # On huge columns the rounding error of X' duals alone can exceed the threshold.
+            excess = np.clip(np.abs(combined) - penalty.l1, 0, ROUNDING * _term_sizes(problem, duals))
+            counted = combined - np.sign(combined) * excess
+        factors.append(min(1.0, penalty.l1 / max(float(np.abs(counted[:-1]).max()), 1e-300)))
     best = Bound(0.0, duals, combined)  # no objective is negative
     for factor in {factor for factor in factors if factor > 0}:
-        shrunk, shrunk_combined = (duals, combined) if factor == 1 else (factor * duals, factor * combined)
+        shrunk = duals if factor == 1 else factor * duals
         value = rows_part if factor == 1 else _rows_part(problem, shrunk)
         if penalty.l2:
-            value -= penalty.conjugate(shrunk_combined)
+            value -= penalty.conjugate(factor * counted)
         if value > best.value:
-            best = Bound(value, shrunk, shrunk_combined)
+            best = Bound(value, shrunk, factor * combined)
     return best
 
 
@@ -105,8 +111,12 @@ def _rows_part(problem: Problem, duals: Floats) -> float:
     return sum(problem.design.over_rows(kernel, duals.size * ROW_WORK))
 
 
-def is_orthogonal(problem: Problem, duals: Floats, combined: Floats, slack: float = 16 * EPSILON) -> bool:
-    """Whether X' duals is zero, to a slack relative to the sizes of the terms in each sum."""
+def is_orthogonal(problem: Problem, duals: Floats, combined: Floats, slack: float = ROUNDING) -> bool:
+    """Whether X' duals is zero, to a slack relative to the terms of each sum."""
+    return bool((np.abs(combined) <= slack * _term_sizes(problem, duals))[:-1].all())
+
+
+def _term_sizes(problem: Problem, duals: Floats) -> Floats:
+    """For each column, about the sum of |dual * x| over the rows."""
     sizes = np.abs(duals).sum(axis=1, keepdims=True)
-    terms = np.sqrt(problem.design.column_squares(sizes)[:-1]) * math.sqrt(sizes.sum())
-    return bool((np.abs(combined[:-1]) <= slack * problem.design.finite(terms)).all())
+    return problem.design.finite(np.sqrt(problem.design.column_squares(sizes)) * math.sqrt(sizes.sum()))

@@ -53,7 +53,7 @@ class MarginLoss:
             [np.log(positive / negative) if logistic else (positive - negative) / (positive + negative)]
         )
 
-    def take(self, rows: Indices, factors: Floats) -> "MarginLoss":
+    def take(self, rows: Rows, factors: Floats | float) -> "MarginLoss":
         return replace(self, signed_costs=self.signed_costs[rows] * factors)
 
     def margins(self, scores: Floats) -> Floats:
@@ -94,7 +94,7 @@ class SoftmaxLoss:
         logits = np.log(self.class_costs)
         return logits - logits.mean()
 
-    def take(self, rows: Indices, factors: Floats) -> "SoftmaxLoss":
+    def take(self, rows: Rows, factors: Floats | float) -> "SoftmaxLoss":
         return SoftmaxLoss(self.costs[rows] * factors, self.labels[rows], self.width)
 
     def margins(self, scores: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""One file to an algorithm. Each yields iterates, and the driver decides when to stop."""

@@ -1,0 +1,40 @@
+"""Which solver a problem gets, from its loss, its penalty and its shape."""
+
+from functools import partial
+
+from .._kernels.arrays import Floats
+from ..problem.objective import Problem
+from .continuation import with_continuation
+from .directions import FIRST_LIMIT, NEGLIGIBLE_WORK
+from .driver import Iterates, Solver
+from .dual_ascent import dual_ascent
+from .multipliers import multipliers
+from .newton import newton
+from .preconditioner import LARGEST_FACTOR, ROWS_PER_UNKNOWN, factor_work
+from .proximal_newton import proximal_newton
+from .row_space import has_few_rows, in_row_space
+from .unpenalised import unpenalised
+
+
+def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
+    if not problem.penalty:
+        yield from unpenalised(problem, tol, start)
+        return
+    solver: Solver = multipliers
+    if problem.loss.kind != "hinge":
+        solver = partial(with_continuation, proximal_newton if problem.penalty.l1 else newton)
+    if not problem.penalty.l1:
+        if suits_dual_ascent(problem):
+            start = yield from dual_ascent(problem, tol, start)
+        if has_few_rows(problem):
+            solver = partial(in_row_space, solver)
+    yield from solver(problem, tol, start)
+
+
+def suits_dual_ascent(problem: Problem) -> bool:
+    """Whether a single factorisation would cost more than the passes that dual ascent may need."""
+    design = problem.design
+    side = min(design.n_rows, design.n_columns)
+    work = min(design.n_rows, ROWS_PER_UNKNOWN * side) * design.storage.gram_work(side) + factor_work(side)
+    is_costly = side > LARGEST_FACTOR or work > FIRST_LIMIT * design.pass_work(1) + NEGLIGIBLE_WORK
+    return is_costly and design.storage.rows_are_contiguous

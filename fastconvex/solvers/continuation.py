@@ -1,0 +1,85 @@
+"""A way round problems that are too stiff to solve directly: begin with a small C and raise it.
+
+When C times the columns' size is huge and the classes nearly separate, rows with no curvature block
+every Newton step, and a squared hinge misses its margin by amounts near rounding. Along the path of
+optima neither happens. Duals for a smaller C are feasible for the true one, so a fit can end early.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..problem.duality import lower_bound
+from ..problem.objective import Problem
+from .driver import Iterate, Iterates, Proof, Solver
+from .separation import best_scaling
+
+STIFF = 0.01  # the loss's share of the objective
+BLOCKED = 1e-3  # a step's share of the progress that was expected
+MOST_BLOCKED_STEPS = 3
+FAR = 0.05  # an expected gap
+STRIDE = 10  # from one C to the next
+
+
+def with_continuation(solver: Solver, problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
+    """Runs the solver on a smooth loss, unchanged unless the problem proves too stiff."""
+    previous, blocked = None, 0
+    for iterate in solver(problem, tol, start):
+        yield iterate
+        # Either far from done, or done by the solver's own guess and yet unproved.
+        if previous is not None and not tol < iterate.expected_gap <= FAR:
+            gain = 1 - iterate.objective / previous.objective
+            blocked += gain < BLOCKED * min(previous.expected_gap, 1) and iterate.expected_gap > FAR
+            is_hinge = problem.loss.kind == "rounded_hinge"
+            if blocked == MOST_BLOCKED_STEPS or (
+                is_hinge and is_stiff(problem, iterate.theta, iterate.objective)
+            ):
+                break
+        previous = iterate
+    else:
+        if iterate.expected_gap <= FAR:
+            return
+    yield from _follow_path(solver, problem, tol)
+
+
+def is_stiff(problem: Problem, theta: Floats, objective: float) -> bool:
+    return objective < (1 + STIFF) * problem.penalty.value(theta)
+
+
+def easy_share(problem: Problem) -> float:
+    """A factor on the loss under which the optimum lies near the model with no coefficients."""
+    point, penalty = problem.evaluate(problem.blank_model()), problem.penalty
+    gradient = point.gradient[:-1]
+    by_ridge = 2 * penalty.l2 * point.value / (np.vdot(gradient, gradient) + 1e-300)
+    return float(np.clip(STRIDE * max(by_ridge, penalty.l1 / (np.abs(gradient).max() + 1e-300)), 1e-300, 1))
+
+
+def _follow_path(solver: Solver, problem: Problem, tol: float) -> Iterates:
+    share, start = easy_share(problem), problem.blank_model()
+    while share < 1:
+        easier = replace(problem, loss=problem.loss.take(slice(None), share))
+        for count, iterate in enumerate(solver(easier, tol / 2, start)):
+            start = iterate.theta
+            theta, objective = best_scaling(problem, start, problem.design.scores(start))
+            softness = objective / iterate.objective - 1
+            is_done = softness > tol / 4 and iterate.expected_gap < 0.03 * min(softness, 1)
+            # The bound is tight sooner than the scaled model is, and later rounding may spoil it.
+            expected_gap = (
+                tol
+                if is_done and is_stiff(easier, start, iterate.objective)
+                else iterate.expected_gap + softness
+            )
+            if count > 0 or is_done:
+                yield Iterate(
+                    theta, objective, expected_gap, partial(_prove, problem, theta, objective, iterate)
+                )
+            if is_done:
+                break
+        share *= STRIDE
+    yield from solver(problem, tol, start)
+
+
+def _prove(problem: Problem, theta: Floats, objective: float, easier: Iterate) -> Proof:
+    return Proof(theta, objective, lower_bound(problem, easier.prove().bound.duals))

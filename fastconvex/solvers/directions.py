@@ -1,0 +1,108 @@
+"""Newton directions, with as much work spent on the Hessian as the fit's progress has earned.
+
+A factorisation is rebuilt once the passes made with it have cost as much as it did, so neither
+kind of work can dwarf the other. In between, L-BFGS updates repair it. Where a factorisation of
+all columns is out of reach, conjugate gradients solve the Newton system instead.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..problem.duality import Bound
+from ..problem.objective import Point, Problem
+from .dual_move import moved_bound
+from .hessian import Hessian
+from .preconditioner import Preconditioner, precondition, row_work
+
+FIRST_BUDGET = 0.25  # passes' worth of sampled rows
+FIRST_LIMIT = 10  # passes' worth for the thinnest useful factorisation
+NEGLIGIBLE_WORK = 2e7
+REMEMBERED_STEPS = 20
+
+
+class Directions:
+    """With `always_rebuild`, every direction comes from the Hessian at its own point."""
+
+    preconditioner: Preconditioner
+
+    def __init__(self, problem: Problem, always_rebuild: bool = False) -> None:
+        self.always_rebuild = always_rebuild
+        self.pass_work = problem.pass_work
+        self.budget = FIRST_BUDGET * self.pass_work + NEGLIGIBLE_WORK / 10
+        self.spent = self.credit = 0.0
+        self.builds = 0
+        self.amplification = self.growth = 1.0
+        self.hessian: Hessian | None = None  # only while it belongs to the current point
+        self.steps: deque[tuple[Floats, Floats, float]] = deque(maxlen=REMEMBERED_STEPS)
+
+    def at(self, problem: Problem, point: Point, accuracy: float) -> Floats:
+        """`accuracy` is the share of the Newton decrement that conjugate gradients may leave."""
+        self.hessian = None
+        if self.builds == 0 or self.always_rebuild or self._has_paid_off():
+            self._rebuild(problem, point)
+        preconditioner, most_steps = self.preconditioner, 200
+        if preconditioner.is_blurred and self.hessian is not None:
+            # Products with the Hessian keep twice the digits that its matrix does.
+            accuracy, most_steps = 1e-16, 30
+        elif preconditioner.has_every_column and (preconditioner.is_whole or not self.always_rebuild):
+            return -self._quasi_newton(point.gradient)
+        hessian = self.hessian = self.hessian or Hessian.at(problem, point.scores)
+        direction, taken = hessian.solve(
+            -point.gradient, self.preconditioner.solve, lambda _, left: left <= accuracy, most_steps
+        )
+        self._charge(taken * hessian.design.pass_work(hessian.width))
+        return direction
+
+    def learn(self, old: Point, new: Point, length: float) -> None:
+        self._charge(self.pass_work * (1 if length == 1 else 2))
+        if length < 0.1:  # the curvature has changed too much for updates to mend
+            self.credit += self.preconditioner.work / 2
+        if self.always_rebuild or not self.preconditioner.has_every_column:
+            return
+        step, change = new.theta - old.theta, new.gradient - old.gradient
+        if (curvature := float(np.vdot(step, change))) > 0:
+            self.steps.append((step, change, curvature))
+
+    def sample_more(self, factor: float) -> None:
+        """Enlarge the next sample. Blocks by class miss the coupling of classes, which no sample mends."""
+        if self.preconditioner.is_whole:
+            self.growth = max(self.growth, factor)
+
+    def bound(self, problem: Problem, point: Point, slack: float, smooth: Problem | None = None) -> Bound:
+        """A bound on `problem` from the current point, which belongs to `smooth` if that is given."""
+        hessian = self.hessian or Hessian.at(smooth or problem, point.scores)
+        if self.hessian is None and self.preconditioner.is_whole:
+            rows = self.preconditioner.work / row_work(hessian, hessian.design.n_columns)
+            hessian = hessian.sampled(rows, self.builds)
+        product_work = hessian.design.pass_work(hessian.width)
+        most_steps = int(min(max(self.spent, 20 * NEGLIGIBLE_WORK) / product_work + 10, 500))
+        return moved_bound(problem, point, hessian, self.preconditioner, slack, most_steps)
+
+    def _has_paid_off(self) -> bool:
+        return self.credit + NEGLIGIBLE_WORK >= self.preconditioner.work
+
+    def _charge(self, work: float) -> None:
+        self.spent += work
+        self.credit += work
+
+    def _rebuild(self, problem: Problem, point: Point) -> None:
+        self.builds += 1
+        limit = max(FIRST_LIMIT * self.pass_work, self.spent / 2) + 5 * NEGLIGIBLE_WORK
+        self.budget, self.growth = max(self.budget * self.growth, self.spent / 16), 1.0
+        hessian = Hessian.at(problem, point.scores)
+        self.preconditioner, self.hessian = precondition(hessian, self.budget, limit, self.builds)
+        self.amplification, self.credit = self.hessian.amplification, 0.0
+        self.steps.clear()
+
+    def _quasi_newton(self, gradient: Floats) -> Floats:
+        """The two-loop recursion of L-BFGS, around the preconditioner."""
+        shares = []
+        for step, change, curvature in reversed(self.steps):
+            shares.append(np.vdot(step, gradient) / curvature)
+            gradient = gradient - shares[-1] * change
+        direction = self.preconditioner.solve(gradient)
+        for (step, change, curvature), share in zip(self.steps, reversed(shares), strict=True):
+            direction += (share - np.vdot(change, direction) / curvature) * step
+        return direction

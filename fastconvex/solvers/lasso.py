@@ -1,0 +1,151 @@
+"""The step of proximal Newton: minimise the objective's quadratic model plus the L1 penalty.
+
+Both methods are coordinate descent over a working set of columns, and return the step for those
+columns and the intercept, with the largest violation of optimality that is left.
+"""
+
+import numpy as np
+
+from .._kernels import native
+from .._kernels.arrays import Floats, Indices
+from .._kernels.workers import Workers
+from ..problem.objective import Point
+from .hessian import Hessian
+from .preconditioner import Cholesky, hessian_matrix
+
+DAMPING = 1e-15  # relative to the diagonal; it keeps steps finite along collinear columns
+SWEEPS = 10  # of descent between exact solves
+MOST_PINNED = 300  # in one exact solve
+SLICE_ENTRIES = 50_000_000  # between chances for Ctrl-C
+
+
+def _restricted(hessian: Hessian, point: Point, columns: Indices) -> tuple[Floats, Floats, Floats]:
+    """The flattened coefficients, gradient and L1 thresholds of the working set."""
+    inside = np.append(columns, len(point.theta) - 1)
+    thresholds = np.full(len(inside) * hessian.width, hessian.penalty.l1)
+    thresholds[-hessian.width :] = 0
+    return point.theta[inside].ravel(), point.gradient[inside].ravel(), thresholds
+
+
+def step_by_gram(hessian: Hessian, point: Point, columns: Indices, accuracy: float) -> tuple[Floats, float]:
+    """With the Hessian written out, exact solves on the support finish what descent begins."""
+    start, first_gradient, thresholds = _restricted(hessian, point, columns)
+    matrix = hessian_matrix(hessian, columns)
+    diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
+    diagonal *= 1 + DAMPING
+    diagonal[diagonal <= 0] = 1
+    x, gradient = start.copy(), first_gradient.copy()
+    for _ in range(30):
+        hessian.design.workers.stop_if_cancelled()
+        native.descend_gram(matrix, thresholds, SWEEPS, x, gradient)
+        _solve_on_support(matrix, thresholds, x, gradient, hessian.design.workers)
+        violations = np.where(
+            x == 0, np.abs(gradient) - thresholds, np.abs(gradient + thresholds * np.sign(x))
+        )
+        if (violation := float((violations - 1e-13 * np.abs(first_gradient)).max())) <= accuracy:
+            break
+    return x - start, max(violation, 0.0)
+
+
+def _solve_on_support(
+    matrix: Floats, thresholds: Floats, x: Floats, gradient: Floats, workers: Workers
+) -> None:
+    """Move to the minimum that keeps x's signs, pinning each coefficient that reaches zero on the way."""
+    support = np.flatnonzero((x != 0) | (thresholds == 0))
+    block, signs = matrix[np.ix_(support, support)], np.sign(x[support]) * (thresholds[support] > 0)
+    values, slopes = x[support], gradient[support] + thresholds[support] * signs
+    factor = Cholesky(block.copy())
+    step, pinned = -factor.solve(slopes), np.zeros(len(support), bool)
+    responses = np.empty((min(len(support), MOST_PINNED), len(support)))
+    for count in range(len(responses)):
+        workers.stop_if_cancelled()
+        bent = block @ step
+        if not (descent := -float(slopes @ step)) > 0:
+            break
+        room = np.where(step * signs < 0, -values / step, np.inf)
+        first, best = int(room.argmin()), descent / max(float(step @ bent), descent / 2)
+        length = min(best, float(room[first]))
+        values += length * step
+        slopes += length * bent
+        if length == best:
+            break
+        values[first], pinned[first] = 0, True
+        # With one more coefficient pinned, the inverse Hessian changes by a term of rank one.
+        response = (
+            factor.solve((np.arange(len(support)) == first) * 1.0)
+            - responses[:count, first] @ responses[:count]
+        )
+        if not response[first] > 0:
+            break
+        responses[count] = response / np.sqrt(response[first])
+        step = np.where(pinned, 0, (1 - length) * (step - response * (step[first] / response[first])))
+    gradient += (values - x[support]) @ matrix[support]
+    x[support] = values
+
+
+class ColumnCopy:
+    """The working columns in column order. It is kept for as long as it covers the working set."""
+
+    def __init__(self, hessian: Hessian, columns: Indices) -> None:
+        self.columns = columns
+        self.starts, self.rows, self.values = hessian.design.sparse_columns(columns)
+
+    def step(self, hessian: Hessian, point: Point, accuracy: float, most_sweeps: int) -> tuple[Floats, float]:
+        width, penalty = hessian.width, hessian.penalty
+        start, gradient = point.theta[self.columns].ravel(), point.gradient[self.columns].ravel()
+        crossed, response = self._intercept_coupling(hessian)
+        drag = crossed @ response
+        squares = hessian.design.column_squares(hessian.row_diagonals)[self.columns].ravel()
+        centred_squares = np.maximum(squares - (crossed * drag).sum(axis=1), 0) + DAMPING * squares
+        curvature = np.ascontiguousarray(hessian.curvature.T)
+        step = np.concatenate([np.zeros_like(start), -response @ point.gradient[-1]])
+        model = native.ColumnModel(
+            self.starts,
+            self.rows,
+            self.values,
+            curvature,
+            curvature / (curvature.sum(axis=0) + 1e-300) if width > 1 else None,
+            gradient=gradient,
+            diagonal=np.where(squares > 0, centred_squares + penalty.l2, 1),
+            start=start,
+            crossed=crossed,
+            drag=drag,
+            threshold=penalty.l1,
+            ridge=penalty.l2,
+            step=step[:-width],
+            intercept_step=step[-width:],
+            score_changes=np.zeros_like(curvature),
+            mean_changes=np.zeros(curvature.shape[1]),
+        )
+        random, lengths = np.random.default_rng(0), np.repeat(np.diff(self.starts), width)
+
+        def sweep(variables: Indices) -> float:
+            worst = 0.0
+            for part in np.array_split(
+                random.permutation(variables), 1 + lengths[variables].sum() // SLICE_ENTRIES
+            ):
+                hessian.design.workers.stop_if_cancelled()
+                worst = max(worst, model.descend(part))
+            return worst
+
+        candidates = np.flatnonzero((start != 0) | (np.abs(gradient) >= 0.7 * penalty.l1))
+        sweeps = 0
+        while (violation := sweep(candidates)) > accuracy and sweeps < most_sweeps:
+            support = np.flatnonzero(start + step[:-width])
+            while (sweeps := sweeps + 1) < most_sweeps and sweep(support) > max(accuracy, violation / 10):
+                pass
+
+        return step, violation
+
+    def _intercept_coupling(self, hessian: Hessian) -> tuple[Floats, Floats]:
+        """The Hessian between the variables and the intercepts, and the inverse of the intercepts' own."""
+        products = []
+        for k in range(hessian.width):
+            change = np.zeros_like(hessian.curvature)
+            change[:, k] = hessian.design.intercept
+            native.bend_in_place(hessian.curvature, change)
+            products.append(hessian.design.combine(change)[np.append(self.columns, -1)])
+        stacked = np.stack(products, axis=-1)
+        return stacked[:-1].reshape(-1, hessian.width), np.linalg.pinv(
+            stacked[-1], rtol=1e-13, hermitian=True
+        )

@@ -1,0 +1,61 @@
+"""A step along a direction. The full step costs one pass; other lengths are tried on cached scores."""
+
+import math
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..problem.objective import Point, Problem
+
+ROUNDING = 1e-14  # relative changes of the objective below this mean nothing
+
+
+def step_along(
+    problem: Problem, point: Point, direction: Floats, flatness: float
+) -> tuple[Point, float] | None:
+    """Go to where the slope is at most `flatness` of its first size. None if there is no descent."""
+    first_slope = float(np.vdot(point.gradient, direction))
+    if not first_slope < 0:
+        return None
+    highest = point.value * (1 + ROUNDING)
+    trial = problem.evaluate(point.theta + direction)
+    if trial.value <= highest and abs(np.vdot(trial.gradient, direction)) <= -flatness * first_slope:
+        return trial, 1.0
+
+    change = trial.scores - point.scores
+    length = _search(problem, point, direction, change, -min(flatness, 0.1) * first_slope, highest)
+    if length == 0:
+        return None
+    theta = point.theta + length * direction
+    if length > 2:  # extrapolating further would magnify the scores' rounding errors
+        return problem.evaluate(theta), length
+    change *= length
+    change += point.scores
+    return problem.evaluate_near(trial if length > 0.5 else point, theta, change), length
+
+
+def _search(
+    problem: Problem, point: Point, direction: Floats, change: Floats, flat: float, highest: float
+) -> float:
+    """Newton's method on the slope, kept inside a bracket."""
+    ridge = problem.penalty.ridge(direction)
+    at_start = problem.penalty.value(point.theta)
+    ridge_slope, ridge_curvature = float(np.vdot(ridge, point.theta)), float(np.vdot(ridge, direction))
+    low, high, length, retreat = 0.0, math.inf, 1.0, 0.25
+    for attempt in range(1, 61):
+        value, slope, curvature = problem.loss_along(point.scores, change, length)
+        value += at_start + length * (ridge_slope + length * ridge_curvature / 2)
+        slope += ridge_slope + length * ridge_curvature
+        curvature += ridge_curvature
+        if abs(slope) <= flat and value <= highest:
+            return length
+        low, high = (length, high) if slope < 0 else (low, length)
+        if high - low <= 1e-12 * low or low >= 1e12:
+            break
+        length = length - slope / curvature if curvature > 0 else math.inf
+        if not low < length < min(high, 16 * low or 1) or attempt % 4 == 0:
+            if low == 0:
+                length, retreat = high * retreat, max(retreat**2, 1e-16)
+            else:
+                length = math.sqrt(low * min(high, 16 * low))
+    return low

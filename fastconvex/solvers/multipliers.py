@@ -1,0 +1,92 @@
+"""The method of multipliers with semismooth Newton steps, for the hinge loss and the hard margin.
+
+Each round minimises the objective with the hinge's corner rounded: a row pulls with
+clip(preload + stiffness * (1 - margin), 0, cap), and only rows strictly between the ends have
+curvature. The pulls then become the next round's preloads, and the stiffness grows.
+"""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..problem.losses import MarginLoss
+from ..problem.objective import Point, Problem
+from .continuation import FAR, easy_share, is_stiff
+from .directions import Directions
+from .driver import Iterate, Iterates, Proof
+from .line_search import step_along
+from .sampling import solve_subsample
+from .separation import best_scaling, refuse_if_inseparable
+
+COLD_STIFFNESS, WARM_STIFFNESS, GREATEST_STIFFNESS = 1.0, 4.0, 1e12
+GROWTH = 4
+UNSOLVED = 0.05  # what a round may leave, as a share of what the next preloads will gain
+
+
+def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
+    if start is None and not problem.is_hard_margin and (rough := solve_subsample(problem, multipliers)):
+        start = rough.theta
+    stiffness = COLD_STIFFNESS if start is None else WARM_STIFFNESS
+    rounded = _rounded(problem, stiffness)
+    point = rounded.evaluate(problem.blank_model() if start is None else start)
+    directions, may_restart = Directions(problem, always_rebuild=True), True
+    while True:
+        direction = directions.at(rounded, point, accuracy=0.01)
+        unsolved = abs(float(np.vdot(point.gradient, direction))) / 2
+        iterate = _iterate(problem, rounded, point, directions, unsolved, tol)
+        yield iterate
+        if iterate.expected_gap <= tol:  # and yet the proof fell short
+            directions.sample_more(4)
+
+        is_solved = unsolved <= UNSOLVED * _gain_of_update(rounded, point)
+        if step := step_along(rounded, point, direction, flatness=0.1):
+            directions.learn(point, *step)
+            point = step[0]
+        if (
+            may_restart
+            and not tol < iterate.expected_gap <= FAR
+            and is_stiff(rounded, point.theta, point.value)
+        ):
+            may_restart, stiffness = False, easy_share(_rounded(problem, 1.0))
+            rounded = _rounded(problem, stiffness)
+            point = rounded.evaluate(problem.blank_model())
+        elif is_solved or not step:
+            stiffness = min(stiffness * GROWTH, GREATEST_STIFFNESS)
+            rounded = _rounded(problem, stiffness, point.duals)
+            point = rounded.evaluate_near(point, point.theta, point.scores)
+
+
+def _rounded(problem: Problem, stiffness: float, duals: Floats | None = None) -> Problem:
+    loss = problem.loss
+    assert isinstance(loss, MarginLoss)
+    preloads = None if duals is None else duals[:, 0] / loss.signed_costs
+    return replace(problem, loss=replace(loss, kind="rounded_hinge", stiffness=stiffness, preloads=preloads))
+
+
+def _iterate(
+    problem: Problem, rounded: Problem, point: Point, directions: Directions, unsolved: float, tol: float
+) -> Iterate:
+    theta, objective = best_scaling(problem, point.theta, point.scores)
+    find_bound = partial(directions.bound, problem, point, smooth=rounded)
+    if math.isinf(objective):
+        refuse_if_inseparable(problem, point, partial(find_bound, slack=0))
+    lagrangian = (
+        problem.penalty.value(point.theta) + np.abs(point.duals).sum() - np.vdot(point.duals, point.scores)
+    )
+    reachable = float(lagrangian) - unsolved * directions.amplification
+    expected_gap = abs(objective / reachable - 1) if reachable > 0 else math.inf
+    slack = 0.1 * tol * min(objective, point.value)
+    return Iterate(theta, objective, expected_gap, lambda: Proof(theta, objective, find_bound(slack=slack)))
+
+
+def _gain_of_update(rounded: Problem, point: Point) -> float:
+    """The least that the dual objective would gain if the pulls became the preloads."""
+    loss = rounded.loss
+    assert isinstance(loss, MarginLoss)
+    change = point.duals[:, 0] / loss.signed_costs
+    if loss.preloads is not None:
+        change -= loss.preloads
+    return float((change / loss.stiffness * change) @ loss.costs) / 2

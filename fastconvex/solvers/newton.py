@@ -1,0 +1,76 @@
+"""Newton's method, for a smooth loss (logistic, softmax, squared hinge) with an L2 penalty or none.
+
+It starts from the optimum of a subsample. Each iteration is one pass for the exact gradient, and a
+step from an approximate Hessian (see directions.py).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..problem.objective import Point, Problem
+from .directions import Directions
+from .driver import Iterate, Iterates, Proof
+from .line_search import step_along
+from .sampling import solve_subsample
+
+
+@dataclass(frozen=True)
+class NewtonState:
+    point: Point
+    excess: float  # over the optimum, relative, as the Newton decrement estimates it
+    directions: Directions
+
+
+def newton(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
+    for state in newton_states(problem, start):
+        expected_gap = state.excess * state.directions.amplification
+        yield Iterate(
+            state.point.theta, state.point.value, expected_gap, partial(_prove, problem, state, tol)
+        )
+        if expected_gap <= tol:  # and yet the proof fell short
+            state.directions.sample_more(4)
+
+
+def newton_states(problem: Problem, start: Floats | None) -> Iterator[NewtonState]:
+    if start is None and (rough := solve_subsample(problem, _unproved)):
+        start = rough.theta
+    point = first_point(problem, start)
+    directions, excess = Directions(problem), np.inf
+    while True:
+        direction = directions.at(problem, point, accuracy=min(0.05, max(excess**0.5, 1e-3)))
+        previous, excess = excess, -float(np.vdot(point.gradient, direction)) / 2 / max(point.value, 1e-300)
+        yield NewtonState(point, abs(excess), directions)
+        if excess > previous / 10:
+            directions.sample_more(2)
+        if (step := step_along(problem, point, direction, flatness=0.3)) is None:
+            return
+
+        directions.learn(point, *step)
+        point = step[0]
+
+
+def first_point(problem: Problem, start: Floats | None) -> Point:
+    """The given start, unless it is worse than knowing nothing."""
+    if start is not None:
+        point = problem.evaluate(start)
+        if point.value <= problem.loss.class_costs.sum() * np.log(problem.loss.width + 2):
+            return point
+    return problem.evaluate(problem.blank_model())
+
+
+def _unproved(problem: Problem, tol: float) -> Iterates:
+    for state in newton_states(problem, None):
+        yield Iterate(
+            state.point.theta, state.point.value, state.excess, partial(_prove, problem, state, tol)
+        )
+
+
+def _prove(problem: Problem, state: NewtonState, tol: float) -> Proof:
+    point = state.point
+    return Proof(
+        point.theta, point.value, state.directions.bound(problem, point, slack=0.2 * tol * point.value)
+    )

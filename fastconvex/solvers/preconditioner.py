@@ -1,0 +1,166 @@
+"""Factorised approximations of a Hessian: the best one that a budget of work allows.
+
+With few coefficients it is the whole matrix. Otherwise each class gets a block of its own over the
+heaviest columns, and the remaining columns get their diagonal.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrs
+
+from .._kernels.arrays import Floats, Indices
+from .hessian import Hessian
+from .sampling import sample_rows
+
+LARGEST_FACTOR = 3000  # its side; a factorisation cannot be interrupted
+LARGEST_BLOCKS = 5e7  # entries in all classes' blocks together
+ROWS_PER_UNKNOWN = 6  # the thinnest sample worth factorising
+
+
+@dataclass(frozen=True)
+class Preconditioner:
+    solve: Callable[[Floats], Floats]
+    diagonal: Floats  # of the Hessian, shaped like theta
+    work: float  # that it took to build
+    is_whole: bool = False
+    has_every_column: bool = True
+    is_blurred: bool = False  # too ill-conditioned to be factorised faithfully
+
+
+class Cholesky:
+    """Solves with a symmetric matrix (which it overwrites) that may be badly scaled or singular."""
+
+    def __init__(self, matrix: Floats) -> None:
+        diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
+        diagonal[diagonal <= 0] = 1
+        self.scale = 1 / np.sqrt(diagonal)
+        matrix *= self.scale
+        matrix *= self.scale[:, None]
+        for jitter in (1e-14, 1e-12, 1e-10, 1e-7, 1e-4, 1.0, len(matrix)):
+            diagonal[:] = 1 + jitter
+            try:
+                self.upper = np.linalg.cholesky(matrix).T
+                self.is_blurred = bool(self.upper.diagonal().min() ** 2 < 1000 * jitter)  # by the jitter
+                return
+            except np.linalg.LinAlgError:
+                continue
+        raise ValueError("The arithmetic overflowed: rescale X, or use a smaller C or smaller weights.")
+
+    def solve(self, right_side: Floats) -> Floats:
+        return self.scale * dpotrs(self.upper, self.scale * right_side)[0]
+
+
+def hessian_matrix(hessian: Hessian, columns: Indices | None = None) -> Floats:
+    """Written out over the given columns and the constant one, ordered like a flattened theta."""
+    width = hessian.width
+    if width == 1:
+        matrix = hessian.design.gram(hessian.curvature[:, 0], columns)
+    else:
+        roots = np.sqrt(hessian.curvature.sum(axis=1, keepdims=True)) + 1e-300
+        matrix = -hessian.design.product_gram(hessian.curvature / roots, columns)
+        # Each class's own block is minus the sum of the others, which cancels no digits.
+        blocks, own = matrix.reshape(-1, width, len(matrix) // width, width), np.arange(width)
+        blocks[:, own, :, own] = 0
+        blocks[:, own, :, own] = -blocks.sum(axis=3).transpose(1, 0, 2)
+    matrix.reshape(-1)[:: len(matrix) + 1][:-width] += hessian.penalty.l2
+    return matrix
+
+
+def row_work(hessian: Hessian, n_columns: int) -> float:
+    """What one row adds to `hessian_matrix`."""
+    side = (n_columns + 1) * hessian.width
+    return hessian.design.storage.gram_work(n_columns) if hessian.width == 1 else side * (side / 2 + 30)
+
+
+def factor_work(side: float) -> float:
+    return side**3 / 4 + 150 * side**2
+
+
+def precondition(hessian: Hessian, budget: float, limit: float, seed: int) -> tuple[Preconditioner, Hessian]:
+    """Spend about `budget` on sampling, and at most `limit` on the thinnest useful sample.
+
+    Also returns the Hessian that the preconditioner belongs with, which may be a sample.
+    """
+    design = hessian.design
+    side, per_row = (design.n_columns + 1) * hessian.width, row_work(hessian, design.n_columns)
+    fewest = min(design.n_rows, ROWS_PER_UNKNOWN * side)
+    if side > LARGEST_FACTOR or fewest * per_row + factor_work(side) > limit:
+        return _by_class(hessian, budget, limit, seed), hessian
+    sample = hessian.sampled(max(fewest, (budget + factor_work(side)) / per_row), seed)
+    return whole(sample), sample
+
+
+def whole(hessian: Hessian) -> Preconditioner:
+    matrix, width = hessian_matrix(hessian), hessian.width
+    diagonal = matrix.diagonal().reshape(-1, width).copy()
+    if width > 1:
+        # Adding one vector to every class changes no loss. No gradient points that way, so
+        # curvature there changes no step, and it keeps the matrix well conditioned.
+        column = np.arange(len(diagonal))
+        filler = diagonal.min(axis=1) / width
+        matrix.reshape(len(column), width, len(column), width)[column, :, column, :] += filler[:, None, None]
+    factor = Cholesky(matrix)
+    work = hessian.design.n_rows * row_work(hessian, hessian.design.n_columns) + factor_work(len(matrix))
+
+    def solve(gradient: Floats) -> Floats:
+        return _level(factor.solve(_level(gradient).ravel()).reshape(gradient.shape))
+
+    return Preconditioner(
+        solve, diagonal, work, is_whole=True, is_blurred=factor.is_blurred and hessian.penalty.l2 > 0
+    )
+
+
+def _by_class(hessian: Hessian, budget: float, limit: float, seed: int) -> Preconditioner:
+    design, width, weights = hessian.design, hessian.width, hessian.row_diagonals
+
+    def rows_for(size: int) -> float:
+        return min(
+            design.n_rows, max(ROWS_PER_UNKNOWN * size, budget / width / design.storage.gram_work(size))
+        )
+
+    def work_for(size: int) -> float:
+        return width * (rows_for(size) * design.storage.gram_work(size) + factor_work(size))
+
+    size = min(design.n_columns, LARGEST_FACTOR, int((LARGEST_BLOCKS / width) ** 0.5))
+    while size > 1 and work_for(size) > limit + budget:
+        size = int(size * 0.7)
+
+    columns, diagonal = None, np.empty((design.n_columns + 1, width))
+    if size < design.n_columns:
+        diagonal = design.finite(design.column_squares(weights))
+        diagonal[:-1] += hessian.penalty.l2
+        columns = np.sort(np.argpartition(-diagonal[:-1].sum(axis=1), size)[:size])
+    inside = slice(None) if columns is None else np.append(columns, design.n_columns)
+
+    def factorise(k: int) -> Cholesky:
+        part, own = design.using(design.workers.alone()) if width > 1 else design, weights[:, k].copy()
+        if rows_for(size) < design.n_rows / 2 and own.any():
+            rows, factors = sample_rows(own, rows_for(size), seed)
+            part, own = part.take(rows), own[rows] * factors
+        block = part.gram(own, columns)
+        on_diagonal = block.reshape(-1)[:: len(block) + 1]
+        on_diagonal[:-1] += hessian.penalty.l2
+        if columns is None:
+            diagonal[:, k] = on_diagonal
+        else:  # a sample can miss a column altogether
+            np.maximum(on_diagonal, diagonal[inside, k] / 2, out=on_diagonal)
+        return Cholesky(block)
+
+    factors = design.workers.map(factorise, range(width))
+    inverse = 1 / np.where(diagonal > 0, diagonal, 1)
+
+    def solve(gradient: Floats) -> Floats:
+        gradient = _level(gradient)
+        solution = gradient * inverse
+        for k, factor in enumerate(factors):
+            solution[inside, k] = factor.solve(gradient[inside, k])
+        return _level(solution)
+
+    return Preconditioner(solve, diagonal, work_for(size), has_every_column=columns is None)
+
+
+def _level(theta: Floats) -> Floats:
+    """Softmax coefficients sum to zero over the classes at the optimum, and so do all steps."""
+    return theta if theta.shape[1] == 1 else theta - theta.mean(axis=1, keepdims=True)

@@ -1,0 +1,48 @@
+"""Samples of rows, and the smaller problem whose optimum is a good start for a tall one."""
+
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+
+from .._kernels import native
+from .._kernels.arrays import Floats, Indices
+from ..problem.objective import Problem
+from .driver import Iterate, Iterates
+
+SHRINKAGE = 8
+ROWS_PER_COEFFICIENT = 40
+WORTH_SHRINKING = 2e7  # the work of a pass
+
+
+def sample_rows(importance: Floats, wanted: float, seed: int, run: int = 1) -> tuple[Indices, Floats]:
+    """About `wanted` rows, drawn in proportion to importance, and the factors that make sums unbiased."""
+    rate = wanted / importance.sum()
+    for _ in range(8):  # chances stop at 1, and what is cut off there goes to the other rows
+        if (
+            rate * importance.max() <= 1
+            or (expected := np.minimum(rate * importance, 1).sum()) > 0.8 * wanted
+        ):
+            break
+        rate *= (wanted / expected) ** 1.5
+    kept = np.empty(len(importance), np.int64)
+    rows = kept[: native.sample_rows(importance, rate, run, seed, kept)].copy()
+    return rows, np.maximum(1 / (rate * importance[rows]), 1)
+
+
+def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterates]) -> Iterate | None:
+    """Solve on an eighth of the rows, no more finely than so few rows can resolve."""
+    wanted, coefficients = problem.design.n_rows / SHRINKAGE, problem.shape[0] * problem.shape[1]
+    if wanted < ROWS_PER_COEFFICIENT * coefficients or problem.pass_work < WORTH_SHRINKING:
+        return None
+    loss = problem.loss
+    rarity = 1 / np.sqrt(loss.class_costs)  # rare classes keep more of their rows
+    rows, factors = sample_rows(loss.costs * rarity[loss.labels], wanted, seed=0, run=8)
+    smaller = Problem(problem.design.take(rows), loss.take(rows, factors), problem.penalty)
+    if not smaller.loss.class_costs.all():
+        return None
+    tolerance = coefficients / wanted
+    for iterate in islice(solver(smaller, tolerance), 40):
+        if iterate.expected_gap <= tolerance:
+            break
+    return iterate

@@ -1,0 +1,45 @@
+"""What follows from a model that separates the classes, and from duals that show that none can."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..problem.duality import EPSILON, Bound, is_orthogonal
+from ..problem.objective import Point, Problem
+
+THINNEST_MARGIN = 1e-11  # relative to the spread of each column
+
+
+class NotSeparableError(ValueError):
+    """A hard margin was asked for, but no hyperplane separates the classes."""
+
+    __module__ = "fastconvex"
+
+
+def best_scaling(problem: Problem, theta: Floats, scores: Floats) -> tuple[Floats, float]:
+    """Theta or, if it is better, its multiple with no hinge loss at all; and the objective there."""
+    loss = problem.summed_loss(scores)
+    objective = math.inf if problem.is_hard_margin and loss > 0 else problem.penalty.value(theta) + loss
+    is_hinge = problem.loss.kind in ("hinge", "rounded_hinge")
+    least = float(problem.loss.margins(scores).min()) if is_hinge else 0.0
+    if least > 0:
+        # Leave room for the rounding of a user's own w.x + b, which a large C would magnify.
+        offset = np.abs(problem.design.storage.centre) @ np.abs(theta[:-1, 0]) + abs(theta[-1, 0])
+        least -= 4 * EPSILON * (1 + float(offset))
+    if least > 0 and (scaled := problem.penalty.value(theta / least)) < objective:
+        return theta / least, scaled
+    return theta, objective
+
+
+def refuse_if_inseparable(problem: Problem, point: Point, find_bound: Callable[[], Bound]) -> None:
+    """Feasible duals with X' duals = 0 are weights that give both classes the same mean."""
+    if not point.duals.any() or not is_orthogonal(problem, point.duals, point.combined, 1e-3):
+        return
+    bound = find_bound()
+    if bound.duals.any() and is_orthogonal(problem, bound.duals, bound.combined, THINNEST_MARGIN):
+        raise NotSeparableError(
+            "No hyperplane separates the classes (their convex hulls meet), so there is no hard margin. "
+            "Use a finite C for a soft margin."
+        )

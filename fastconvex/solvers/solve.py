@@ -1,0 +1,56 @@
+"""From problems to solutions in the user's own coordinates."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .._kernels.blas import single_threaded_blas
+from .._kernels.workers import Workers
+from ..problem.duality import EPSILON, relative_gap
+from ..problem.objective import Problem
+from .choice import iterates_for
+from .driver import Solution, Stopping, drive
+from .progress import ProgressBar
+
+
+def solve_all(
+    make_problem: Callable[[int], Problem],
+    starts: Sequence[Floats | None],
+    stopping: Stopping,
+    workers: Workers,
+    verbose: bool = False,
+) -> list[Solution]:
+    """Solve one problem to each start. With enough of them, each thread takes whole problems."""
+    side_by_side = len(starts) >= workers.threads > 1
+    bar = ProgressBar(len(starts), stopping.tol, shown=verbose)
+
+    def solve_one(number: int) -> Solution:
+        problem, start = make_problem(number), starts[number]
+        if side_by_side:
+            problem = replace(problem, design=problem.design.using(workers.alone()))
+        iterates = iterates_for(
+            problem, stopping.tol, None if start is None else problem.design.centred(start)
+        )
+        return _for_user(problem, drive(iterates, stopping, bar.reporter(number)), stopping.tol)
+
+    # Trial steps may overflow. Whatever is kept is checked.
+    with single_threaded_blas(), np.errstate(all="ignore"), bar:
+        return (workers if side_by_side else Workers()).map(solve_one, range(len(starts)))
+
+
+def _for_user(problem: Problem, solution: Solution, tol: float) -> Solution:
+    """Undo the centring. Columns far from zero then round the intercept, so the model is scored again."""
+    design = problem.design
+    theta = design.finite(design.uncentred(solution.theta))
+    if theta.shape[1] > 1:  # only the differences between softmax intercepts matter
+        theta[-1] -= theta[-1].mean()
+    if EPSILON * np.abs(theta[-1]).max() < 1e-13:
+        return replace(solution, theta=theta)
+    rounded = design.centred(theta)
+    objective = problem.value(rounded, design.scores(rounded))
+    is_spoilt = solution.reason == "proved" and relative_gap(objective, solution.bound) > tol
+    return replace(
+        solution, theta=theta, objective=objective, reason="stalled" if is_spoilt else solution.reason
+    )
