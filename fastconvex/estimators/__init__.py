@@ -1,0 +1,1 @@
+"""The scikit-learn classes, and the checks of their arguments and data."""

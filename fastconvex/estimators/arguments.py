@@ -1,0 +1,38 @@
+"""Checks of an estimator's arguments, made at `fit` as scikit-learn expects."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def number(name: str, value: Any, low: float, high: float = math.inf, *, open_below: bool = False) -> float:
+    if isinstance(value, Real) and low <= float(value) <= high and not (open_below and value == low):
+        return float(value)
+    wanted = f"greater than {low:g}" if open_below else f"from {low:g} to {high:g}"
+    raise ValueError(f"{name} must be a number {wanted}, not {value!r}.")
+
+
+def count(name: str, value: Any) -> int:
+    if isinstance(value, Integral) and int(value) >= 0:
+        return int(value)
+    raise ValueError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, Integral | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
+def option(name: str, value: Any, *options: Any) -> Any:
+    if isinstance(value, str | bool | np.bool_ | None) and value in options:
+        return value
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def jobs(value: Any) -> int | None:
+    if value is None or (isinstance(value, Integral) and value != 0):
+        return None if value is None else int(value)
+    raise ValueError(f"n_jobs must be None or a whole number other than 0, not {value!r}.")

@@ -1,0 +1,105 @@
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..solvers.driver import Solution, Stopping
+from .base import LinearClassifier
+from .probabilities import log_probabilities, probabilities
+from .spellings import logistic_goal, refuse_two_class_softmax
+from .task import Goal, Task
+
+
+class LogisticRegression(LinearClassifier):
+    """Logistic regression (softmax, past two classes), solved to a proved optimum.
+
+    Minimises `(1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1 + C * sum of weighted log losses`.
+    The intercept is never penalised.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the loss against the penalty. `inf` means no penalty.
+    l1_ratio : float, default=0.0
+        0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved.
+    fit_intercept : bool, default=True
+    class_weight : dict or "balanced", optional
+        Multiplies the sample weights. "balanced" gives every class the same total weight.
+    max_iter : int, default=1000
+    verbose : int, default=0
+        Above zero, shows a progress bar with the gap.
+    warm_start : bool, default=False
+        Start from the previous fit's coefficients.
+    n_jobs : int, optional
+        Threads; by default every core that the process may use. It never changes the result.
+    penalty : {"l2", "l1", "elasticnet", None}, optional
+        The older spelling of `l1_ratio` and `C=inf`.
+    multi_class : {"auto", "multinomial", "ovr"}, default="auto"
+        "ovr" fits one two-class model to each class instead of softmax.
+    solver, dual, intercept_scaling, random_state
+        Accepted for scikit-learn's sake. They have no effect.
+
+    Attributes
+    ----------
+    coef_ : array of shape (1, n_features) or (n_classes, n_features)
+    intercept_ : array of shape (1,) or (n_classes,)
+    classes_ : array of shape (n_classes,)
+    objective_ : float
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`, converged or not.
+    converged_ : bool
+    history_ : list of records with `objective`, `gap` and `seconds`, one to an iteration
+    n_iter_ : array with each problem's iterations: of shape (1,), unless `multi_class="ovr"`
+    """
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 1000,
+        multi_class: str = "auto",
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.multi_class = multi_class
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+
+    def _goal(self) -> Goal:
+        return logistic_goal(self, self.C)
+
+    def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
+        refuse_two_class_softmax(self, len(self.classes_))
+        self.n_iter_ = np.array([len(solution.history) for solution in solutions], dtype=np.int32)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probabilities, in the order of `classes_`."""
+        return probabilities(self.decision_function(X), self.multi_class == "ovr")
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`, which stay finite however confident the model is."""
+        return log_probabilities(self.decision_function(X), self.multi_class == "ovr")

@@ -1,0 +1,53 @@
+"""What the solutions of a fit's problems add up to, and what to tell the user if they fell short."""
+
+import math
+import warnings
+from collections.abc import Sequence
+
+from sklearn.exceptions import ConvergenceWarning
+
+from ..problem.duality import relative_gap
+from ..solvers.driver import Record, Solution, Stopping
+
+
+def summed_gap(solutions: Sequence[Solution]) -> tuple[float, float]:
+    objective = sum(solution.objective for solution in solutions)
+    return objective, relative_gap(objective, sum(solution.bound for solution in solutions))
+
+
+def summed_history(solutions: Sequence[Solution]) -> list[Record]:
+    """Iteration by iteration over the problems; one that has finished repeats its last record."""
+    histories = [solution.history for solution in solutions]
+    summed = []
+    for iteration in range(max(map(len, histories))):
+        records = [history[min(iteration, len(history) - 1)] for history in histories]
+        objective = sum(record.objective for record in records)
+        bound = sum(record.objective / (1 + record.gap) for record in records)
+        gap = (
+            math.nan if any(math.isnan(record.gap) for record in records) else relative_gap(objective, bound)
+        )
+        summed.append(Record(objective, gap, sum(record.seconds for record in records)))
+    if summed:
+        summed[-1] = Record(*summed_gap(solutions), summed[-1].seconds)
+    return summed
+
+
+def warn_unless_converged(name: str, solutions: Sequence[Solution], stopping: Stopping) -> bool:
+    reasons, gap = {solution.reason for solution in solutions}, summed_gap(solutions)[1]
+    shortfall = f"with a proved gap of {gap:.2g}, above tol={stopping.tol:g}"
+    if "separable" in reasons:
+        message = (
+            f"{name} has no optimum: the classes are separable, wholly or in part, so without a penalty "
+            "some coefficients grow for ever. Use a finite C."
+        )
+    elif gap <= stopping.tol or reasons <= {"proved", "flat"}:
+        return True
+    elif "max_iter" in reasons:
+        message = f"{name} stopped at max_iter={stopping.max_iter} {shortfall}. Raise max_iter, or lower C."
+    else:
+        message = (
+            f"{name} stopped {shortfall}, because rounding errors hide further progress. "
+            "Raise tol, lower C, or centre and rescale the largest columns."
+        )
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return False

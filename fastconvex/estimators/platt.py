@@ -1,0 +1,68 @@
+"""Platt scaling: a sigmoid from an SVM's scores to probabilities, fitted on held-out scores."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from .._kernels.arrays import Floats, Indices
+from .._kernels.storage import storage_for
+from ..problem.design import Design
+from ..problem.losses import MarginLoss, margin_loss
+from ..problem.objective import Problem
+from ..problem.penalty import Penalty
+from ..solvers.driver import Stopping
+from ..solvers.solve import solve_all
+from .task import Task
+
+FOLDS = 5
+
+
+def fit_sigmoids(task: Task, stopping: Stopping, random_state: object) -> Floats:
+    """For each problem, the slope and offset that turn a score into log-odds."""
+    labels = task.targets.labels
+    # Dealing each class's rows out in turn leaves some of every class in each training part.
+    shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
+    folds = np.empty(len(labels), np.int64)
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
+    is_alone = np.bincount(labels)[labels] == 1
+    weights = np.ones(len(labels)) if task.targets.weights is None else task.targets.weights
+    problems = map(task.problem, range(task.n_problems))
+    return np.array(
+        [
+            _sigmoid(problem, _held_out_scores(problem, folds, is_alone, stopping), weights)
+            for problem in problems
+        ]
+    )
+
+
+def _held_out_scores(
+    problem: Problem, folds: Indices, is_alone: NDArray[np.bool_], stopping: Stopping
+) -> Floats:
+    """A class's only row cannot be spared, so it is scored by a model that has seen it."""
+    design = problem.design
+
+    def without(fold: int) -> Problem:
+        rows = np.flatnonzero((folds != fold) | is_alone)
+        return replace(problem, design=design.take(rows), loss=problem.loss.take(rows, 1.0))
+
+    scores = np.empty((design.n_rows, 1))
+    for fold, solution in enumerate(solve_all(without, [None] * (folds.max() + 1), stopping, design.workers)):
+        rows = np.flatnonzero(folds == fold)
+        scores[rows] = design.take(rows).scores(design.centred(solution.theta))
+    return scores
+
+
+def _sigmoid(problem: Problem, scores: Floats, weights: Floats) -> Floats:
+    """Each row appears with both labels, weighted by Platt's smoothed target, so an optimum exists."""
+    assert isinstance(problem.loss, MarginLoss)
+    positive = problem.loss.signed_costs > 0
+    doubt = 1 / (2 + np.where(positive, weights[positive].sum(), weights[~positive].sum()))
+    signed = np.where(positive, weights, -weights)
+    loss = margin_loss("logistic", np.concatenate([signed * (1 - doubt), -signed * doubt]))
+    design = Design(storage_for(np.vstack([scores, scores]), intercept=True), True, problem.design.workers)
+    (solution,) = solve_all(
+        lambda _: Problem(design, loss, Penalty()), [None], Stopping(1e-10, 100), design.workers
+    )
+    return solution.theta[:, 0]

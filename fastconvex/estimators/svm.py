@@ -1,0 +1,165 @@
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
+
+from .._kernels.arrays import Floats
+from ..solvers.driver import Solution, Stopping
+from . import arguments
+from .base import LinearClassifier
+from .platt import fit_sigmoids
+from .probabilities import log_probabilities, probabilities
+from .spellings import svc_goal
+from .task import Goal, Task
+
+
+def _gives_probabilities(model: "LinearSVM") -> bool:
+    if not model.probability:
+        raise AttributeError("LinearSVM gives probabilities only with probability=True.")
+    return True
+
+
+class LinearSVM(LinearClassifier):
+    """The textbook support vector machine, with a free intercept, solved to a proved optimum.
+
+    Minimises `|w|^2 / 2 + C * sum of weighted hinge losses`, as `SVC(kernel="linear")` does.
+    Past two classes it is one-vs-rest.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of violating the margin. `inf` is the hard margin, which raises
+        `NotSeparableError` if no hyperplane separates the classes.
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+    probability : bool, default=False
+        Also fit Platt's sigmoid to scores from 5-fold cross-validation, for `predict_proba`.
+    random_state : int or RandomState, optional
+        Shuffles the folds of `probability=True`. The default is a fixed shuffle.
+    tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
+        As in `LogisticRegression`.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, objective_, gap_, converged_, history_
+        As in `LogisticRegression`. For one-vs-rest they cover the summed objective.
+    n_iter_ : int
+        The most iterations that any class took.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        loss: str = "hinge",
+        *,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        probability: bool = False,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.loss = loss
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.probability = probability
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+
+    def _goal(self) -> Goal:
+        arguments.flag("probability", self.probability)
+        return Goal(
+            arguments.option("loss", self.loss, "hinge", "squared_hinge"),
+            arguments.number("C", self.C, 0, open_below=True),
+            fit_intercept=arguments.flag("fit_intercept", self.fit_intercept),
+            class_weight=self.class_weight,
+        )
+
+    def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
+        self.n_iter_ = len(self.history_)
+        self._sigmoids = fit_sigmoids(task, stopping, self.random_state) if self.probability else None
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """Platt's probabilities. Close to the boundary, the likeliest class may differ from `predict`."""
+        return probabilities(self._log_odds(X), one_vs_rest=True)
+
+    @available_if(_gives_probabilities)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`, which stay finite however confident the model is."""
+        return log_probabilities(self._log_odds(X), one_vs_rest=True)
+
+    def _log_odds(self, X: Any) -> Floats:
+        scores = self.decision_function(X)
+        if self._sigmoids is None:
+            raise NotFittedError("This model was fitted with probability=False. Fit it again.")
+        return scores * self._sigmoids[:, 0] + self._sigmoids[:, 1]
+
+
+class LinearSVC(LinearClassifier):
+    """`LinearSVM` under scikit-learn's argument names and defaults. The intercept is never penalised.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}, default="l2"
+        "l1" goes with the squared hinge only.
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+    C : float, default=1.0
+        As in `LinearSVM`.
+    multi_class : "ovr"
+    tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
+        As in `LogisticRegression`.
+    dual, intercept_scaling, random_state
+        Accepted for scikit-learn's sake. They have no effect.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, objective_, gap_, converged_, history_, n_iter_
+        As in `LinearSVM`.
+    """
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: str | bool = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.loss = loss
+        self.dual = dual
+        self.tol = tol
+        self.C = C
+        self.multi_class = multi_class
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+
+    def _goal(self) -> Goal:
+        return svc_goal(self)
+
+    def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
+        self.n_iter_ = len(self.history_)

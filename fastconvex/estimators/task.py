@@ -1,0 +1,97 @@
+"""What a model minimises, and the problems that this makes of some data."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .._kernels.storage import storage_for
+from .._kernels.workers import Workers
+from ..problem.design import Design
+from ..problem.losses import Loss, SoftmaxLoss, margin_loss
+from ..problem.objective import Problem
+from ..problem.penalty import Penalty
+from .inputs import Targets
+
+COST_RANGE = 1e-100, 1e100  # of C times a weight
+MOST_COEFFICIENTS = 2**29  # columns times classes
+MOST_SCORES = 2**31  # rows times classes
+
+
+@dataclass(frozen=True)
+class Goal:
+    """penalty(w) + C * sum of weighted losses. An infinite C leaves the loss alone, or a hard margin."""
+
+    loss: Literal["logistic", "hinge", "squared_hinge"]
+    C: float
+    l1_ratio: float = 0.0
+    fit_intercept: bool = True
+    class_weight: Any = None
+    softmax: bool = False  # past two classes; otherwise one-vs-rest
+
+
+class Task:
+    """One problem for two classes or for softmax, and otherwise one to each class."""
+
+    def __init__(self, goal: Goal, X: Any, targets: Targets, workers: Workers) -> None:
+        self.goal, self.targets, n_classes = goal, targets, len(targets.classes)
+        _check_size(X.shape, n_classes)
+        everything = Design(storage_for(X, goal.fit_intercept, targets.rows), goal.fit_intercept, workers)
+        if targets.rows is not None:  # no solver will read the rows without weight
+            everything.finite(everything.scores(np.zeros((X.shape[1] + 1, 1))))
+        self.design = everything.take(targets.rows)
+        self.is_softmax = goal.softmax and n_classes > 2
+        self.n_problems = 1 if n_classes == 2 or self.is_softmax else n_classes
+        self.is_hard_margin = goal.C == math.inf and goal.loss != "logistic"
+        self.costs = self._costs()
+
+    def problem(self, number: int) -> Problem:
+        goal, labels = self.goal, self.targets.labels
+        loss: Loss
+        if self.is_softmax:
+            loss = SoftmaxLoss(
+                np.broadcast_to(self.costs, labels.shape).copy(), labels, len(self.targets.classes)
+            )
+        else:
+            signed_costs = (labels == (1 if self.n_problems == 1 else number)) - 0.5
+            signed_costs *= 2 * self.costs
+            loss = margin_loss("hard_margin" if self.is_hard_margin else goal.loss, signed_costs)
+        has_penalty = goal.C < math.inf or self.is_hard_margin
+        return Problem(
+            self.design, loss, Penalty(1 - goal.l1_ratio, goal.l1_ratio) if has_penalty else Penalty()
+        )
+
+    def split(self, coef: Floats, intercept: Floats | float) -> list[Floats] | None:
+        """A fitted model's theta for each problem, or None if it has the wrong shape."""
+        outputs = len(self.targets.classes) if self.is_softmax else self.n_problems
+        if coef.shape != (outputs, self.design.n_columns):
+            return None
+        theta = np.vstack(
+            [coef.T, np.broadcast_to(intercept, outputs) * self.goal.fit_intercept], dtype=np.float64
+        )
+        return [np.ascontiguousarray(part) for part in np.hsplit(theta, self.n_problems)]
+
+    def _costs(self) -> Floats | float:
+        if self.is_hard_margin:
+            return 1.0
+        weights = 1.0 if self.targets.weights is None else self.targets.weights
+        with np.errstate(over="ignore"):
+            costs = weights * (1.0 if math.inf == self.goal.C else self.goal.C)
+        if not COST_RANGE[0] <= (largest := np.max(costs)) <= COST_RANGE[1]:
+            raise ValueError(
+                f"C times the largest weight is {largest:g}, but it must be from 1e-100 to 1e100."
+            )
+        # Weights that underflow, as boosting's do, would lose the sign that holds their row's label.
+        return np.maximum(costs, 1e-150 * largest)
+
+
+def _check_size(shape: tuple[int, int], n_classes: int) -> None:
+    outputs = 1 if n_classes == 2 else n_classes
+    if shape[0] * outputs >= MOST_SCORES or shape[1] * outputs > MOST_COEFFICIENTS:
+        raise ValueError(
+            f"X of shape {shape} with {n_classes} classes is too large. Rows times classes must be under "
+            f"{MOST_SCORES:,}, and columns times classes at most {MOST_COEFFICIENTS:,}. "
+            "Two classes count as one."
+        )
