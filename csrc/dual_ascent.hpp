@@ -1,7 +1,7 @@
-// One sweep of dual coordinate ascent under the L2 penalty, which keeps w = X' duals.
+// One sweep of dual coordinate ascent under the L2 penalty.
 //
-// The intercept is the multiplier of sum(duals) = 0 in an augmented Lagrangian: within a sweep it
-// moves by `intercept_rate` times each change of a dual.
+// Coefficient j moves by rates[j] times each change of column j of X' duals. Rates of 1 keep
+// w = X' duals. A lower rate adds a proximal term that holds w[j] near where the sweep found it.
 #pragma once
 
 #include "loss.hpp"
@@ -12,13 +12,26 @@ namespace fc {
 struct Ascent {
     const Index* order;
     Index count;
-    const double* row_squares;
-    double intercept_rate;
+    const double* rates;        // the last one is the intercept's
+    bool has_slow_columns;      // if not, all the other rates are 1
+    const double* row_squares;  // weighted by the rates
     double *theta, *duals;
     double* scores;  // as the visited rows were met, by their place in `order`; margin losses only
 };
 
 FC_KERNELS_BEGIN
+
+template <class Storage>
+struct AtRates {
+    const Storage& storage;
+    const Ascent& ascent;
+
+    template <class Visitor>
+    void for_each(Index row, Visitor visit) const {
+        if (!ascent.has_slow_columns) return storage.for_each(row, visit);
+        storage.for_each(row, [&, rates = ascent.rates](Index j, double value) { visit(j, rates[j] * value); });
+    }
+};
 
 // The order is random, so the hardware cannot guess what comes next.
 template <class Storage>
@@ -44,12 +57,12 @@ inline void ascend_margins(const Storage& storage, const Matrix& matrix, const L
         const double cost = loss.costs[i], old = ascent.duals[i] / cost;
         const double score = ascent.scores[place] = storage.template dot<Lanes>(row, weights) + intercept;
         const double margin = cost > 0 ? score : -score;
-        const double reach = larger(std::fabs(cost) * (ascent.row_squares[i] + ascent.intercept_rate), 1e-300);
+        const double reach = larger(std::fabs(cost) * ascent.row_squares[i], 1e-300);
         const double dual = cost * function.best_pull(margin, old, reach), change = dual - ascent.duals[i];
         if (change == 0) continue;
         ascent.duals[i] = dual;
-        intercept += ascent.intercept_rate * change;
-        storage.for_each(row, [=](Index j, double value) { weights[j] += change * value; });
+        intercept += ascent.rates[matrix.n_columns] * change;
+        AtRates<Storage>{storage, ascent}.for_each(row, [=](Index j, double value) { weights[j] += change * value; });
     }
     weights[matrix.n_columns] = intercept;
 }
@@ -62,7 +75,7 @@ inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const L
     for (Index place = 0; place < ascent.count; ++place) {
         look_ahead(storage, matrix, loss, ascent, place);
         const Index i = ascent.order[place], row = matrix.stored_row(i), label = loss.labels[i];
-        const double cost = loss.costs[i], reach = cost * (ascent.row_squares[i] + ascent.intercept_rate);
+        const double cost = loss.costs[i], reach = cost * ascent.row_squares[i];
         double* duals = ascent.duals + i * width;
         std::copy_n(intercepts, width, scores);
         add_row_scores<Lanes>(storage, row, ascent.theta, width, scores);
@@ -75,9 +88,9 @@ inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const L
         for (Index k = 0; k < width; ++k) {
             change[k] = -cost * p[k] - duals[k];
             duals[k] = -cost * p[k];
-            intercepts[k] += ascent.intercept_rate * change[k];
+            intercepts[k] += ascent.rates[matrix.n_columns] * change[k];
         }
-        add_row_combination<Lanes>(storage, row, change, width, ascent.theta);
+        add_row_combination<Lanes>(AtRates<Storage>{storage, ascent}, row, change, width, ascent.theta);
     }
 }
 

@@ -67,20 +67,27 @@ inline double descend_columns(const ColumnModel& model, const Index* order, Inde
             const double *values = model.values + model.starts[column], *curvature = model.curvature + offset;
             double *changes = model.score_changes + offset, *means = model.mean_changes;
 
-            double sums[2] = {model.gradient[v] + model.ridge * model.step[v],
-                              dot<lanes>(model.crossed + v * width, model.intercept_step, width)};
-            const auto bent = [&](Index at) {
-                const Index i = rows[at];
-                return values[at] * curvature[i] * (model.shares ? changes[i] - means[i] : changes[i]);
+            const auto sum_over_column = [&](auto term) {
+                double sums[4] = {};
+                Index at = 0;
+                for (; at + 4 <= size; at += 4) {
+                    prefetch(values + at + 128), prefetch(rows + at + 128);
+                    for (int k = 0; k < 4; ++k) sums[k] += values[at + k] * term(rows[at + k]);
+                }
+                for (; at < size; ++at) sums[0] += values[at] * term(rows[at]);
+                return (sums[0] + sums[1]) + (sums[2] + sums[3]);
             };
-            for (Index at = 0; at + 1 < size; at += 2) sums[0] += bent(at), sums[1] += bent(at + 1);
-            if (size % 2) sums[0] += bent(size - 1);
+            double slope = model.gradient[v] + model.ridge * model.step[v] +
+                           dot<lanes>(model.crossed + v * width, model.intercept_step, width);
+            slope += model.shares ? sum_over_column([=](Index i) { return curvature[i] * (changes[i] - means[i]); })
+                                  : sum_over_column([=](Index i) { return curvature[i] * changes[i]; });
 
             const double x = model.start[v] + model.step[v];
-            const double step = lasso_step(x, sums[0] + sums[1], model.diagonal[v], model.threshold, violation);
+            const double step = lasso_step(x, slope, model.diagonal[v], model.threshold, violation);
             if (step == 0) continue;
             model.step[v] = step == -x ? -model.start[v] : model.step[v] + step;
             for (Index k = 0; k < width; ++k) model.intercept_step[k] -= step * model.drag[v * width + k];
+#pragma GCC unroll 4
             for (Index at = 0; at < size; ++at) changes[rows[at]] += step * values[at];
             if (model.shares)
                 for (Index at = 0; at < size; ++at)

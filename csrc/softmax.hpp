@@ -97,24 +97,27 @@ inline void best_distribution(const double* scores, Index width, double reach, d
     const auto normalise = [&] {
         const double top = top_of(logits, width);
         for (Index k = 0; k < width; ++k) q[k] = exp(logits[k] - top);
-        const double inverse = 1 / sum<Lanes>(q, width);
-        for (Index k = 0; k < width; ++k) q[k] *= inverse;
+        const double total = sum<Lanes>(q, width), inverse = 1 / total, normaliser = top + log(total);
+        for (Index k = 0; k < width; ++k) q[k] *= inverse, logits[k] -= normaliser;
     };
     for (Index k = 0; k < width; ++k) logits[k] = scores[k];
     normalise();
-    for (int round = 0; round < 30; ++round) {
+    // Below 1 / reach the quadratic term is idle and a class may rise freely. Above, steps are short.
+    const double idle = -log(1 + reach);
+    for (int round = 0; round < 60; ++round) {
         for (Index k = 0; k < width; ++k) {
             give[k] = 1 / (1 + reach * q[k]);
             step[k] = (scores[k] - reach * (q[k] - p[k]) - logits[k]) * give[k];
         }
         const double level = dot<Lanes>(q, step, width) / dot<Lanes>(q, give, width);
-        for (Index k = 0; k < width; ++k) step[k] -= level * give[k];
-        const double longest = top_of(step, width), damping = longest > 2 ? 2 / longest : 1;
-        for (Index k = 0; k < width; ++k) logits[k] += damping * step[k];
-        for (Index k = 0; k < width; ++k) step[k] *= step[k];
-        const double size = dot<Lanes>(q, step, width);
+        for (Index k = 0; k < width; ++k) {
+            const double wanted = logits[k] + step[k] - level * give[k];
+            const double moved = smaller(wanted, larger(logits[k], idle) + 1);
+            step[k] = std::fabs(larger(wanted, idle - 3) - larger(logits[k], idle - 3));
+            logits[k] = moved;
+        }
         normalise();
-        if (longest < 0.3 && size < 0.01) break;
+        if (top_of(step, width) < 0.2) break;
     }
     for (Index k = 0; k < width; ++k) p[k] = q[k];
 }

@@ -20,10 +20,11 @@ inline void for_each_row(const Matrix& matrix, Index first, Index count, Visitor
     });
 }
 
-inline void row_squares(const Matrix& matrix, Index first, Index count, double* out) {
+// out[i] = sum over columns of weights[j] * x[i, j]^2
+inline void row_squares(const Matrix& matrix, Index first, Index count, const double* weights, double* out) {
     for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
-        double total = 0;
-        storage.for_each(row, [&](Index, double value) { total += value * value; });
+        double total = weights[matrix.n_columns] * matrix.constant;
+        storage.for_each(row, [&](Index j, double value) { total += weights[j] * value * value; });
         out[i] = total;
     });
 }

@@ -18,7 +18,7 @@ cdef extern from "passes.hpp" namespace "fc" nogil:
     void hessian_product(const CMatrix&, Index, Index, Index, const double*, const double*, double*) except +
 
 cdef extern from "summaries.hpp" namespace "fc" nogil:
-    void row_squares(const CMatrix&, Index, Index, double*)
+    void row_squares(const CMatrix&, Index, Index, const double*, double*)
     void column_squares(const CMatrix&, Index, Index, Index, const double*, double*)
     void gather(const CMatrix&, Index, Index, const Index*, Index, const double*, double*)
     void half_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
@@ -30,7 +30,8 @@ cdef extern from "dual_ascent.hpp" namespace "fc" nogil:
         const Index* order
         Index count
         const double* row_squares
-        double intercept_rate
+        const double* rates
+        bint has_slow_columns
         double* theta
         double* duals
         double* scores
@@ -83,9 +84,9 @@ cdef class Matrix:
             hessian_product(self.matrix, start, stop - start, direction.shape[1], &curvature[start, 0],
                             &direction[0, 0], &sums[0, 0])
 
-    def row_squares(self, double[::1] out, Index start, Index stop):
+    def row_squares(self, Vector weights, double[::1] out, Index start, Index stop):
         with nogil:
-            row_squares(self.matrix, start, stop - start, &out[start])
+            row_squares(self.matrix, start, stop - start, &weights[0], &out[start])
 
     def column_squares(self, Table weights, Index start, Index stop, double[:, ::1] sums):
         with nogil:
@@ -112,11 +113,12 @@ cdef class Matrix:
             transpose(self.matrix, start, stop - start, &slots[0], cursors.shape[0], &cursors[0],
                       &rows[0], &values[0])
 
-    def ascend(self, Loss loss, Indices order, Vector squares, double intercept_rate,
+    def ascend(self, Loss loss, Indices order, Vector squares, Vector rates, bint has_slow_columns,
                double[:, ::1] theta, double[:, ::1] duals, double[::1] scores):
         cdef Ascent ascent
         ascent.order, ascent.count = &order[0], order.shape[0]
-        ascent.row_squares, ascent.intercept_rate = &squares[0], intercept_rate
+        ascent.row_squares, ascent.rates = &squares[0], &rates[0]
+        ascent.has_slow_columns = has_slow_columns
         ascent.theta, ascent.duals, ascent.scores = &theta[0, 0], &duals[0, 0], &scores[0]
         with nogil:
             ascend(self.matrix, loss.loss, ascent)

@@ -40,7 +40,7 @@ class Matrix:
     def hessian_product(
         self, curvature: Floats, direction: Floats, start: int, stop: int, sums: Floats
     ) -> None: ...
-    def row_squares(self, out: Floats, start: int, stop: int) -> None: ...
+    def row_squares(self, weights: Floats, out: Floats, start: int, stop: int) -> None: ...
     def column_squares(self, weights: Floats, start: int, stop: int, sums: Floats) -> None: ...
     def gather(
         self, slots: Indices | None, scales: Floats | None, start: int, stop: int, out: Floats
@@ -57,7 +57,8 @@ class Matrix:
         loss: Loss,
         order: Indices,
         squares: Floats,
-        intercept_rate: float,
+        rates: Floats,
+        has_slow_columns: bool,
         theta: Floats,
         duals: Floats,
         scores: Floats,

@@ -1,5 +1,6 @@
 """The few things that differ between dense and sparse data. Nothing above this file tells them apart."""
 
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,16 +11,23 @@ from . import native
 from .arrays import Floats, Indices
 from .workers import Workers, row_blocks
 
-CENTRING_ROWS = 63
 CHUNK_ENTRIES = 1 << 15  # of a temporary copy that stays in cache
 
 
 def _spread_rows(n_rows: int, rows: Indices | None) -> Indices:
-    """An odd number of evenly spread rows, whose median is then a value from the data."""
+    """Evenly spread rows, a power of three of them."""
     available = n_rows if rows is None else len(rows)
-    count = min(available // 8 + 2, CENTRING_ROWS) | 1
+    count = 81 if available > 1000 else 27 if available > 100 else 9
     places = (2 * np.arange(count) + 1) * available // (2 * count)
     return places if rows is None else rows[places]
+
+
+def _middle(sample: NDArray[Any]) -> NDArray[Any]:
+    """Medians of three, repeated: for each column a value from the data that outliers do not move."""
+    while len(sample) > 1:
+        a, b, c = sample.reshape(3, len(sample) // 3, -1)
+        sample = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    return sample[0]
 
 
 class Dense:
@@ -31,8 +39,7 @@ class Dense:
         self.rows_are_contiguous = X.strides[1] == X.itemsize
         self.centre = np.zeros(self.n_columns)
         if intercept:
-            sample = np.sort(X[_spread_rows(self.n_rows, rows)], axis=0)
-            self.centre[:] = sample[len(sample) // 2]
+            self.centre[:] = _middle(X[_spread_rows(self.n_rows, rows)])
         self.matrix = native.dense_matrix(X, self.centre, intercept)
 
     def pass_work(self, width: int) -> float:
@@ -62,7 +69,8 @@ class Dense:
 
     def row_gram(self, rows: Indices | None, left_out: Indices, workers: Workers) -> Floats:
         n_rows = self.n_rows if rows is None else len(rows)
-        step = max(CHUNK_ENTRIES // n_rows, 512)
+        step, is_left_out = max(CHUNK_ENTRIES // n_rows, 512), np.zeros(self.n_columns, bool)
+        is_left_out[left_out] = True
 
         def multiply(block: tuple[int, int]) -> Floats:
             gram = np.zeros((n_rows, n_rows))
@@ -70,12 +78,12 @@ class Dense:
                 workers.stop_if_cancelled()
                 last = min(first + step, block[1])
                 part = self.X[slice(None) if rows is None else rows, first:last] - self.centre[first:last]
-                part[:, left_out[(left_out >= first) & (left_out < last)] - first] = 0
+                part[:, is_left_out[first:last]] = 0
                 gram += part @ part.T
             return gram
 
         blocks = row_blocks(self.n_columns, self.n_columns * n_rows**2 / 2, self.n_columns / (8 * n_rows) + 1)
-        return np.sum(workers.map(multiply, blocks), axis=0)
+        return reduce(np.add, workers.map(multiply, blocks))
 
     def worst_entry(self) -> tuple[int, int, float]:
         """The first NaN or infinity, or else the largest entry."""

@@ -69,6 +69,9 @@ class Workers:
             raise CancelledError
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if len(items) == 1:
+            self.stop_if_cancelled()
+            return [task(items[0])]
         results: list[Any] = [None] * len(items)
         waiting = iter(range(len(items)))
 

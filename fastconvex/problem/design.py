@@ -5,9 +5,10 @@ intercept, zeros without). So coefficients `theta` have the shape (columns + 1, 
 per-row arrays (rows, outputs). Centring only moves the intercept, which carries no penalty.
 """
 
+import copy
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import NoReturn, TypeVar
+from functools import partial
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Design:
         self.n_rows = storage.n_rows if rows is None else len(rows)
         self.n_columns = storage.n_columns
         self.matrix = storage.matrix if rows is None else storage.matrix.select(rows)
+        self._summaries: dict[object, Any] = {}
 
     def take(self, rows: Indices | None) -> "Design":
         """A view of some rows; None means all."""
@@ -40,7 +42,15 @@ class Design:
         )
 
     def using(self, workers: Workers) -> "Design":
-        return Design(self.storage, self.intercept, workers, self.rows)
+        twin = copy.copy(self)
+        twin.workers = workers
+        return twin
+
+    def remembered(self, summarise: Callable[["Design"], Result]) -> Result:
+        """A summary of these rows that several problems of one fit can share."""
+        if summarise not in self._summaries:
+            self._summaries[summarise] = summarise(self)
+        return self._summaries[summarise]
 
     def centred(self, theta: Floats) -> Floats:
         """Coefficients for this design's columns, from those for the user's."""
@@ -92,11 +102,10 @@ class Design:
         """The diagonal of X' diag(weights) X, for each column of weights."""
         return self._sum_by_column(partial(self.matrix.column_squares, weights), weights.shape[1])[0]
 
-    @cached_property
-    def row_squares(self) -> Floats:
-        """Each row's squared length, without the constant column."""
+    def row_squares(self, weights: Floats) -> Floats:
+        """The diagonal of X diag(weights) X'."""
         squares = np.empty(self.n_rows)
-        self.over_rows(partial(self.matrix.row_squares, squares), self.pass_work(1))
+        self.over_rows(partial(self.matrix.row_squares, weights, squares), self.pass_work(1))
         return self.finite(squares)
 
     def gram(self, weights: Floats, columns: Indices | None = None) -> Floats:
@@ -124,9 +133,9 @@ class Design:
 
     def dense_columns(self, columns: Indices) -> Floats:
         slots, size = self._slots(columns)
-        copy = np.empty((self.n_rows, size + 1))
-        self.matrix.gather(slots, None, 0, self.n_rows, copy)
-        return copy[:, :size]
+        gathered = np.empty((self.n_rows, size + 1))
+        self.matrix.gather(slots, None, 0, self.n_rows, gathered)
+        return gathered[:, :size]
 
     def sparse_columns(self, columns: Indices) -> tuple[Indices, Labels, Floats]:
         """The starts, rows and values of a CSC copy of the given columns."""
@@ -166,8 +175,9 @@ class Design:
         )
 
     def _shifted(self, theta: Floats, shift: Floats) -> Floats:
-        moved, columns = theta.copy(), np.flatnonzero(shift)
-        moved[-1] = theta[-1] + shift[columns].astype(np.longdouble) @ theta[columns]
+        moved = theta.copy()
+        if shift.any():
+            moved[-1] = theta[-1] + shift.astype(np.longdouble) @ theta[:-1]
         return moved
 
     def _slots(self, columns: Indices | None) -> tuple[Indices | None, int]:

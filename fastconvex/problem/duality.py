@@ -111,7 +111,7 @@ def _rows_part(problem: Problem, duals: Floats) -> float:
     return sum(problem.design.over_rows(kernel, duals.size * ROW_WORK))
 
 
-def is_orthogonal(problem: Problem, duals: Floats, combined: Floats, slack: float = ROUNDING) -> bool:
+def is_orthogonal(problem: Problem, duals: Floats, combined: Floats, slack: float = 4 * ROUNDING) -> bool:
     """Whether X' duals is zero, to a slack relative to the terms of each sum."""
     return bool((np.abs(combined) <= slack * _term_sizes(problem, duals))[:-1].all())
 

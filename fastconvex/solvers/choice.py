@@ -25,7 +25,7 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
         solver = partial(with_continuation, proximal_newton if problem.penalty.l1 else newton)
     if not problem.penalty.l1:
         if suits_dual_ascent(problem):
-            start = yield from dual_ascent(problem, tol, start)
+            start = yield from dual_ascent(problem, tol, start, 800 if problem.loss.kind == "hinge" else 300)
         if has_few_rows(problem):
             solver = partial(in_row_space, solver)
     yield from solver(problem, tol, start)

@@ -5,6 +5,7 @@ kind of work can dwarf the other. In between, L-BFGS updates repair it. Where a 
 all columns is out of reach, conjugate gradients solve the Newton system instead.
 """
 
+import math
 from collections import deque
 
 import numpy as np
@@ -28,10 +29,12 @@ class Directions:
     preconditioner: Preconditioner
 
     def __init__(self, problem: Problem, always_rebuild: bool = False) -> None:
-        self.always_rebuild = always_rebuild
+        self.always_rebuild = always_rebuild or not problem.penalty
         self.pass_work = problem.pass_work
         self.budget = FIRST_BUDGET * self.pass_work + NEGLIGIBLE_WORK / 10
-        self.spent = self.credit = 0.0
+        if not problem.penalty:  # nothing would restrain a step along a column that the sample missed
+            self.budget = math.inf
+        self.spent = self.credit = self.unproved = 0.0
         self.builds = 0
         self.amplification = self.growth = 1.0
         self.hessian: Hessian | None = None  # only while it belongs to the current point
@@ -77,7 +80,9 @@ class Directions:
             rows = self.preconditioner.work / row_work(hessian, hessian.design.n_columns)
             hessian = hessian.sampled(rows, self.builds)
         product_work = hessian.design.pass_work(hessian.width)
-        most_steps = int(min(max(self.spent, 20 * NEGLIGIBLE_WORK) / product_work + 10, 500))
+        # A proof may cost half of what has been spent since the last one.
+        most_steps = int(min((self.unproved / 2 + 2 * NEGLIGIBLE_WORK) / product_work + 4, 500))
+        self.unproved = 0.0
         return moved_bound(problem, point, hessian, self.preconditioner, slack, most_steps)
 
     def _has_paid_off(self) -> bool:
@@ -86,6 +91,7 @@ class Directions:
     def _charge(self, work: float) -> None:
         self.spent += work
         self.credit += work
+        self.unproved += work
 
     def _rebuild(self, problem: Problem, point: Point) -> None:
         self.builds += 1

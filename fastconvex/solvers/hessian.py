@@ -25,10 +25,15 @@ class Hessian:
     amplification: float = 1.0  # how much further a sample's duals must move than all rows' would
 
     @classmethod
-    def at(cls, problem: Problem, scores: Floats) -> "Hessian":
+    def at(cls, problem: Problem, scores: Floats, damping: float = 0.0) -> "Hessian":
+        """`damping` gives every row of a logistic loss that share of the mean curvature."""
         curvature, loss = problem.curvature(scores), problem.loss
         if not isinstance(loss, MarginLoss) or loss.kind == "logistic":
-            return cls(problem.design, curvature, problem.penalty)
+            hessian = cls(problem.design, curvature, problem.penalty)
+            if damping == 0:
+                return hessian
+            floor = damping * hessian.row_diagonals.sum() / loss.class_costs.sum() / loss.width
+            return replace(hessian, curvature=curvature + floor * loss.costs[:, None])
         rows = np.flatnonzero(curvature[:, 0] > 0)
         if len(rows) == 0:  # the row nearest the margin lends the intercept some curvature
             rows = np.abs(loss.margins(scores) - 1).argmin(axis=0, keepdims=True)

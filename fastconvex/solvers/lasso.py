@@ -117,24 +117,16 @@ class ColumnCopy:
             score_changes=np.zeros_like(curvature),
             mean_changes=np.zeros(curvature.shape[1]),
         )
-        random, lengths = np.random.default_rng(0), np.repeat(np.diff(self.starts), width)
-
-        def sweep(variables: Indices) -> float:
-            worst = 0.0
-            for part in np.array_split(
-                random.permutation(variables), 1 + lengths[variables].sum() // SLICE_ENTRIES
-            ):
-                hessian.design.workers.stop_if_cancelled()
-                worst = max(worst, model.descend(part))
-            return worst
-
         candidates = np.flatnonzero((start != 0) | (np.abs(gradient) >= 0.7 * penalty.l1))
-        sweeps = 0
-        while (violation := sweep(candidates)) > accuracy and sweeps < most_sweeps:
-            support = np.flatnonzero(start + step[:-width])
-            while (sweeps := sweeps + 1) < most_sweeps and sweep(support) > max(accuracy, violation / 10):
-                pass
-
+        slices = 1 + np.diff(self.starts)[candidates // width].sum() // SLICE_ENTRIES
+        random = np.random.default_rng(0)
+        for _ in range(most_sweeps):
+            violation = 0.0
+            for part in np.array_split(random.permutation(candidates), slices):
+                hessian.design.workers.stop_if_cancelled()
+                violation = max(violation, model.descend(part))
+            if violation <= accuracy:
+                break
         return step, violation
 
     def _intercept_coupling(self, hessian: Hessian) -> tuple[Floats, Floats]:

@@ -41,10 +41,12 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
         if iterate.expected_gap <= tol:  # and yet the proof fell short
             directions.sample_more(4)
 
-        is_solved = unsolved <= UNSOLVED * _gain_of_update(rounded, point)
         if step := step_along(rounded, point, direction, flatness=0.1):
             directions.learn(point, *step)
             point = step[0]
+            if directions.preconditioner.is_whole and step[1] == 1:
+                left = float(np.vdot(point.gradient, directions.preconditioner.solve(point.gradient))) / 2
+                unsolved = min(unsolved, left)
         if (
             may_restart
             and not tol < iterate.expected_gap <= FAR
@@ -53,7 +55,7 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
             may_restart, stiffness = False, easy_share(_rounded(problem, 1.0))
             rounded = _rounded(problem, stiffness)
             point = rounded.evaluate(problem.blank_model())
-        elif is_solved or not step:
+        elif not step or unsolved <= UNSOLVED * _gain_of_update(rounded, point):
             stiffness = min(stiffness * GROWTH, GREATEST_STIFFNESS)
             rounded = _rounded(problem, stiffness, point.duals)
             point = rounded.evaluate_near(point, point.theta, point.scores)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from .._kernels.arrays import Floats, Indices
 from .hessian import Hessian
@@ -40,16 +40,14 @@ class Cholesky:
         matrix *= self.scale[:, None]
         for jitter in (1e-14, 1e-12, 1e-10, 1e-7, 1e-4, 1.0, len(matrix)):
             diagonal[:] = 1 + jitter
-            try:
-                self.upper = np.linalg.cholesky(matrix).T
-                self.is_blurred = bool(self.upper.diagonal().min() ** 2 < 1000 * jitter)  # by the jitter
+            self.lower, failed_at = dpotrf(matrix.T, lower=True, clean=False)
+            if not failed_at:
+                self.is_blurred = bool(self.lower.diagonal().min() ** 2 < 1000 * jitter)  # by the jitter
                 return
-            except np.linalg.LinAlgError:
-                continue
         raise ValueError("The arithmetic overflowed: rescale X, or use a smaller C or smaller weights.")
 
     def solve(self, right_side: Floats) -> Floats:
-        return self.scale * dpotrs(self.upper, self.scale * right_side)[0]
+        return self.scale * dpotrs(self.lower, self.scale * right_side, lower=True)[0]
 
 
 def hessian_matrix(hessian: Hessian, columns: Indices | None = None) -> Floats:
@@ -124,7 +122,7 @@ def _by_class(hessian: Hessian, budget: float, limit: float, seed: int) -> Preco
         return width * (rows_for(size) * design.storage.gram_work(size) + factor_work(size))
 
     size = min(design.n_columns, LARGEST_FACTOR, int((LARGEST_BLOCKS / width) ** 0.5))
-    while size > 1 and work_for(size) > limit + budget:
+    while size > 1 and work_for(size) > limit + min(budget, limit):
         size = int(size * 0.7)
 
     columns, diagonal = None, np.empty((design.n_columns + 1, width))

@@ -31,21 +31,24 @@ def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -
     point, l1 = first_point(problem, start), problem.penalty.l1
     copy: ColumnCopy | None = None
     gram_limit, progress = 15 * problem.pass_work + 5 * NEGLIGIBLE_WORK, 1.0
+    damping = 0.0
     while True:
         columns = _working_set(problem, point)
         left_out = _worst_outside(problem, point, columns)
         # A violation v of the threshold costs the bound about v times this share of the objective.
         stake = float(np.abs(point.theta[:-1]).sum()) / point.value + 1e-300
-        needed = min(0.3 * tol / stake, 0.1 * l1)
-        hessian = Hessian.at(problem, point.scores)
+        needed = min(0.6 * tol / stake, 0.1 * l1)
+        hessian = Hessian.at(problem, point.scores, damping)
         side = (len(columns) + 1) * hessian.width
         gram_work = hessian.design.n_rows * row_work(hessian, len(columns)) + factor_work(side)
         if side <= LARGEST_FACTOR and gram_work <= gram_limit:
             step, violation = step_by_gram(hessian, point, columns, min(needed, 1e-8 * l1))
         else:
-            hessian = Hessian(problem.design, problem.curvature(point.scores), problem.penalty)
-            accuracy = needed if progress < 30 * tol else max(needed, 0.1 * _violation(problem, point))
+            if hessian.rows is not None:  # the copy holds every row
+                hessian = Hessian(problem.design, problem.curvature(point.scores), problem.penalty)
+            accuracy = needed if progress < 30 * tol else max(needed, 0.2 * _violation(problem, point))
             if copy is None or (left_out := _worst_outside(problem, point, copy.columns)) > accuracy:
+                columns = _lasting_set(problem, point, columns)
                 copy, left_out = ColumnCopy(hessian, columns), _worst_outside(problem, point, columns)
             accuracy = max(accuracy, left_out / 3)
             columns, (step, violation) = copy.columns, copy.step(hessian, point, accuracy, most_sweeps=100)
@@ -60,7 +63,14 @@ def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -
         )
         if (following := _backtrack(problem, point, direction, decrease)) is None:
             return
-        point = following
+        point, damping = following[0], _next_damping(damping, following[1])
+
+
+def _next_damping(damping: float, length: float) -> float:
+    """A short step was blocked by rows that had no curvature, so they are lent some until steps are full."""
+    if length < 0.5:
+        return min(max(10 * damping, 1e-3), 1.0)
+    return damping / 10 if damping > 1e-6 else 0.0
 
 
 def _working_set(problem: Problem, point: Point) -> Indices:
@@ -71,6 +81,15 @@ def _working_set(problem: Problem, point: Point) -> Indices:
     room = max(FEWEST_NEWCOMERS, 2 * int(used.sum()), problem.design.n_rows // 10)
     used[wanting if len(wanting) <= room else wanting[np.argpartition(-urge[wanting], room)[:room]]] = True
     return np.flatnonzero(used)
+
+
+def _lasting_set(problem: Problem, point: Point, columns: Indices) -> Indices:
+    """A copy is dear. If it holds most of the data anyway, it takes every column that may yet enter."""
+    noise = np.sqrt(problem.design.column_squares(point.duals**2)[:-1].max(axis=1))
+    if noise[columns] @ noise[columns] < noise @ noise / 3:
+        return columns
+    reach = np.abs(point.gradient[:-1]).max(axis=1) + 2 * noise
+    return np.union1d(columns, np.flatnonzero(reach > 0.7 * problem.penalty.l1))
 
 
 def _worst_outside(problem: Problem, point: Point, columns: Indices) -> float:
@@ -91,18 +110,20 @@ def _l1_change(problem: Problem, theta: Floats, step: Floats) -> float:
     return problem.penalty.l1 * float((np.abs(theta[:-1] + step[:-1]) - np.abs(theta[:-1])).sum())
 
 
-def _backtrack(problem: Problem, point: Point, direction: Floats, decrease: float) -> Point | None:
+def _backtrack(
+    problem: Problem, point: Point, direction: Floats, decrease: float
+) -> tuple[Point, float] | None:
     def is_enough(value: float, length: float) -> bool:
         return value <= point.value * (1 + ROUNDING) - 0.01 * length * decrease
 
     trial = problem.evaluate(point.theta + direction)
     if is_enough(trial.value, 1):
-        return trial
+        return trial, 1.0
     change = trial.scores - point.scores
     for length in 0.4 ** np.arange(1, 80):
         theta, scores = point.theta + length * direction, point.scores + length * change
         if is_enough(problem.value(theta, scores), length):
-            return problem.evaluate_near(point, theta, scores)
+            return problem.evaluate_near(point, theta, scores), length
     return None
 
 

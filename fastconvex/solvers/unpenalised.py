@@ -13,10 +13,9 @@ from .._kernels.arrays import Floats
 from ..problem.duality import lower_bound
 from ..problem.objective import Point, Problem
 from .driver import Iterate, Iterates, Proof, Reason
+from .directions import Directions
 from .dual_move import moved_bound
-from .hessian import Hessian
 from .newton import newton_states
-from .preconditioner import precondition
 
 FLAT = 1e-11  # a relative Newton decrement
 
@@ -29,22 +28,23 @@ def unpenalised(problem: Problem, tol: float, start: Floats | None = None) -> It
             proof = Proof(point.theta, point.value, lower_bound(problem, 0 * point.duals), "separable")
             yield Iterate(point.theta, point.value, 0.0, lambda: proof)  # noqa: B023 (the loop ends here)
             return
-        yield Iterate(point.theta, point.value, state.excess, partial(_prove, problem, point))
-        if state.excess <= tol:  # a sample may be hiding the few rows that still move
-            state.directions.sample_more(4)
+        yield Iterate(
+            point.theta, point.value, state.excess, partial(_prove, problem, point, state.directions)
+        )
 
 
-def _prove(problem: Problem, point: Point) -> Proof:
-    preconditioner, hessian = precondition(Hessian.at(problem, point.scores), np.inf, np.inf, seed=0)
-    step, _ = hessian.solve(
-        -point.gradient, preconditioner.solve, lambda _, left: left < 1e-8, most_steps=200
-    )
-    is_flat = abs(np.vdot(point.gradient, step)) <= FLAT * point.value
+def _prove(problem: Problem, point: Point, directions: Directions) -> Proof:
+    preconditioner, hessian = directions.preconditioner, directions.hessian
+    assert hessian is not None
+    most_steps = 1 if preconditioner.is_whole else 200  # more would chase noise along collinear columns
+    step, _ = hessian.solve(-point.gradient, preconditioner.solve, lambda _, left: left < 1e-12, most_steps)
+    decrement = abs(np.vdot(point.gradient, step))
+    is_flat = decrement <= max(FLAT * point.value, 1e-6 * problem.loss.costs.min())
     verdict: Reason | None
     if np.abs(problem.design.scores(step)).max() > 0.2:
         # No bound is offered yet, lest the fit end without learning whether an optimum exists.
         bound, verdict = lower_bound(problem, 0 * point.duals), "separable" if is_flat else None
     else:
-        bound = moved_bound(problem, point, hessian, preconditioner, slack=0, most_steps=20)
-        verdict = "flat" if is_flat and bound.value <= 0 else None
+        bound = moved_bound(problem, point, hessian, preconditioner, 0, most_steps)
+        verdict = "flat" if decrement <= FLAT * point.value and bound.value <= 0 else None
     return Proof(point.theta, point.value, bound, verdict)
