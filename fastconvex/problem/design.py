@@ -46,11 +46,11 @@ class Design:
         twin.workers = workers
         return twin
 
-    def remembered(self, summarise: Callable[["Design"], Result]) -> Result:
-        """A summary of these rows that several problems of one fit can share."""
-        if summarise not in self._summaries:
-            self._summaries[summarise] = summarise(self)
-        return self._summaries[summarise]
+    def remembered(self, summarise: Callable[..., Result], *arguments: float) -> Result:
+        """summarise(self, *arguments), computed once for all the problems of one fit."""
+        if (key := (summarise, arguments)) not in self._summaries:
+            self._summaries[key] = summarise(self, *arguments)
+        return self._summaries[key]
 
     def centred(self, theta: Floats) -> Floats:
         """Coefficients for this design's columns, from those for the user's."""

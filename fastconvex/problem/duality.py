@@ -83,7 +83,7 @@ def _best_multiple(problem: Problem, duals: Floats, combined: Floats) -> Bound:
     """Shrinking feasible duals keeps them feasible. It meets L1's constraint and rescues poor guesses."""
     penalty, rows_part = problem.penalty, _rows_part(problem, duals)
     if not penalty:
-        return Bound(rows_part if is_orthogonal(problem, duals, combined) else 0.0, duals, combined)
+        return Bound(rows_part if _is_orthogonal(problem, duals, combined) else 0.0, duals, combined)
     factors = []
     if penalty.l2:
         factors.append(min(1.0, rows_part / max(2 * penalty.conjugate(combined), 1e-300)))
@@ -111,9 +111,9 @@ def _rows_part(problem: Problem, duals: Floats) -> float:
     return sum(problem.design.over_rows(kernel, duals.size * ROW_WORK))
 
 
-def is_orthogonal(problem: Problem, duals: Floats, combined: Floats, slack: float = 4 * ROUNDING) -> bool:
-    """Whether X' duals is zero, to a slack relative to the terms of each sum."""
-    return bool((np.abs(combined) <= slack * _term_sizes(problem, duals))[:-1].all())
+def _is_orthogonal(problem: Problem, duals: Floats, combined: Floats) -> bool:
+    """Whether X' duals is zero, to rounding."""
+    return bool((np.abs(combined) <= 4 * ROUNDING * _term_sizes(problem, duals))[:-1].all())
 
 
 def _term_sizes(problem: Problem, duals: Floats) -> Floats:

@@ -84,5 +84,7 @@ class Problem:
         return value, slope, curvature
 
     def _point(self, theta: Floats, loss: float, scores: Floats, duals: Floats, combined: Floats) -> Point:
+        if math.isnan(loss):  # a sparse row that pulls with zero is skipped in `combined`
+            self.design.blame_data()
         gradient = self.penalty.ridge(theta) - self.design.finite(combined)
         return Point(theta, self.penalty.value(theta) + loss, scores, duals, combined, gradient)

@@ -25,6 +25,8 @@ from .driver import Iterate, Proof
 from .separation import best_scaling
 
 HEAVIEST_SHARE = 0.005  # of the rows' squared length, for any one column
+# Cost times a column's mean square. Below this it slows nothing, as the loss is soft enough.
+HARMLESS_REACH = {"logistic": 0.2, "softmax": 0.2, "rounded_hinge": 0.025, "hinge": 0.005}
 SAMPLED_ROWS = 20_000  # from which the columns' weights are judged
 LONGEST_SLICE = 2e9  # of work, between chances for Ctrl-C
 MOST_SWEEPS = 50  # in one iteration
@@ -52,7 +54,8 @@ def dual_ascent(
 class _Ascent:
     def __init__(self, problem: Problem, start: Floats | None) -> None:
         self.problem, self.random = problem, np.random.default_rng(0)
-        self.rates, self.row_squares = problem.design.remembered(_rates)
+        harmless = HARMLESS_REACH[problem.loss.kind] / float(problem.loss.costs.mean())
+        self.rates, self.row_squares = problem.design.remembered(_rates, harmless)
         is_slow = self.rates < 1
         is_slow[-1] = problem.design.intercept
         self.slow, self.has_slow_columns = np.flatnonzero(is_slow), bool(is_slow[:-1].any())
@@ -112,7 +115,7 @@ class _Ascent:
         return met[:, None]
 
 
-def _rates(design: Design) -> tuple[Floats, Floats]:
+def _rates(design: Design, harmless: float) -> tuple[Floats, Floats]:
     """Rates under which no column is much of the rows' squared length, and those lengths."""
     sample = design.take(np.arange(0, design.n_rows, math.ceil(design.n_rows / SAMPLED_ROWS)))
     squares = design.finite(sample.column_squares(np.full((sample.n_rows, 1), 1 / sample.n_rows)))[:-1, 0]
@@ -122,7 +125,7 @@ def _rates(design: Design) -> tuple[Floats, Floats]:
     parted = np.partition(squares, len(squares) - heaviest - 1)
     top = np.sort(parted[len(squares) - heaviest - 1 :])
     others = parted[: len(squares) - heaviest - 1].sum() + top.cumsum()
-    cap = float((share * others / (1 - share * np.arange(heaviest, -1, -1))).min()) or 1.0
+    cap = max(float((share * others / (1 - share * np.arange(heaviest, -1, -1))).min()), harmless)
     rates = np.append(cap / np.maximum(squares, cap), cap * design.intercept)
     if np.minimum(squares, cap).sum() > 0.75 * squares.sum():  # too little gain to pay for reading rates
         rates[:-1] = 1

@@ -56,7 +56,7 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
             rounded = _rounded(problem, stiffness)
             point = rounded.evaluate(problem.blank_model())
         elif not step or unsolved <= UNSOLVED * _gain_of_update(rounded, point):
-            stiffness = min(stiffness * GROWTH, GREATEST_STIFFNESS)
+            stiffness = min(stiffness * GROWTH, 1e100 if problem.is_hard_margin else GREATEST_STIFFNESS)
             rounded = _rounded(problem, stiffness, point.duals)
             point = rounded.evaluate_near(point, point.theta, point.scores)
 

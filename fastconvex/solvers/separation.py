@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .._kernels.arrays import Floats
-from ..problem.duality import EPSILON, Bound, is_orthogonal
+from ..problem.design import Design
+from ..problem.duality import EPSILON, Bound
 from ..problem.objective import Point, Problem
 
 THINNEST_MARGIN = 1e-11  # relative to the spread of each column
@@ -35,11 +36,16 @@ def best_scaling(problem: Problem, theta: Floats, scores: Floats) -> tuple[Float
 
 def refuse_if_inseparable(problem: Problem, point: Point, find_bound: Callable[[], Bound]) -> None:
     """Feasible duals with X' duals = 0 are weights that give both classes the same mean."""
-    if not point.duals.any() or not is_orthogonal(problem, point.duals, point.combined, 1e-3):
+    if point.value < 100 * problem.penalty.value(point.theta):  # the duals have not begun to run away
         return
     bound = find_bound()
-    if bound.duals.any() and is_orthogonal(problem, bound.duals, bound.combined, THINNEST_MARGIN):
+    limits = THINNEST_MARGIN * np.abs(bound.duals).sum() * problem.design.remembered(_spreads)
+    if bound.duals.any() and (np.abs(bound.combined[:-1]) <= limits).all():
         raise NotSeparableError(
             "No hyperplane separates the classes (their convex hulls meet), so there is no hard margin. "
             "Use a finite C for a soft margin."
         )
+
+
+def _spreads(design: Design) -> Floats:
+    return np.sqrt(design.column_squares(np.full((design.n_rows, 1), 1 / design.n_rows))[:-1])

@@ -1,0 +1,125 @@
+"""Raw data converges at the defaults. Any ConvergenceWarning fails a test (see pyproject.toml)."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import best_known, objective, proved_bound
+from samples import ESTIMATORS, MODELS, table
+
+import fastconvex as fc
+
+
+def wild_scales(X, y):
+    return (X + 2) * np.logspace(-2, 9, X.shape[1]), y, None
+
+
+def collinear_constant_and_empty(X, y):
+    one_hot = np.eye(3)[np.arange(len(X)) % 3]
+    return np.c_[X, 1e6 * X[:, [0, 0]], X[:, 1] - X[:, 2], one_hot, np.full(len(X), 7e5), 0 * y], y, None
+
+
+def duplicates_with_both_labels(X, y):
+    return np.tile(X[:15], (8, 1)), y, None
+
+
+def sorted_by_class(X, y):
+    return X[np.argsort(y)] * 300, np.sort(y), None
+
+
+def rare_class(X, y):
+    return X, np.where(np.arange(len(y)) == 7, y.max(), y % y.max()), None
+
+
+def extreme_weights(X, y):
+    return X, y, np.logspace(-8, 8, len(y))
+
+
+def nearly_separable(X, y):
+    X = X + 20 * np.eye(X.shape[1])[y]
+    return 100 * X, np.where(np.arange(len(y)) == 3, y[3] - 1, y) % (y.max() + 1), None
+
+
+def outliers(X, y):
+    return X * np.where(np.arange(len(y)) % 50, 1, 1e5)[:, None], y, None
+
+
+def wide(X, y):
+    return table(25, 90, y.max() + 1)[0], y[:25], None
+
+
+def wide_with_a_few_huge_columns(X, y):
+    return table(25, 90, y.max() + 1)[0] * np.where(np.arange(90) < 3, 1e9, 1), y[:25], None
+
+
+def no_signal(X, y):
+    return 0 * X, y, None
+
+
+HARDSHIPS = [
+    wild_scales,
+    collinear_constant_and_empty,
+    duplicates_with_both_labels,
+    sorted_by_class,
+    rare_class,
+    extreme_weights,
+    nearly_separable,
+    outliers,
+    wide,
+    wide_with_a_few_huge_columns,
+    no_signal,
+]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("hardship", HARDSHIPS)
+@pytest.mark.parametrize("name", MODELS)
+def test_defaults_reach_the_optimum(name, hardship, classes):
+    X, y, weights = hardship(*table(120, 8, classes))
+    ceiling = best_known(MODELS[name](), X, y, weights)
+    for stored in X, sp.csr_array(X):
+        model = MODELS[name]().fit(stored, y, weights)
+        assert model.converged_
+        assert model.objective_ == pytest.approx(objective(model, X, y, weights), rel=1e-8)
+        assert proved_bound(model) <= ceiling * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_timestamp_offset_moves_only_the_intercept(name, store):
+    X, y = table()
+    X, offset = X.round(4), np.array([1.7e9, 0, 0, -3e8, 0])
+    plain, shifted = MODELS[name](tol=1e-7).fit(X, y), MODELS[name](tol=1e-6).fit(store(X + offset), y)
+    assert_allclose(shifted.coef_, plain.coef_, atol=5e-3)
+    assert_allclose(shifted.decision_function(X + offset), plain.decision_function(X), atol=2e-2)
+    assert shifted.objective_ == pytest.approx(objective(shifted, X + offset, y), rel=1e-9)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_huge_values_are_classified(estimator):
+    X, y = np.array([[-3.0], [-1], [2], [5]]) * 1e100, [0, 0, 1, 1]
+    assert_array_equal(estimator().fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_values_that_overflow_are_named(estimator):
+    X, y = table()
+    X[:, 2] *= 1e200
+    with pytest.raises(ValueError, match=r"overflowed.*column 2"):
+        estimator().fit(X, y)
+
+
+@pytest.mark.parametrize("C", [1e-8, 1e-6, 1e6, 1e9])
+@pytest.mark.parametrize("name", MODELS)
+def test_extreme_C(name, C):
+    X, y = table()
+    model = MODELS[name](C=C).fit(X, y)
+    assert model.objective_ == pytest.approx(best_known(model, X, y), rel=1e-4)
+
+
+def test_the_intercept_is_not_penalised():
+    X, y = table(60)[0], np.arange(60) < 45
+    assert fc.LogisticRegression(C=1e-9).fit(X, y).intercept_[0] == pytest.approx(np.log(3), abs=1e-6)
+    for estimator in fc.LinearSVM, fc.LinearSVC:
+        model = estimator(tol=1e-10).fit([[497.0], [499], [501], [503]], [0, 0, 1, 1])
+        assert -model.intercept_[0] / model.coef_[0, 0] == pytest.approx(500, abs=1e-4)
