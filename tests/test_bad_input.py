@@ -12,7 +12,7 @@ import fastconvex as fc
 
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity")])
 @pytest.mark.parametrize("layout", ["C", "F", "csr32"])
-@pytest.mark.parametrize("shape", [(60, 5), (20, 70), (500, 900), (40_001, 9)])
+@pytest.mark.parametrize("shape", [(60, 5), (20, 170), (500, 900), (40_001, 9)])
 @pytest.mark.parametrize("name", MODELS)
 def test_a_bad_cell_is_found_by_every_solver(name, shape, layout, value, cause):
     X, y = table(*shape)

@@ -90,7 +90,7 @@ def _structure(X):
     return X.indices, X.indptr
 
 
-@pytest.mark.parametrize("shape", [(120, 5), (14, 40)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [(120, 5), (14, 140)], ids=["tall", "wide"])
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_format_gives_one_model_and_is_left_unchanged(estimator, form, shape):
@@ -145,13 +145,13 @@ def test_renaming_the_classes_renames_the_predictions(estimator, names):
     assert_array_equal(renamed, names[estimator(tol=1e-10).fit(X, y).predict(X)], strict=True)
 
 
-@pytest.mark.parametrize("data", [table(300, 8), table(20, 60), text()], ids=["tall", "wide", "text"])
+@pytest.mark.parametrize("data", [table(300, 8), table(20, 160), text()], ids=["tall", "wide", "text"])
 @pytest.mark.parametrize("name", ["logistic", "lasso", "squared_hinge"])
 def test_a_warm_start_saves_iterations(name, data):
     model = MODELS[name](C=3, warm_start=True, tol=1e-8).fit(*data)
     cold, value = len(model.history_), model.objective_
     model.fit(*data)
-    assert len(model.history_) < cold
+    assert len(model.history_) <= max(cold / 2, 1)
     assert model.objective_ == pytest.approx(value, rel=2e-8)
 
 

@@ -45,11 +45,11 @@ def outliers(X, y):
 
 
 def wide(X, y):
-    return table(25, 90, y.max() + 1)[0], y[:25], None
+    return table(25, 150, y.max() + 1)[0], y[:25], None
 
 
 def wide_with_a_few_huge_columns(X, y):
-    return table(25, 90, y.max() + 1)[0] * np.where(np.arange(90) < 3, 1e9, 1), y[:25], None
+    return table(25, 150, y.max() + 1)[0] * np.where(np.arange(150) < 3, 1e9, 1), y[:25], None
 
 
 def no_signal(X, y):

@@ -61,7 +61,7 @@ def test_the_hard_margin_exists_exactly_when_a_linear_programme_says_so():
         [[0, 0], [1, 1], [1, 0], [0, 1]],
         [[0, 0], [2, 2], [2, 2], [3, 1]],
         [[0], [0], [0], [0]],
-        np.eye(9)[[0, 1, 1, 2]],
+        np.eye(200)[[0, 1, 1, 2]],
     ],
     ids=["xor", "touching", "one point", "wide"],
 )

@@ -19,20 +19,24 @@ from .driver import Iterate, Iterates, Proof, Solver
 from .separation import best_scaling
 
 MOST_ROWS = 2000
+FEWEST_COLUMNS = 128  # with fewer, nothing would be saved
 DROWNING = 1e6  # a ratio of columns' squared lengths
 
 
 def has_few_rows(problem: Problem) -> bool:
-    return problem.design.n_rows <= min(MOST_ROWS, problem.design.n_columns / 1.5)
+    rows, columns = problem.design.n_rows, problem.design.n_columns
+    return columns >= FEWEST_COLUMNS and rows <= min(MOST_ROWS, columns / 1.5)
 
 
 def in_row_space(solver: Solver, problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
     basis = _Basis(problem.design)
     reduced = Problem(basis.design, problem.loss, problem.penalty)
+    failed_proofs = 0
     for iterate in solver(reduced, tol, None if start is None else basis.project(start)):
-        yield Iterate(
-            iterate.theta, iterate.objective, iterate.expected_gap, partial(_prove, problem, basis, iterate)
-        )
+        yield Iterate(iterate.theta, iterate.objective, iterate.expected_gap, partial(_prove, problem, basis, iterate))
+        if (failed_proofs := failed_proofs + (iterate.expected_gap <= tol)) == 10:
+            break
+    yield from solver(problem, tol, basis.lift(iterate.theta))  # X X' must have lost too many digits
 
 
 class _Basis:

@@ -1,6 +1,5 @@
 """What follows from a model that separates the classes, and from duals that show that none can."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -21,17 +20,16 @@ class NotSeparableError(ValueError):
 
 def best_scaling(problem: Problem, theta: Floats, scores: Floats) -> tuple[Floats, float]:
     """Theta or, if it is better, its multiple with no hinge loss at all; and the objective there."""
-    loss = problem.summed_loss(scores)
-    objective = math.inf if problem.is_hard_margin and loss > 0 else problem.penalty.value(theta) + loss
-    is_hinge = problem.loss.kind in ("hinge", "rounded_hinge")
-    least = float(problem.loss.margins(scores).min()) if is_hinge else 0.0
-    if least > 0:
-        # Leave room for the rounding of a user's own w.x + b, which a large C would magnify.
-        offset = np.abs(problem.design.storage.centre) @ np.abs(theta[:-1, 0]) + abs(theta[-1, 0])
-        least -= 4 * EPSILON * (1 + float(offset))
-    if least > 0 and (scaled := problem.penalty.value(theta / least)) < objective:
-        return theta / least, scaled
-    return theta, objective
+    objective = problem.value(theta, scores)
+    if problem.loss.kind not in ("hinge", "rounded_hinge") or (least := problem.loss.margins(scores).min()) <= 0:
+        return theta, objective
+    # Leave room for the rounding of a user's own w.x + b, which a large C would magnify.
+    room = 4 * EPSILON * (1 + np.abs(problem.design.storage.centre) @ np.abs(theta[:-1, 0]) + abs(theta[-1, 0]))
+    if least <= room:
+        return theta, objective
+    scaled = theta / (least - room)
+    value = problem.penalty.value(scaled)
+    return (scaled, value) if value < objective * (1 + 3 * room) else (theta, objective)
 
 
 def refuse_if_inseparable(problem: Problem, point: Point, find_bound: Callable[[], Bound]) -> None:
