@@ -38,8 +38,11 @@ inline double evaluate(const double* costs, const std::int32_t* labels, Index co
         for (Index k = 0; k < width; ++k) others += k == labels[i] ? 0 : row[k];
         const double scale = costs[i] / (own + others);
         excess[i] = others + (own - 1);
-        if (curvature)
+        if (curvature) {
             for (Index k = 0; k < width; ++k) curvature[i * width + k] = scale * row[k];
+            // A class whose probability has underflowed would otherwise have no Newton step at all.
+            curvature[i * width + labels[i]] = larger(scale * own, 1e-13 * costs[i]);
+        }
         for (Index k = 0; k < width; ++k) row[k] *= -scale;
         row[labels[i]] = scale * others;
     }

@@ -4,6 +4,8 @@
 // always follows them, in place `size`.
 #pragma once
 
+#include <cmath>
+
 #include "matrix.hpp"
 
 namespace fc {
@@ -42,6 +44,17 @@ inline void column_squares(const Matrix& matrix, Index first, Index count, Index
             storage.for_each(row, add);
         }
         add(matrix.n_columns, matrix.constant);
+    });
+}
+
+// sums[j, k] += sum over rows of |duals[i, k] * x[i, j]|: what the rounding of X' duals scales with.
+inline void term_sizes(const Matrix& matrix, Index first, Index count, Index width, const double* duals,
+                       double* sums) {
+    for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
+        for (Index k = 0; k < width; ++k)
+            storage.for_each(row, [&, dual = duals[i * width + k]](Index j, double value) {
+                sums[j * width + k] += std::fabs(dual * value);
+            });
     });
 }
 

@@ -49,6 +49,7 @@ BAD_DATA = {
     "y contains infinity at row 4": (X, replaced(Y, 4, np.inf), None),
     "missing label: None at row 6": (X, replaced(Y.astype(str), 6, None, object), None),
     "missing label: nan at row 6": (X, pd.Series(replaced(Y.astype(str), 6, np.nan, object)), None),
+    "missing label: nan at row 1": (X, ["a", np.nan, "b"] * 10, None),
     "continuous": (X, X[:, 0], None),
     "a negative weight at row 9": (X, Y, replaced(ONES, 9, -1)),
     "sample_weight contains NaN at row 9": (X, Y, replaced(ONES, 9, np.nan)),

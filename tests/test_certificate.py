@@ -77,6 +77,19 @@ def test_a_tolerance_of_1e_10_is_reached(name, classes, simd_level):
     assert model.objective_ == pytest.approx(best_known(model, X, y), rel=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("fill", [1e9, 1e20, 1e30, 3.4e38])
+@pytest.mark.parametrize("options", [{"C": 1.0}, {"C": 1e4}])
+@pytest.mark.parametrize("name", MODELS)
+def test_one_huge_cell_cannot_fake_a_bound(name, options, fill):
+    X, y = table()
+    without = MODELS[name](**options).fit(X[1:], y[1:])
+    X[0, 0] = (
+        fill * np.sign(without.coef_[0, 0]) * (2 * y[0] - 1)
+    )  # far on the right side, so it costs nothing
+    assert proved_bound(MODELS[name](**options).fit(X, y)) <= without.objective_ * (1 + ROUNDING)
+
+
 def test_a_short_stop_warns_with_the_gap_and_what_to_try():
     with pytest.warns(ConvergenceWarning, match=r"max_iter=1 with a proved gap of \d.*Raise max_iter"):
         model = fc.LogisticRegression(max_iter=1).fit(*table())
@@ -143,6 +156,8 @@ def test_certify_refuses_what_it_cannot_measure():
     for model in DecisionTreeClassifier(), svm.SVC(kernel="linear"):
         with pytest.raises(ValueError, match="Cannot certify"):
             fc.certify(model.fit(X, y), X, y)
+    with pytest.raises(ValueError, match="in place of class_weight"):
+        fc.certify(svm.LinearSVC(class_weight="balanced").fit(X, y), X, y)
     with pytest.raises(ValueError, match="classes"):
         fc.certify(fc.LinearSVM().fit(X, y), X, y + 1)
     with pytest.raises(ValueError, match="features"):

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from reference import best_known, objective, proved_bound
 from samples import ESTIMATORS, LAYOUTS, MODELS, table, text
 from scipy.special import log_softmax
 from sklearn import linear_model
@@ -121,15 +122,27 @@ def test_a_read_only_memory_map(estimator, tmp_path):
 @pytest.mark.parametrize("name", MODELS)
 def test_whole_weights_are_repeated_rows(name, class_weight):
     X, y = table(classes=4)
-    counts = np.random.default_rng(0).integers(0, 4, len(y)) * (y != 2)
+    counts = np.random.default_rng(0).integers(0, 4, len(y))
     X[counts == 0] = 1e30  # rows without weight must not matter at all
     weighted = MODELS[name](class_weight=class_weight, tol=1e-11).fit(X, y, counts)
     repeated = MODELS[name](class_weight=class_weight, tol=1e-11).fit(
         X.repeat(counts, axis=0), y.repeat(counts)
     )
-    assert_array_equal(weighted.classes_, [0, 1, 3])
     assert weighted.objective_ == pytest.approx(repeated.objective_, rel=1e-10)
-    assert_allclose(weighted.coef_, repeated.coef_, atol=1e-3)
+    assert_allclose(np.diff(weighted.coef_, axis=0), np.diff(repeated.coef_, axis=0), atol=1e-3)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("classes", [3, 4])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_class_without_weight_keeps_its_place(name, classes, fit_intercept):
+    X, y = table(classes=classes)
+    model, weights = MODELS[name](fit_intercept=fit_intercept), (y != 1) * 1.0
+    assert model.fit(X, y, weights).decision_function(X).shape == (len(y), classes)
+    assert model.objective_ == pytest.approx(objective(model, X, y, weights), rel=1e-12)
+    assert proved_bound(model) <= best_known(model, X, y, weights) * (1 + 1e-9)
+    assert fc.certify(model, X, y, weights).gap <= model.gap_ + 1e-9
+    assert not fit_intercept or 1 not in model.predict(X)
 
 
 def test_balanced_classes_get_equal_total_weight():

@@ -52,6 +52,11 @@ def wide_with_a_few_huge_columns(X, y):
     return table(25, 150, y.max() + 1)[0] * np.where(np.arange(150) < 3, 1e9, 1), y[:25], None
 
 
+def start_and_end_times(X, y):
+    start = 1.7e9 + (1e8 * X[:, 0]).round()
+    return np.c_[start, start + (3 * X[:, 1] + 4 * y).round()], y, None
+
+
 def no_signal(X, y):
     return 0 * X, y, None
 
@@ -67,6 +72,7 @@ HARDSHIPS = [
     outliers,
     wide,
     wide_with_a_few_huge_columns,
+    start_and_end_times,
     no_signal,
 ]
 
@@ -77,11 +83,12 @@ HARDSHIPS = [
 def test_defaults_reach_the_optimum(name, hardship, classes):
     X, y, weights = hardship(*table(120, 8, classes))
     ceiling = best_known(MODELS[name](), X, y, weights)
+    rounding = 1e-7 if hardship is start_and_end_times else 1e-9  # its scores are differences of 1e8
     for stored in X, sp.csr_array(X):
         model = MODELS[name]().fit(stored, y, weights)
         assert model.converged_
-        assert model.objective_ == pytest.approx(objective(model, X, y, weights), rel=1e-8)
-        assert proved_bound(model) <= ceiling * (1 + 1e-9)
+        assert model.objective_ == pytest.approx(objective(model, X, y, weights), rel=rounding)
+        assert proved_bound(model) <= ceiling * (1 + rounding)
 
 
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
@@ -115,6 +122,14 @@ def test_extreme_C(name, C):
     X, y = table()
     model = MODELS[name](C=C).fit(X, y)
     assert model.objective_ == pytest.approx(best_known(model, X, y), rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["logistic", "lasso"])
+def test_classes_of_very_different_weight(name):
+    for seed in range(25):
+        X, y = table(30, 5, classes=7, seed=seed)
+        weights = 10 ** np.random.default_rng(seed).uniform(-6, 6, 30)
+        assert MODELS[name]().fit(X, y, weights).gap_ <= 1e-4
 
 
 def test_the_intercept_is_not_penalised():

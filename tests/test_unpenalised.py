@@ -43,6 +43,16 @@ def test_a_signal_below_the_hessians_precision_is_not_certified_away():
     assert model.objective_ / optimum - 1 <= model.gap_ + 1e-6
 
 
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e9])
+@pytest.mark.parametrize("seed", range(10))
+def test_an_outlier_is_not_taken_for_separation(far, seed):
+    X, y = table(200, 3, seed=seed)
+    without = fc.LogisticRegression(C=np.inf, tol=1e-10).fit(X[1:], y[1:])
+    column = np.abs(without.coef_).argmax()
+    X[0, column] = far * np.sign(without.coef_[0, column]) * (2 * y[0] - 1)
+    assert fc.LogisticRegression(C=np.inf).fit(X, y).objective_ == pytest.approx(without.objective_, rel=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(80, 3, 2), (80, 3, 3), (20, 60, 2)])
 def test_separable_data_warns_and_is_still_classified(shape):
     X, y = table(*shape, noise=0)
@@ -53,9 +63,10 @@ def test_separable_data_warns_and_is_still_classified(shape):
     assert_array_equal(model.predict(X), y)
 
 
-@pytest.mark.parametrize("rows", [100, 50_000])
-def test_a_category_with_one_class_warns_too(rows):
-    X, y = table(rows)
-    category = np.isin(np.arange(rows), np.flatnonzero(y)[:3])
+@pytest.mark.parametrize("is_baseline", [False, True])
+@pytest.mark.parametrize(("rows", "classes"), [(100, 2), (50_000, 2), (300, 3)])
+def test_a_category_with_one_class_warns_too(rows, classes, is_baseline):
+    X, y = table(rows, classes=classes)
+    category = np.isin(np.arange(rows), np.flatnonzero(y == 1)[:3]) != is_baseline
     with pytest.warns(ConvergenceWarning, match="separable"):
         fc.LogisticRegression(C=np.inf).fit(np.c_[X, category], y)

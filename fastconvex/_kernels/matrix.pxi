@@ -20,6 +20,7 @@ cdef extern from "passes.hpp" namespace "fc" nogil:
 cdef extern from "summaries.hpp" namespace "fc" nogil:
     void row_squares(const CMatrix&, Index, Index, const double*, double*)
     void column_squares(const CMatrix&, Index, Index, Index, const double*, double*)
+    void term_sizes(const CMatrix&, Index, Index, Index, const double*, double*)
     void gather(const CMatrix&, Index, Index, const Index*, Index, const double*, double*)
     void half_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
     void count_entries(const CMatrix&, Index, Index, Index*)
@@ -91,6 +92,10 @@ cdef class Matrix:
     def column_squares(self, Table weights, Index start, Index stop, double[:, ::1] sums):
         with nogil:
             column_squares(self.matrix, start, stop - start, weights.shape[1], &weights[start, 0], &sums[0, 0])
+
+    def term_sizes(self, Table duals, Index start, Index stop, double[:, ::1] sums):
+        with nogil:
+            term_sizes(self.matrix, start, stop - start, duals.shape[1], &duals[start, 0], &sums[0, 0])
 
     def gather(self, Indices slots, Vector scales, Index start, Index stop, double[:, ::1] out):
         cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]

@@ -1,6 +1,7 @@
 """Checks of an estimator's arguments, made at `fit` as scikit-learn expects."""
 
 import math
+import sys
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,6 +19,11 @@ def count(name: str, value: Any) -> int:
     if isinstance(value, Integral) and int(value) >= 0:
         return int(value)
     raise ValueError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+
+
+def iterations(value: Any) -> int:
+    """-1 means no limit, as it does for scikit-learn's SVC."""
+    return sys.maxsize if isinstance(value, Integral) and value == -1 else count("max_iter", value)
 
 
 def flag(name: str, value: Any) -> bool:

@@ -65,15 +65,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         goal = self._goal()
-        stopping = Stopping(arguments.number("tol", self.tol, 0), arguments.count("max_iter", self.max_iter))
+        stopping = Stopping(arguments.number("tol", self.tol, 0), arguments.iterations(self.max_iter))
         verbose = arguments.count("verbose", self.verbose) > 0
         with self._workers() as workers:
             X = checked_matrix(self, X, workers, reset=True)
             task = Task(goal, X, checked_targets(y, sample_weight, goal.class_weight, X.shape[0]), workers)
             solutions = solve_all(task.problem, self._starts(task), stopping, workers, verbose)
             self.classes_ = task.targets.classes
-            self.coef_ = np.vstack([solution.theta[:-1].T for solution in solutions])
-            self.intercept_ = np.concatenate([solution.theta[-1] for solution in solutions])
+            self.coef_, self.intercept_ = task.join([solution.theta for solution in solutions])
             self.objective_, self.gap_ = summed_gap(solutions)
             self.history_ = solutions[0].history if len(solutions) == 1 else summed_history(solutions)
             self._finish(task, solutions, stopping)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from .._kernels.arrays import Floats
 from .._kernels.workers import Workers, thread_count
 from ..problem.duality import relative_gap
 from ..solvers.driver import Stopping
@@ -42,18 +43,14 @@ def certify(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = 
         is_ours = isinstance(model, LinearClassifier)
         goal = model._goal() if is_ours else foreign_goal(model, len(np.asarray(y)))
         X = checked_matrix(copy.copy(model), X, workers, reset=False)
-        task = Task(goal, X, checked_targets(y, sample_weight, goal.class_weight, X.shape[0]), workers)
-        thetas = task.split(dense_coefficients(model), model.intercept_)
-        if thetas is None or task.targets.classes.tolist() != model.classes_.tolist():
-            raise ValueError(
-                f"The model has the classes {model.classes_.tolist()}, but the data gives weight to "
-                f"{task.targets.classes.tolist()}, or coef_ does not have one entry to each column."
-            )
-        if not all(np.isfinite(theta).all() for theta in thetas):
-            raise ValueError("The model's coefficients contain NaN or infinity.")
-        objective = 0.0
-        for number, theta in enumerate(map(task.design.centred, thetas)):
-            objective += task.problem(number).value(theta, task.design.finite(task.design.scores(theta)))
+        targets = checked_targets(y, sample_weight, goal.class_weight, X.shape[0])
+        if targets.classes.tolist() != model.classes_.tolist():
+            raise ValueError(f"The model has the classes {model.classes_}, but y has {targets.classes}.")
+        coef = dense_coefficients(model)
+        objective = _objective(Task(goal, X, targets.with_every_class(), workers), coef, model.intercept_)
+        task = Task(goal, X, targets, workers)
+        thetas = task.split(coef, model.intercept_)
+        assert thetas is not None
         bound = 0.0
         for tol in (1e-5, 1e-10):
             solutions = solve_all(task.problem, thetas, Stopping(tol, max_iter=1000), workers)
@@ -61,3 +58,14 @@ def certify(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = 
             if objective > (1 + 100 * tol) * bound > 0:
                 break
     return Certificate(objective, relative_gap(objective, bound))
+
+
+def _objective(task: Task, coef: Floats, intercept: Floats) -> float:
+    thetas = task.split(coef, intercept)
+    if thetas is None or not np.isfinite(thetas).all():
+        raise ValueError("The model's coef_ must have a finite number for each class and column.")
+    design = task.design
+    return sum(
+        task.problem(number).value(theta, design.finite(design.scores(theta)))
+        for number, theta in enumerate(map(design.centred, thetas))
+    )

@@ -1,7 +1,7 @@
 """Checks of X, y and weights. X's values are not read here: the first pass over them finds any NaN."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,12 +36,18 @@ def checked_matrix(estimator: Any, X: Any, workers: Workers, reset: bool) -> Any
 
 @dataclass(frozen=True)
 class Targets:
-    """The rows that count, which are those with weight, and the classes found among them."""
+    """The rows that count, which are those with weight, and their labels."""
 
     classes: NDArray[Any]
-    labels: Labels  # places in `classes`
+    present: Indices  # the places in `classes` of those that have weight
+    labels: Labels  # places in `present`
     weights: Floats | None  # sample weight times class weight; None for all ones
     rows: Indices | None  # None for all
+
+    def with_every_class(self) -> "Targets":
+        return replace(
+            self, present=np.arange(len(self.classes)), labels=self.present[self.labels].astype(np.int32)
+        )
 
 
 def checked_targets(y: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any, n_rows: int) -> Targets:
@@ -55,13 +61,13 @@ def checked_targets(y: ArrayLike, sample_weight: ArrayLike | None, class_weight:
         factors = _class_factors(class_weight, classes, np.bincount(labels, weights))
         weights = factors[labels] if weights is None else factors[labels] * weights
     if weights is None or weights.all():
-        return Targets(classes, labels, weights, None)
+        return Targets(classes, np.arange(len(classes)), labels, weights, None)
     rows = np.flatnonzero(weights)
     present, labels = _encoded(labels[rows])
     if len(present) < 2:
         which = f"Only one class, {classes[present].tolist()[0]!r}," if len(present) else "No class"
         raise ValueError(f"{which} has any weight. A classifier needs at least 2 classes.")
-    return Targets(classes[present], labels, weights[rows], rows)
+    return Targets(classes, present.astype(np.int64), labels, weights[rows], rows)
 
 
 def checked_labels(y: ArrayLike | None, n_rows: int) -> NDArray[Any]:
@@ -73,10 +79,20 @@ def checked_labels(y: ArrayLike | None, n_rows: int) -> NDArray[Any]:
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         row = int(np.argmin(np.isfinite(labels)))
         raise ValueError(f"y contains {'NaN' if np.isnan(labels[row]) else 'infinity'} at row {row}.")
-    if labels.dtype.kind == "O" and len(set(map(type, labels))) > 1:
-        for row, label in enumerate(labels):
+    # NumPy would turn a NaN in a list of strings into the class "nan".
+    given = (
+        y
+        if isinstance(y, list | tuple) and labels.dtype.kind == "U"
+        else labels
+        if labels.dtype == object
+        else ()
+    )
+    if len(kinds := set(map(type, given))) > 1:
+        for row, label in enumerate(given):
             if not isinstance(label, str):
                 raise ValueError(f"y mixes types, or has a missing label: {label!r} at row {row}.")
+    if kinds and all(issubclass(kind, str) for kind in kinds):
+        return labels
     if labels.dtype.kind not in "biuUS" and not (
         labels.dtype.kind == "f" and (labels == labels.round()).all()
     ):
@@ -91,6 +107,12 @@ def _encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
         present = np.bincount(shifted) > 0
         classes = (np.flatnonzero(present) + low).astype(y.dtype)
         return classes, shifted if present.all() else (np.cumsum(present, dtype=np.int32) - 1)[shifted]
+    if y.dtype.kind in "OUS":  # sorting text is slow, and deaf to Ctrl-C
+        parts = np.array_split(y, len(y) // 500_000 + 1)
+        names = sorted({name for part in parts for name in part.tolist()})
+        place_of = {name: place for place, name in enumerate(names)}.__getitem__
+        codes = [np.fromiter(map(place_of, part.tolist()), np.int32) for part in parts]
+        return np.array(names, y.dtype), np.concatenate(codes)
     classes, places = np.unique(y, return_inverse=True)
     return classes, places.astype(np.int32)
 

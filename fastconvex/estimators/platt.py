@@ -20,7 +20,7 @@ FOLDS = 5
 
 
 def fit_sigmoids(task: Task, stopping: Stopping, random_state: object) -> Floats:
-    """For each problem, the slope and offset that turn a score into log-odds."""
+    """For each row of coef_, the slope and offset that turn a score into log-odds."""
     labels = task.targets.labels
     # Dealing each class's rows out in turn leaves some of every class in each training part.
     shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
@@ -28,13 +28,14 @@ def fit_sigmoids(task: Task, stopping: Stopping, random_state: object) -> Floats
     folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
     is_alone = np.bincount(labels)[labels] == 1
     weights = np.ones(len(labels)) if task.targets.weights is None else task.targets.weights
-    problems = map(task.problem, range(task.n_problems))
-    return np.array(
-        [
-            _sigmoid(problem, _held_out_scores(problem, folds, is_alone, stopping), weights)
-            for problem in problems
-        ]
-    )
+    sigmoids = np.tile([1.0, 0.0], (1 if len(task.targets.classes) == 2 else len(task.targets.classes), 1))
+    for number, output in enumerate(task.outputs):
+        problem = task.problem(number)
+        if problem.loss.class_costs.all():
+            sigmoids[output] = _sigmoid(
+                problem, _held_out_scores(problem, folds, is_alone, stopping), weights
+            )
+    return sigmoids
 
 
 def _held_out_scores(

@@ -75,6 +75,11 @@ def foreign_goal(model: Any, n_rows: int) -> Goal:
         return _cross_validated_goal(model)
     if "LogisticRegression" in kinds:
         return logistic_goal(model, model.C)
+    if kinds & {"LinearSVC", "SGDClassifier"} and len(model.classes_) > 2 and model.class_weight is not None:
+        raise ValueError(
+            "Cannot certify this model: past two classes, scikit-learn weights a class only in its own "
+            "one-vs-rest problem. Fit with sample_weight in place of class_weight."
+        )
     if "LinearSVC" in kinds:
         return svc_goal(model)
     if "SVC" in kinds and model.kernel == "linear" and len(model.classes_) == 2:

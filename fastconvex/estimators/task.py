@@ -15,6 +15,7 @@ from ..problem.objective import Problem
 from ..problem.penalty import Penalty
 from .inputs import Targets
 
+NEVER = -1e4  # a score whose probability and loss are exactly zero
 COST_RANGE = 1e-100, 1e100  # of C times a weight
 MOST_COEFFICIENTS = 2**29  # columns times classes
 MOST_SCORES = 2**31  # rows times classes
@@ -38,12 +39,17 @@ class Task:
     def __init__(self, goal: Goal, X: Any, targets: Targets, workers: Workers) -> None:
         self.goal, self.targets, n_classes = goal, targets, len(targets.classes)
         _check_size(X.shape, n_classes)
+        if len(targets.present) < n_classes and not goal.fit_intercept:
+            self.targets = targets = targets.with_every_class()  # only an intercept could rule a class out
         everything = Design(storage_for(X, goal.fit_intercept, targets.rows), goal.fit_intercept, workers)
         if targets.rows is not None:  # no solver will read the rows without weight
             everything.finite(everything.scores(np.zeros((X.shape[1] + 1, 1))))
         self.design = everything.take(targets.rows)
         self.is_softmax = goal.softmax and n_classes > 2
-        self.n_problems = 1 if n_classes == 2 or self.is_softmax else n_classes
+        self.outputs = (
+            np.zeros(1, np.int64) if n_classes == 2 else targets.present
+        )  # rows of coef_ to be fitted
+        self.n_problems = 1 if self.is_softmax else len(self.outputs)
         self.is_hard_margin = goal.C == math.inf and goal.loss != "logistic"
         self.costs = self._costs()
 
@@ -51,9 +57,7 @@ class Task:
         goal, labels = self.goal, self.targets.labels
         loss: Loss
         if self.is_softmax:
-            loss = SoftmaxLoss(
-                np.broadcast_to(self.costs, labels.shape).copy(), labels, len(self.targets.classes)
-            )
+            loss = SoftmaxLoss(np.broadcast_to(self.costs, labels.shape).copy(), labels, len(self.outputs))
         else:
             signed_costs = (labels == (1 if self.n_problems == 1 else number)) - 0.5
             signed_costs *= 2 * self.costs
@@ -65,13 +69,23 @@ class Task:
 
     def split(self, coef: Floats, intercept: Floats | float) -> list[Floats] | None:
         """A fitted model's theta for each problem, or None if it has the wrong shape."""
-        outputs = len(self.targets.classes) if self.is_softmax else self.n_problems
-        if coef.shape != (outputs, self.design.n_columns):
+        if coef.shape != self._coef_shape:
             return None
-        theta = np.vstack(
-            [coef.T, np.broadcast_to(intercept, outputs) * self.goal.fit_intercept], dtype=np.float64
-        )
+        intercepts = np.broadcast_to(intercept, len(coef)) * self.goal.fit_intercept
+        theta = np.vstack([coef.T, intercepts], dtype=np.float64)[:, self.outputs]
         return [np.ascontiguousarray(part) for part in np.hsplit(theta, self.n_problems)]
+
+    def join(self, thetas: list[Floats]) -> tuple[Floats, Floats]:
+        """`coef_` and `intercept_`. A class without weight gets a score that never wins."""
+        theta = np.hstack(thetas)
+        coef, intercept = np.zeros(self._coef_shape), np.full(self._coef_shape[0], NEVER)
+        coef[self.outputs], intercept[self.outputs] = theta[:-1].T, theta[-1]
+        return coef, intercept
+
+    @property
+    def _coef_shape(self) -> tuple[int, int]:
+        n_classes = len(self.targets.classes)
+        return 1 if n_classes == 2 else n_classes, self.design.n_columns
 
     def _costs(self) -> Floats | float:
         if self.is_hard_margin:

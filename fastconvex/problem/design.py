@@ -102,6 +102,10 @@ class Design:
         """The diagonal of X' diag(weights) X, for each column of weights."""
         return self._sum_by_column(partial(self.matrix.column_squares, weights), weights.shape[1])[0]
 
+    def term_sizes(self, duals: Floats) -> Floats:
+        """|X|' |duals|, which the rounding error of X' duals scales with. It is zero for the intercept."""
+        return self.finite(self._sum_by_column(partial(self.matrix.term_sizes, duals), duals.shape[1])[0])
+
     def row_squares(self, weights: Floats) -> Floats:
         """The diagonal of X diag(weights) X'."""
         squares = np.empty(self.n_rows)

@@ -91,7 +91,7 @@ def _best_multiple(problem: Problem, duals: Floats, combined: Floats) -> Bound:
     if penalty.l1:
         if np.abs(combined[:-1]).max() > penalty.l1 * (1 + 1e-6):
             # On huge columns the rounding error of X' duals alone can exceed the threshold.
-            excess = np.clip(np.abs(combined) - penalty.l1, 0, ROUNDING * _term_sizes(problem, duals))
+            excess = np.clip(np.abs(combined) - penalty.l1, 0, ROUNDING * problem.design.term_sizes(duals))
             counted = combined - np.sign(combined) * excess
         factors.append(min(1.0, penalty.l1 / max(float(np.abs(counted[:-1]).max()), 1e-300)))
     best = Bound(0.0, duals, combined)  # no objective is negative
@@ -113,10 +113,4 @@ def _rows_part(problem: Problem, duals: Floats) -> float:
 
 def _is_orthogonal(problem: Problem, duals: Floats, combined: Floats) -> bool:
     """Whether X' duals is zero, to rounding."""
-    return bool((np.abs(combined) <= 4 * ROUNDING * _term_sizes(problem, duals))[:-1].all())
-
-
-def _term_sizes(problem: Problem, duals: Floats) -> Floats:
-    """For each column, about the sum of |dual * x| over the rows."""
-    sizes = np.abs(duals).sum(axis=1, keepdims=True)
-    return problem.design.finite(np.sqrt(problem.design.column_squares(sizes)) * math.sqrt(sizes.sum()))
+    return bool((np.abs(combined) <= 4 * ROUNDING * problem.design.term_sizes(duals))[:-1].all())

@@ -11,7 +11,7 @@ from .._kernels.arrays import Floats, Indices
 from .._kernels.workers import Workers
 from ..problem.objective import Point
 from .hessian import Hessian
-from .preconditioner import Cholesky, hessian_matrix
+from .preconditioner import Cholesky, hessian_matrix, level
 
 DAMPING = 1e-15  # relative to the diagonal; it keeps steps finite along collinear columns
 SWEEPS = 10  # of descent between exact solves
@@ -34,23 +34,58 @@ def step_by_gram(hessian: Hessian, point: Point, columns: Indices, accuracy: flo
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     diagonal *= 1 + DAMPING
     diagonal[diagonal <= 0] = 1
+    if (width := hessian.width) > 1:  # a shift of all intercepts changes nothing, so it is held still
+        matrix[-width:, -width:] += diagonal[-width:].min() / width
     x, gradient = start.copy(), first_gradient.copy()
     for _ in range(30):
         hessian.design.workers.stop_if_cancelled()
         native.descend_gram(matrix, thresholds, SWEEPS, x, gradient)
-        _solve_on_support(matrix, thresholds, x, gradient, hessian.design.workers)
+        is_blurred = _solve_on_support(matrix, thresholds, x, gradient, hessian.design.workers)
         violations = np.where(
             x == 0, np.abs(gradient) - thresholds, np.abs(gradient + thresholds * np.sign(x))
         )
         if (violation := float((violations - 1e-13 * np.abs(first_gradient)).max())) <= accuracy:
             break
-    return x - start, max(violation, 0.0)
+    return _refined_step(hessian, point, columns, matrix, x) if is_blurred else x - start, max(violation, 0.0)
+
+
+def _refined_step(hessian: Hessian, point: Point, columns: Indices, matrix: Floats, x: Floats) -> Floats:
+    """Conjugate gradients on the support: products with the Hessian keep digits that its matrix lost."""
+    start, _, thresholds = _restricted(hessian, point, columns)
+    width, support = hessian.width, np.flatnonzero((x != 0) | (thresholds == 0))
+    places = (width * np.append(columns, len(point.theta) - 1)[:, None] + np.arange(width)).ravel()
+    factor = Cholesky(matrix[np.ix_(support, support)])
+
+    def spread(values: Floats, where: Indices) -> Floats:
+        whole = np.zeros_like(point.theta)
+        whole.flat[where] = values
+        return whole
+
+    def precondition(residual: Floats) -> Floats:
+        residual = np.vstack([residual[:-1], level(residual[-1:])])
+        solution = spread(factor.solve(residual.flat[places[support]]), places[support])
+        return np.vstack([solution[:-1], level(solution[-1:])])
+
+    slopes = (
+        point.gradient + hessian.times(spread(x - start, places)) + spread(thresholds * np.sign(x), places)
+    )
+    step = hessian.solve(-slopes, precondition, lambda _, left: left < 1e-16, most_steps=8)[0].flat[places]
+    room = np.where((step * x < 0) & (thresholds > 0), -x / step, np.inf)
+    if not np.isfinite(step).all():
+        return x - start
+    length = min(room.min(), 1)
+    return np.where(
+        room == length, -start, (x - start) + length * step
+    )  # x itself could not hold so fine a step
 
 
 def _solve_on_support(
     matrix: Floats, thresholds: Floats, x: Floats, gradient: Floats, workers: Workers
-) -> None:
-    """Move to the minimum that keeps x's signs, pinning each coefficient that reaches zero on the way."""
+) -> bool:
+    """Move to the minimum that keeps x's signs, pinning each coefficient that reaches zero on the way.
+
+    Returns whether the support's matrix was too ill-conditioned to be factorised faithfully.
+    """
     support = np.flatnonzero((x != 0) | (thresholds == 0))
     block, signs = matrix[np.ix_(support, support)], np.sign(x[support]) * (thresholds[support] > 0)
     values, slopes = x[support], gradient[support] + thresholds[support] * signs
@@ -81,6 +116,7 @@ def _solve_on_support(
         step = np.where(pinned, 0, (1 - length) * (step - response * (step[first] / response[first])))
     gradient += (values - x[support]) @ matrix[support]
     x[support] = values
+    return factor.is_blurred
 
 
 class ColumnCopy:

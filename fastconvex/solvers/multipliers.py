@@ -22,7 +22,7 @@ from .sampling import solve_subsample
 from .separation import best_scaling, refuse_if_inseparable
 
 COLD_STIFFNESS, WARM_STIFFNESS, GREATEST_STIFFNESS = 1.0, 4.0, 1e12
-GROWTH = 4
+GROWTH = 3
 UNSOLVED = 0.05  # what a round may leave, as a share of what the next preloads will gain
 
 

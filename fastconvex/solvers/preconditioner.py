@@ -103,7 +103,7 @@ def whole(hessian: Hessian) -> Preconditioner:
     work = hessian.design.n_rows * row_work(hessian, hessian.design.n_columns) + factor_work(len(matrix))
 
     def solve(gradient: Floats) -> Floats:
-        return _level(factor.solve(_level(gradient).ravel()).reshape(gradient.shape))
+        return level(factor.solve(level(gradient).ravel()).reshape(gradient.shape))
 
     return Preconditioner(
         solve, diagonal, work, is_whole=True, is_blurred=factor.is_blurred and hessian.penalty.l2 > 0
@@ -150,15 +150,15 @@ def _by_class(hessian: Hessian, budget: float, limit: float, seed: int) -> Preco
     inverse = 1 / np.where(diagonal > 0, diagonal, 1)
 
     def solve(gradient: Floats) -> Floats:
-        gradient = _level(gradient)
+        gradient = level(gradient)
         solution = gradient * inverse
         for k, factor in enumerate(factors):
             solution[inside, k] = factor.solve(gradient[inside, k])
-        return _level(solution)
+        return level(solution)
 
     return Preconditioner(solve, diagonal, work_for(size), has_every_column=columns is None)
 
 
-def _level(theta: Floats) -> Floats:
+def level(theta: Floats) -> Floats:
     """Softmax coefficients sum to zero over the classes at the optimum, and so do all steps."""
     return theta if theta.shape[1] == 1 else theta - theta.mean(axis=1, keepdims=True)

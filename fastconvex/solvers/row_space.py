@@ -33,7 +33,9 @@ def in_row_space(solver: Solver, problem: Problem, tol: float, start: Floats | N
     reduced = Problem(basis.design, problem.loss, problem.penalty)
     failed_proofs = 0
     for iterate in solver(reduced, tol, None if start is None else basis.project(start)):
-        yield Iterate(iterate.theta, iterate.objective, iterate.expected_gap, partial(_prove, problem, basis, iterate))
+        yield Iterate(
+            iterate.theta, iterate.objective, iterate.expected_gap, partial(_prove, problem, basis, iterate)
+        )
         if (failed_proofs := failed_proofs + (iterate.expected_gap <= tol)) == 10:
             break
     yield from solver(problem, tol, basis.lift(iterate.theta))  # X X' must have lost too many digits

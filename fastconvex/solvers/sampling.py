@@ -36,7 +36,7 @@ def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterate
     if wanted < ROWS_PER_COEFFICIENT * coefficients or problem.pass_work < WORTH_SHRINKING:
         return None
     loss = problem.loss
-    rarity = 1 / np.sqrt(loss.class_costs)  # rare classes keep more of their rows
+    rarity = 1 / np.sqrt(loss.class_costs + 1e-300)  # rare classes keep more of their rows
     rows, factors = sample_rows(loss.costs * rarity[loss.labels], wanted, seed=0, run=8)
     smaller = Problem(problem.design.take(rows), loss.take(rows, factors), problem.penalty)
     if not smaller.loss.class_costs.all():

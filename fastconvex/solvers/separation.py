@@ -21,10 +21,15 @@ class NotSeparableError(ValueError):
 def best_scaling(problem: Problem, theta: Floats, scores: Floats) -> tuple[Floats, float]:
     """Theta or, if it is better, its multiple with no hinge loss at all; and the objective there."""
     objective = problem.value(theta, scores)
-    if problem.loss.kind not in ("hinge", "rounded_hinge") or (least := problem.loss.margins(scores).min()) <= 0:
+    if (
+        problem.loss.kind not in ("hinge", "rounded_hinge")
+        or (least := problem.loss.margins(scores).min()) <= 0
+    ):
         return theta, objective
     # Leave room for the rounding of a user's own w.x + b, which a large C would magnify.
-    room = 4 * EPSILON * (1 + np.abs(problem.design.storage.centre) @ np.abs(theta[:-1, 0]) + abs(theta[-1, 0]))
+    room = (
+        4 * EPSILON * (1 + np.abs(problem.design.storage.centre) @ np.abs(theta[:-1, 0]) + abs(theta[-1, 0]))
+    )
     if least <= room:
         return theta, objective
     scaled = theta / (least - room)

@@ -46,7 +46,7 @@ def _for_user(problem: Problem, solution: Solution, tol: float) -> Solution:
     theta = design.finite(design.uncentred(solution.theta))
     if theta.shape[1] > 1:  # only the differences between softmax intercepts matter
         theta[-1] -= theta[-1].mean()
-    if EPSILON * np.abs(theta[-1]).max() < 1e-13:
+    if EPSILON * np.abs([theta[-1], solution.theta[-1]]).max() < 1e-13:
         return replace(solution, theta=theta)
     rounded = design.centred(theta)
     objective = problem.value(rounded, design.scores(rounded))

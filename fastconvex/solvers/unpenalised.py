@@ -12,11 +12,13 @@ import numpy as np
 from .._kernels.arrays import Floats
 from ..problem.duality import lower_bound
 from ..problem.objective import Point, Problem
-from .driver import Iterate, Iterates, Proof, Reason
 from .directions import Directions
+from .driver import Iterate, Iterates, Proof, Reason
 from .dual_move import moved_bound
 from .newton import newton_states
+from .preconditioner import precondition
 
+MOVING = 0.05  # a change of margin
 FLAT = 1e-11  # a relative Newton decrement
 
 
@@ -37,14 +39,31 @@ def _prove(problem: Problem, point: Point, directions: Directions) -> Proof:
     preconditioner, hessian = directions.preconditioner, directions.hessian
     assert hessian is not None
     most_steps = 1 if preconditioner.is_whole else 200  # more would chase noise along collinear columns
-    step, _ = hessian.solve(-point.gradient, preconditioner.solve, lambda _, left: left < 1e-12, most_steps)
-    decrement = abs(np.vdot(point.gradient, step))
-    is_flat = decrement <= max(FLAT * point.value, 1e-6 * problem.loss.costs.min())
-    verdict: Reason | None
-    if np.abs(problem.design.scores(step)).max() > 0.2:
-        # No bound is offered yet, lest the fit end without learning whether an optimum exists.
-        bound, verdict = lower_bound(problem, 0 * point.duals), "separable" if is_flat else None
-    else:
-        bound = moved_bound(problem, point, hessian, preconditioner, 0, most_steps)
-        verdict = "flat" if decrement <= FLAT * point.value and bound.value <= 0 else None
-    return Proof(point.theta, point.value, bound, verdict)
+    step, _ = hessian.solve(-point.gradient, preconditioner.solve, _is_exact, most_steps)
+    moving = np.flatnonzero(np.abs(_gains(problem, step)) > MOVING)
+    if len(moving):
+        # An outlier moves too, but only by moving the other rows a little. Take that part away.
+        others = hessian.without(moving)
+        factor = precondition(others, np.inf, np.inf, seed=0)[0]
+        gains = _gains(
+            problem, step - others.solve(others.times(step), factor.solve, _is_exact, most_steps)[0]
+        )
+        if gains.max() > MOVING:
+            # No bound is offered, lest the fit end without learning whether an optimum exists.
+            verdict: Reason | None = "separable" if gains.min() > -1e-4 * gains.max() else None
+            return Proof(point.theta, point.value, lower_bound(problem, 0 * point.duals), verdict)
+    bound = moved_bound(problem, point, hessian, preconditioner, 0, most_steps)
+    is_flat = not len(moving) and abs(np.vdot(point.gradient, step)) <= FLAT * point.value
+    return Proof(point.theta, point.value, bound, "flat" if is_flat and bound.value <= 0 else None)
+
+
+def _gains(problem: Problem, step: Floats) -> Floats:
+    """How much a step raises each row's score for its own class, against each rival."""
+    change, loss = problem.design.scores(step), problem.loss
+    if loss.width == 1:
+        return loss.margins(change)
+    return np.take_along_axis(change, loss.labels[:, None], axis=1) - change
+
+
+def _is_exact(_: Floats, left: float) -> bool:
+    return left < 1e-12
