@@ -15,8 +15,8 @@ from threadpoolctl import ThreadpoolController
 
 
 @cache
-def _libraries() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _Limit:
@@ -25,7 +25,16 @@ class _Limit:
     def __init__(self) -> None:
         self.lock = Lock()
         self.holders = 0
-        self.limiter: Any = None
+        self.usual_threads: list[int] = []
+
+    def impose(self) -> None:
+        self.usual_threads = [library.get_num_threads() for library in _libraries()]
+        for library in _libraries():
+            library.set_num_threads(1)
+
+    def lift(self) -> None:
+        for library, threads in zip(_libraries(), self.usual_threads, strict=True):
+            library.set_num_threads(threads)
 
 
 _limit = _Limit()
@@ -35,7 +44,7 @@ def _renew_in_child() -> None:
     global _limit
     inherited, _limit = _limit, _Limit()
     if inherited.holders:
-        inherited.limiter.restore_original_limits()
+        inherited.lift()
 
 
 os.register_at_fork(after_in_child=_renew_in_child)
@@ -46,7 +55,7 @@ def single_threaded_blas() -> Iterator[None]:
     limit = _limit
     with limit.lock:
         if limit.holders == 0:
-            limit.limiter = _libraries().limit(limits=1)
+            limit.impose()
         limit.holders += 1
     try:
         yield
@@ -54,4 +63,4 @@ def single_threaded_blas() -> Iterator[None]:
         with limit.lock:
             limit.holders -= 1
             if limit.holders == 0:
-                limit.limiter.restore_original_limits()
+                limit.lift()

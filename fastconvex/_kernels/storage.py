@@ -17,7 +17,7 @@ CHUNK_ENTRIES = 1 << 15  # of a temporary copy that stays in cache
 def _spread_rows(n_rows: int, rows: Indices | None) -> Indices:
     """Evenly spread rows, a power of three of them."""
     available = n_rows if rows is None else len(rows)
-    count = 81 if available > 1000 else 27 if available > 100 else 9
+    count = 81 if available > 1000 else 27 if available > 100 else 9 if available > 50 else 3
     places = (2 * np.arange(count) + 1) * available // (2 * count)
     return places if rows is None else rows[places]
 
@@ -69,7 +69,7 @@ class Dense:
 
     def row_gram(self, rows: Indices | None, left_out: Indices, workers: Workers) -> Floats:
         n_rows = self.n_rows if rows is None else len(rows)
-        step, is_left_out = max(CHUNK_ENTRIES // n_rows, 512), np.zeros(self.n_columns, bool)
+        step, is_left_out = max(4 * CHUNK_ENTRIES // n_rows, 512), np.zeros(self.n_columns, bool)
         is_left_out[left_out] = True
 
         def multiply(block: tuple[int, int]) -> Floats:
@@ -78,7 +78,8 @@ class Dense:
                 workers.stop_if_cancelled()
                 last = min(first + step, block[1])
                 part = self.X[slice(None) if rows is None else rows, first:last] - self.centre[first:last]
-                part[:, is_left_out[first:last]] = 0
+                if len(left_out):
+                    part[:, is_left_out[first:last]] = 0
                 gram += part @ part.T
             return gram
 

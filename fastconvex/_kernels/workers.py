@@ -20,6 +20,7 @@ Block = tuple[int, int]
 
 # Work is counted in multiply-adds at the speed of a matrix product, about 20 to the nanosecond.
 SMALLEST_BLOCK = 4e6
+SHARED_WORK = 2 * SMALLEST_BLOCK  # any less is done in one call
 MOST_BLOCKS = 512
 
 

@@ -6,6 +6,7 @@ per-row arrays (rows, outputs). Centring only moves the intercept, which carries
 """
 
 import copy
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn, TypeVar
@@ -15,7 +16,7 @@ import numpy as np
 from .._kernels import native
 from .._kernels.arrays import Floats, Indices, Labels
 from .._kernels.storage import CHUNK_ENTRIES, Storage
-from .._kernels.workers import Block, Workers, row_blocks
+from .._kernels.workers import SHARED_WORK, Block, Workers, row_blocks
 
 Result = TypeVar("Result")
 
@@ -63,8 +64,10 @@ class Design:
         return self.n_rows * (self.storage.pass_work(width) + ROW_WORK * width) + CALL_WORK
 
     def over_rows(self, kernel: Callable[[int, int], Result], work: float) -> list[Result]:
-        blocks = row_blocks(self.n_rows, work)
-        return self.workers.map(lambda block: kernel(*block), blocks) if self.n_rows else []
+        if work < SHARED_WORK:
+            self.workers.stop_if_cancelled()
+            return [kernel(0, self.n_rows)] if self.n_rows else []
+        return self.workers.map(lambda block: kernel(*block), row_blocks(self.n_rows, work))
 
     def scores(self, theta: Floats) -> Floats:
         """X theta"""
@@ -162,7 +165,9 @@ class Design:
 
     def finite(self, result: Floats) -> Floats:
         """A NaN or infinity in X reaches every result, so results are checked and X is not."""
-        if not np.isfinite(result).all():
+        if (
+            not math.isfinite(np.vdot(result, result)) and not np.isfinite(result).all()
+        ):  # the first is quicker
             self.blame_data()
         return result
 
@@ -215,8 +220,10 @@ class Design:
             sums = np.zeros(shape)
             return sums, kernel(*block, sums)
 
-        if self.n_rows == 0:
-            return np.zeros(shape), []
+        if work < SHARED_WORK:
+            self.workers.stop_if_cancelled()
+            total = np.zeros(shape)
+            return total, [kernel(0, self.n_rows, total)] if self.n_rows else []
         most = max(2, min(work, self.pass_work(1)) / (400 * shape[0] * shape[1]))
         parts = self.workers.map(run, row_blocks(self.n_rows, work, most))
         total = parts[0][0]

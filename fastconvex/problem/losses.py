@@ -61,8 +61,10 @@ class MarginLoss:
 
     def clip(self, duals: Floats, rows: Rows) -> Floats:
         """The nearest duals in the domain, for the given rows."""
-        limits = self.signed_costs[rows, None] * self.cap
-        return np.minimum(np.maximum(duals, np.minimum(limits, 0)), np.maximum(limits, 0))
+        costs = self.signed_costs[rows, None]
+        pulls = duals / costs
+        np.minimum(np.maximum(pulls, 0, out=pulls), self.cap, out=pulls)
+        return np.multiply(pulls, costs, out=pulls)
 
     def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
         """Duals in the domain whose sum is less by `excess`, or None if these rows cannot give that."""

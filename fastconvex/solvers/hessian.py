@@ -59,7 +59,8 @@ class Hessian:
             return self
         diagonals = self.row_diagonals
         weights = diagonals[:, 0] if self.width == 1 else diagonals @ (1 / (diagonals.sum(axis=0) + 1e-300))
-        rows, factors = sample_rows(np.sqrt(weights), wanted, seed)
+        run = 1 if self.design.storage.rows_are_contiguous else 8
+        rows, factors = sample_rows(np.sqrt(weights), wanted, seed, run)
         if len(rows) == 0:
             return self
         estimates = weights[rows] * factors

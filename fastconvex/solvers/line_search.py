@@ -19,11 +19,14 @@ def step_along(
         return None
     highest = point.value * (1 + ROUNDING)
     trial = problem.evaluate(point.theta + direction)
-    if trial.value <= highest and abs(np.vdot(trial.gradient, direction)) <= -flatness * first_slope:
+    last_slope = float(np.vdot(trial.gradient, direction))
+    if trial.value <= highest and abs(last_slope) <= -flatness * first_slope:
         return trial, 1.0
 
     change = trial.scores - point.scores
-    length = _search(problem, point, direction, change, -min(flatness, 0.1) * first_slope, highest)
+    secant = first_slope / (first_slope - last_slope) if last_slope > first_slope else 1.0
+    guess = min(max(secant, 0.1), 1.9)
+    length = _search(problem, point, direction, change, guess, -min(flatness, 0.1) * first_slope, highest)
     if length == 0:
         return None
     theta = point.theta + length * direction
@@ -35,13 +38,19 @@ def step_along(
 
 
 def _search(
-    problem: Problem, point: Point, direction: Floats, change: Floats, flat: float, highest: float
+    problem: Problem,
+    point: Point,
+    direction: Floats,
+    change: Floats,
+    length: float,
+    flat: float,
+    highest: float,
 ) -> float:
     """Newton's method on the slope, kept inside a bracket."""
     ridge = problem.penalty.ridge(direction)
     at_start = problem.penalty.value(point.theta)
     ridge_slope, ridge_curvature = float(np.vdot(ridge, point.theta)), float(np.vdot(ridge, direction))
-    low, high, length, retreat = 0.0, math.inf, 1.0, 0.25
+    low, high, retreat = 0.0, math.inf, 0.25
     for attempt in range(1, 61):
         value, slope, curvature = problem.loss_along(point.scores, change, length)
         value += at_start + length * (ridge_slope + length * ridge_curvature / 2)
@@ -53,7 +62,7 @@ def _search(
         if high - low <= 1e-12 * low or low >= 1e12:
             break
         length = length - slope / curvature if curvature > 0 else math.inf
-        if not low < length < min(high, 16 * low or 1) or attempt % 4 == 0:
+        if not low < length < min(high, 16 * low or math.inf) or attempt % 4 == 0:
             if low == 0:
                 length, retreat = high * retreat, max(retreat**2, 1e-16)
             else:

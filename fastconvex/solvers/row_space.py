@@ -43,14 +43,15 @@ def in_row_space(solver: Solver, problem: Problem, tol: float, start: Floats | N
 
 class _Basis:
     def __init__(self, original: Design) -> None:
-        self.original, self.large = original, _large_columns(original)
-        gram = original.row_gram(self.large)
-        lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
-        factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], lower=True)
-        factor = np.tril(factor[:, :rank]) * lengths[pivots - 1, None]
-        self.spanning, self.triangle = pivots[:rank].astype(np.int64) - 1, factor[:rank]
+        self.original, self.large = original, np.empty(0, np.int64)
+        factor, pivots, is_faint = _factorise(original.row_gram(self.large))
+        if is_faint and len(large := _large_columns(original)):
+            self.large = large
+            factor, pivots, _ = _factorise(original.row_gram(large))
+        rank = factor.shape[1]
+        self.spanning, self.triangle = pivots[:rank], factor[:rank]
         X = np.zeros((original.n_rows, max(rank + len(self.large), 1)))
-        X[pivots - 1, :rank] = factor
+        X[pivots, :rank] = factor
         if len(self.large):
             X[:, rank:] = original.dense_columns(self.large)
         self.design = Design(storage_for(X, original.intercept), original.intercept, original.workers)
@@ -76,6 +77,15 @@ class _Basis:
             )[0]
         reduced[rank : rank + len(self.large)], reduced[-1] = theta[self.large], theta[-1]
         return self.design.centred(reduced)
+
+
+def _factorise(gram: Floats) -> tuple[Floats, Indices, bool]:
+    """The factor, the order of its rows, and whether some row adds very little to those before it."""
+    lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+    factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], lower=True)
+    is_faint = rank < len(gram) or factor[-1, -1] ** 2 < 1000 / DROWNING
+    order = pivots.astype(np.int64) - 1
+    return np.tril(factor[:, :rank]) * lengths[order, None], order, is_faint
 
 
 def _large_columns(design: Design) -> Indices:
