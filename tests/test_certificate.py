@@ -149,6 +149,15 @@ def test_certify_agrees_with_our_own_fit(name):
     assert fc.certify(model, X, y).gap > 0.01
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_certify_takes_the_C_that_cross_validation_chose():
+    X, y = table()
+    theirs = linear_model.LogisticRegressionCV(Cs=[1e-4, 0.3], scoring="neg_log_loss").fit(X, y)
+    certificate = fc.certify(theirs, X, y)
+    assert certificate.objective == pytest.approx(fc.LogisticRegression(C=0.3).fit(X, y).objective_, rel=2e-4)
+    assert certificate.gap < 1e-4
+
+
 def test_certify_refuses_what_it_cannot_measure():
     X, y = table(classes=3)
     with pytest.raises(NotFittedError):

@@ -176,6 +176,13 @@ def test_a_warm_start_from_other_data_does_no_harm(name):
         assert model.fit(*data).objective_ == pytest.approx(MODELS[name]().fit(*data).objective_, rel=1e-4)
 
 
+def test_a_softmax_start_need_not_sum_to_zero_over_the_classes():
+    X, y = table(classes=4)
+    model = fc.LogisticRegression(l1_ratio=1, warm_start=True).fit(X, y)
+    assert_allclose(model.set_params(l1_ratio=0).fit(X, y).coef_.sum(axis=0), 0, atol=1e-12)
+    assert model.converged_
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_log_probabilities_stay_finite(classes):
     X, y = table(classes=classes)

@@ -13,8 +13,8 @@ from ..problem.duality import relative_gap
 from ..solvers.driver import Stopping
 from ..solvers.solve import solve_all
 from .base import LinearClassifier, dense_coefficients
+from .foreign import foreign_goal
 from .inputs import checked_matrix, checked_targets
-from .spellings import foreign_goal
 from .task import Task
 
 

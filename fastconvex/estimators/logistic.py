@@ -6,7 +6,7 @@ from .._kernels.arrays import Floats
 from ..solvers.driver import Solution, Stopping
 from .base import LinearClassifier
 from .probabilities import log_probabilities, probabilities
-from .spellings import logistic_goal, refuse_two_class_softmax
+from .spellings import logistic_goal
 from .task import Goal, Task
 
 
@@ -90,10 +90,9 @@ class LogisticRegression(LinearClassifier):
         self.n_jobs = n_jobs
 
     def _goal(self) -> Goal:
-        return logistic_goal(self, self.C)
+        return logistic_goal(self, self.C, self.l1_ratio)
 
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
-        refuse_two_class_softmax(self, len(self.classes_))
         self.n_iter_ = np.array([len(solution.history) for solution in solutions], dtype=np.int32)
 
     def predict_proba(self, X: Any) -> Floats:

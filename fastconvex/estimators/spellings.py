@@ -9,28 +9,17 @@ import math
 import warnings
 from typing import Any
 
-import numpy as np
-
 from . import arguments
 from .task import Goal
 
+PENALTIES = ("l2", "l1", "elasticnet", "none", None, "deprecated")
 SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
-def logistic_goal(model: Any, C: Any) -> Goal:
+def logistic_goal(model: Any, C: Any, given_ratio: Any) -> Goal:
     """For our LogisticRegression and for scikit-learn's, of any version."""
     C = arguments.number("C", C, 0, open_below=True)
-    penalty = arguments.option(
-        "penalty",
-        getattr(model, "penalty", "deprecated"),
-        "deprecated",
-        "l2",
-        "l1",
-        "elasticnet",
-        "none",
-        None,
-    )
-    given_ratio = getattr(model, "l1_ratio", None)
+    penalty = arguments.option("penalty", getattr(model, "penalty", "deprecated"), *PENALTIES)
     l1_ratio = 0.0 if given_ratio is None else arguments.number("l1_ratio", given_ratio, 0, 1)
     if penalty == "elasticnet" and given_ratio is None:
         raise ValueError("penalty='elasticnet' needs an l1_ratio from 0 to 1.")
@@ -47,7 +36,7 @@ def logistic_goal(model: Any, C: Any) -> Goal:
         C = math.inf
     arguments.option("solver", model.solver, *SOLVERS)
     arguments.flag("dual", model.dual)
-    return Goal("logistic", C, l1_ratio, *_shared(model), softmax=_multi_class(model) != "ovr")
+    return Goal("logistic", C, l1_ratio, *_shared(model), multi_class=_multi_class(model))
 
 
 def svc_goal(model: Any) -> Goal:
@@ -66,58 +55,6 @@ def svc_goal(model: Any) -> Goal:
         )
     arguments.option("dual", model.dual, "auto", True, False)
     return Goal(loss, C, float(penalty == "l1"), *_shared(model))
-
-
-def foreign_goal(model: Any, n_rows: int) -> Goal:
-    """For the linear classifiers of scikit-learn, and their subclasses."""
-    kinds = {kind.__name__ for kind in type(model).__mro__}
-    if "LogisticRegressionCV" in kinds:
-        return _cross_validated_goal(model)
-    if "LogisticRegression" in kinds:
-        return logistic_goal(model, model.C)
-    if kinds & {"LinearSVC", "SGDClassifier"} and len(model.classes_) > 2 and model.class_weight is not None:
-        raise ValueError(
-            "Cannot certify this model: past two classes, scikit-learn weights a class only in its own "
-            "one-vs-rest problem. Fit with sample_weight in place of class_weight."
-        )
-    if "LinearSVC" in kinds:
-        return svc_goal(model)
-    if "SVC" in kinds and model.kernel == "linear" and len(model.classes_) == 2:
-        weights = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
-        return Goal("hinge", model.C, class_weight=weights)
-    if "SGDClassifier" in kinds and model.loss in ("log_loss", "hinge", "squared_hinge"):
-        loss = model.loss.replace("log_loss", "logistic")
-        l1_ratio = {"l2": 0.0, "l1": 1.0}.get(model.penalty, model.l1_ratio)
-        C = 1 / (model.alpha * n_rows) if model.penalty and model.alpha else math.inf
-        if (loss == "logistic" or C < math.inf) and not (loss == "hinge" and l1_ratio):
-            return Goal(loss, C, l1_ratio if C < math.inf else 0.0, model.fit_intercept, model.class_weight)
-    raise ValueError(
-        f"Cannot certify {model!r}. It must be a LogisticRegression, LogisticRegressionCV, LinearSVM, "
-        "LinearSVC, two-class SVC(kernel='linear'), or an SGDClassifier with the objective of one of these."
-    )
-
-
-def refuse_two_class_softmax(model: Any, n_classes: int) -> None:
-    """Old scikit-learn gave two classes a weight vector each, which halves the L2 penalty."""
-    if (
-        n_classes == 2
-        and _multi_class(model) == "multinomial"
-        and math.inf > (goal := logistic_goal(model, model.C)).C
-        and goal.l1_ratio < 1
-    ):
-        raise ValueError(
-            "multi_class='multinomial' with two classes is not offered. Leave multi_class out: "
-            "with the L2 penalty, doubling C gives the same probabilities."
-        )
-
-
-def _cross_validated_goal(model: Any) -> Goal:
-    if len(Cs := np.unique(model.C_)) > 1 or not model.refit:
-        raise ValueError("Cannot certify a LogisticRegressionCV unless it was refitted with a single C.")
-    l1_ratio = np.ravel(model.l1_ratio_)[0] or float(getattr(model, "penalty", None) == "l1")
-    return Goal(
-        "logistic", float(Cs[0]), float(l1_ratio), *_shared(model), softmax=_multi_class(model) != "ovr"
-    )
 
 
 def _multi_class(model: Any) -> str:

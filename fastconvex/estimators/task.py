@@ -30,7 +30,7 @@ class Goal:
     l1_ratio: float = 0.0
     fit_intercept: bool = True
     class_weight: Any = None
-    softmax: bool = False  # past two classes; otherwise one-vs-rest
+    multi_class: str = "ovr"  # anything else is softmax
 
 
 class Task:
@@ -39,13 +39,18 @@ class Task:
     def __init__(self, goal: Goal, X: Any, targets: Targets, workers: Workers) -> None:
         self.goal, self.targets, n_classes = goal, targets, len(targets.classes)
         _check_size(X.shape, n_classes)
+        if goal.multi_class == "multinomial" and n_classes == 2 and goal.C < math.inf and goal.l1_ratio < 1:
+            raise ValueError(  # it gave each class a weight vector, which halves the L2 penalty
+                "multi_class='multinomial' with two classes is not offered. Leave multi_class out: "
+                "with the L2 penalty, doubling C gives the same probabilities."
+            )
         if len(targets.present) < n_classes and not goal.fit_intercept:
             self.targets = targets = targets.with_every_class()  # only an intercept could rule a class out
         everything = Design(storage_for(X, goal.fit_intercept, targets.rows), goal.fit_intercept, workers)
         if targets.rows is not None:  # no solver will read the rows without weight
             everything.finite(everything.scores(np.zeros((X.shape[1] + 1, 1))))
         self.design = everything.take(targets.rows)
-        self.is_softmax = goal.softmax and n_classes > 2
+        self.is_softmax = goal.multi_class != "ovr" and n_classes > 2
         self.outputs = (
             np.zeros(1, np.int64) if n_classes == 2 else targets.present
         )  # rows of coef_ to be fitted

@@ -15,6 +15,7 @@ from ..problem.objective import Point, Problem
 from .directions import Directions
 from .driver import Iterate, Iterates, Proof
 from .line_search import step_along
+from .preconditioner import level
 from .sampling import solve_subsample
 
 
@@ -38,7 +39,7 @@ def newton(problem: Problem, tol: float, start: Floats | None = None) -> Iterate
 def newton_states(problem: Problem, start: Floats | None) -> Iterator[NewtonState]:
     if start is None and (rough := solve_subsample(problem, _unproved)):
         start = rough.theta
-    point = first_point(problem, start)
+    point = first_point(problem, None if start is None else level(start))
     directions, excess = Directions(problem), np.inf
     while True:
         direction = directions.at(problem, point, accuracy=min(0.05, max(excess**0.5, 1e-3)))
