@@ -12,9 +12,10 @@ from .._kernels.workers import Workers, thread_count
 from ..problem.duality import relative_gap
 from ..solvers.driver import Stopping
 from ..solvers.solve import solve_all
-from .base import LinearClassifier, dense_coefficients
+from .base import LinearClassifier
 from .foreign import foreign_goal
 from .inputs import checked_matrix, checked_targets
+from .linear_model import dense_coefficients
 from .task import Task
 
 
