@@ -2,12 +2,24 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from sklearn.exceptions import ConvergenceWarning
 
 from ..problem.duality import relative_gap
 from ..solvers.driver import Record, Solution, Stopping
+
+
+@contextmanager
+def restored_on_failure(estimator: object) -> Iterator[None]:
+    """A failed or interrupted fit leaves the earlier model whole."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
 
 
 def summed_gap(solutions: Sequence[Solution]) -> tuple[float, float]:

@@ -1,0 +1,1 @@
+"""Pictures of models and of optimisers. Each function draws on `ax`, or on a new figure, and returns the axes."""
