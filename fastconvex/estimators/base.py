@@ -13,7 +13,7 @@ from ..solvers.solve import solve_all
 from . import arguments
 from .inputs import checked_matrix, checked_targets
 from .linear_model import LinearModel, dense_coefficients
-from .outcome import summed_gap, summed_history, warn_unless_converged
+from .outcome import restored_on_failure, summed_gap, summed_history, warn_unless_converged
 from .task import Goal, Task
 
 
@@ -43,28 +43,33 @@ class LinearClassifier(LinearModel, ABC):
         sample_weight : array of shape (n_samples,), optional
             Weights of zero or more. A whole number acts as that many copies of the row.
         """
-        before = dict(vars(self))
-        try:
+        with restored_on_failure(self):
             self._fit(X, y, sample_weight)
-        except BaseException:  # a failed or interrupted fit leaves the earlier model whole
-            self.__dict__ = before
-            raise
         return self
 
     def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        goal = self._goal()
-        stopping = Stopping(arguments.number("tol", self.tol, 0), arguments.iterations(self.max_iter))
+        goal, stopping = self._goal(), self._stopping()
         verbose = arguments.count("verbose", self.verbose) > 0
         with self._workers() as workers:
             X = checked_matrix(self, X, workers, reset=True)
             task = Task(goal, X, checked_targets(y, sample_weight, goal.class_weight, X.shape[0]), workers)
             solutions = solve_all(task.problem, self._starts(task), stopping, workers, verbose)
-            self.classes_ = task.targets.classes
-            self.coef_, self.intercept_ = task.join([solution.theta for solution in solutions])
-            self.objective_, self.gap_ = summed_gap(solutions)
-            self.history_ = solutions[0].history if len(solutions) == 1 else summed_history(solutions)
-            self._finish(task, solutions, stopping)
+            self._adopt(task, solutions, stopping)
         self.converged_ = warn_unless_converged(type(self).__name__, solutions, stopping)
+
+    def _stopping(self) -> Stopping:
+        return Stopping(arguments.number("tol", self.tol, 0), arguments.iterations(self.max_iter))
+
+    def _adopt(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
+        """Become the model that the solutions describe."""
+        self._record(task, solutions)
+        self._finish(task, solutions, stopping)
+
+    def _record(self, task: Task, solutions: list[Solution]) -> None:
+        self.classes_ = task.targets.classes
+        self.coef_, self.intercept_ = task.join([solution.theta for solution in solutions])
+        self.objective_, self.gap_ = summed_gap(solutions)
+        self.history_ = solutions[0].history if len(solutions) == 1 else summed_history(solutions)
 
     def _starts(self, task: Task) -> Sequence[Floats | None]:
         if arguments.flag("warm_start", self.warm_start) and hasattr(self, "coef_"):
