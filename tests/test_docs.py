@@ -18,7 +18,7 @@ BLOCKS = {
 def test_code_in_the_manual(block, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "block.py").write_text(BLOCKS[block])
-    assert {"fc", "LogisticRegression"} & set(runpy.run_path("block.py"))
+    assert {"fc", "convexity", "LogisticRegression"} & set(runpy.run_path("block.py"))
 
 
 def test_the_demo_prints_accuracy_and_gap(capsys):

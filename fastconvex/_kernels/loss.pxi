@@ -71,3 +71,31 @@ def bend_in_place(Table curvature, double[:, ::1] change):
 def softmax_diagonal(Table curvature, double[:, ::1] out):
     with nogil:
         curvature_diagonal(&curvature[0, 0], out.shape[0], out.shape[1], &out[0, 0])
+
+
+cdef extern from "loss_functions.hpp" namespace "fc" nogil:
+    ctypedef double (*LossFunction)(double, double*) noexcept
+
+    double logistic_function(double, double*)
+    double hinge_function(double, double*)
+    double squared_hinge_function(double, double*)
+    double modified_huber_function(double, double*)
+    double zero_one_function(double, double*)
+
+
+def loss_addresses():
+    return {
+        "logistic": <size_t> &logistic_function,
+        "hinge": <size_t> &hinge_function,
+        "squared_hinge": <size_t> &squared_hinge_function,
+        "modified_huber": <size_t> &modified_huber_function,
+        "zero_one": <size_t> &zero_one_function,
+    }
+
+
+def apply_loss(size_t address, Vector margins, double[::1] values, double[::1] slopes):
+    cdef LossFunction loss = <LossFunction> address
+    cdef Index row
+    with nogil:
+        for row in range(margins.shape[0]):
+            values[row] = loss(margins[row], &slopes[row])

@@ -1,0 +1,66 @@
+"""How the Numba kernels are compiled, and the two instructions that Numba lacks."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def kernel(function: Function) -> Function:
+    """Cached on disk. Numba sees only changes to a kernel's own file: after others, delete __pycache__."""
+    try:
+        return numba.njit(cache=True, **OPTIONS)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written to
+        return numba.njit(**OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    return numba.njit(forceinline=True, **OPTIONS)(function)
+
+
+def compiled_for_user(function: Any) -> Any:
+    if is_jitted(function):
+        return function
+    if not callable(function):
+        raise ValueError(f"Expected a function, not {function!r}.")
+    plain = function if inspect.isfunction(function) else lambda *arguments: function(*arguments)
+    return numba.njit(nogil=True, error_model="numpy")(plain)
+
+
+@intrinsic
+def _call_loss(_: Any, address: Any, margin: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        function = builder.inttoptr(
+            arguments[0], ir.FunctionType(double, [double, double.as_pointer()]).as_pointer()
+        )
+        slope = cgutils.alloca_once(builder, double)
+        value = builder.call(function, [arguments[1], slope])
+        return context.make_tuple(builder, signature.return_type, [value, builder.load(slope)])
+
+    return types.UniTuple(types.float64, 2)(types.intp, types.float64), emit
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.intp), emit
+
+
+call_loss: Callable[[int, float], tuple[float, float]] = _call_loss  # the value and the slope
+prefetch: Callable[[int], None] = _prefetch  # any address is safe

@@ -1,0 +1,142 @@
+"""Losses as functions of the margin `y * (w.x + b)`, where y is +1 or -1.
+
+Each is callable on a number or an array, and has `.derivative`. All but `zero_one` can be given as
+the `loss` of an `SGDClassifier` or an `Objective`.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._kernels import native
+from ._kernels.arrays import Floats
+
+__all__ = ["hinge", "logistic", "modified_huber", "squared_hinge", "zero_one"]
+
+Scalar: TypeAlias = Callable[[float], float]
+
+
+class Loss:
+    """A compiled function of the margin. `function` is the Python source of a user's loss."""
+
+    def __init__(self, name: str, compiled: Any = None) -> None:
+        self.name, self._compiled = name, compiled
+        self.function: Scalar | None = None if compiled is None else compiled.function
+        self._address: int = native.loss_addresses()[name] if compiled is None else compiled.address
+
+    def __call__(self, margin: ArrayLike) -> Floats:
+        return self._values_and_slopes(margin)[0]
+
+    def derivative(self, margin: ArrayLike) -> Floats:
+        """The slope by the margin. At a kink of a built-in loss it is the slope to the right."""
+        return self._values_and_slopes(margin)[1]
+
+    def __repr__(self) -> str:
+        return f"losses.{self.name}" if self.function is None else f"margin_loss({self.name})"
+
+    def __reduce__(self) -> Any:
+        return self.name if self.function is None else (Loss, (self.name, self._compiled))
+
+    def __deepcopy__(self, _: object) -> "Loss":
+        return self
+
+    @cached_property
+    def _curvature(self) -> float:
+        """The most that the slope changes over one unit of margin, near the decision boundary."""
+        slopes = self.derivative(np.arange(-2.5, 3))
+        return float(np.abs(np.diff(slopes)).max() or np.abs(slopes).max() or 1.0)
+
+    def _values_and_slopes(self, margin: ArrayLike) -> tuple[Floats, Floats]:
+        margins = np.asarray(margin, dtype=np.float64)
+        if np.isnan(margins).any():
+            raise ValueError(f"The margin at position {np.isnan(margins).argmax()} is NaN.")
+        values, slopes = np.empty(margins.shape), np.empty(margins.shape)
+        bounded = np.minimum(margins, 1e300).ravel()  # no loss then multiplies zero by infinity
+        native.apply_loss(self._address, bounded, values.reshape(-1), slopes.reshape(-1))
+        return values[()], slopes[()]
+
+
+logistic = Loss("logistic")
+"""log(1 + exp(-m))"""
+hinge = Loss("hinge")
+"""max(0, 1 - m)"""
+squared_hinge = Loss("squared_hinge")
+"""max(0, 1 - m)^2"""
+modified_huber = Loss("modified_huber")
+"""The squared hinge down to m = -1, and -4 m below."""
+zero_one = Loss("zero_one")
+"""1 where m <= 0, and otherwise 0. Its mean is the error rate."""
+
+_TRAINABLE = {loss.name: loss for loss in (logistic, hinge, squared_hinge, modified_huber)}
+_SPELLINGS = {**_TRAINABLE, "log_loss": logistic, "log": logistic}
+_NEAREST = {
+    "zero_one": "hinge",
+    "perceptron": "hinge",
+    "squared_error": "squared_hinge",
+    "huber": "modified_huber",
+    "epsilon_insensitive": "hinge",
+    "squared_epsilon_insensitive": "squared_hinge",
+}
+
+
+def trainable(loss: object) -> Loss:
+    """The loss that a `loss=` argument means."""
+    if loss is zero_one or loss == "zero_one":
+        raise ValueError("The zero-one loss is flat, so it cannot be trained on. Use 'hinge' or 'log_loss'.")
+    if isinstance(loss, Loss):
+        return loss
+    if isinstance(loss, str) and loss in _SPELLINGS:
+        return _SPELLINGS[loss]
+    nearest = f" The nearest is {_NEAREST[loss]!r}." if isinstance(loss, str) and loss in _NEAREST else ""
+    raise ValueError(
+        "loss must be 'hinge', 'log_loss', 'squared_hinge', 'modified_huber' or a function decorated with "
+        f"@fastconvex.margin_loss, not {loss!r}.{nearest}"
+    )
+
+
+def margin_loss(function: Scalar | None = None, /, *, derivative: Scalar | None = None) -> Any:
+    """Compile a function of one margin with Numba, so that it trains like a built-in loss.
+
+    Parameters
+    ----------
+    function : callable
+        From a float to a float. It may use `math` and NumPy's scalar functions.
+    derivative : callable, optional
+        Its slope, which is checked against it. By default, central differences.
+
+    Examples
+    --------
+    >>> @margin_loss(derivative=lambda margin: -math.exp(-margin))
+    ... def exponential(margin):
+    ...     return math.exp(-margin)
+    """
+    if function is None:
+        return partial(margin_loss, derivative=derivative)
+    from ._kernels.user_loss import CompiledLoss
+
+    loss = Loss(getattr(function, "__name__", "loss"), CompiledLoss(function, derivative))
+    _check_derivative(loss)
+    return loss
+
+
+def _check_derivative(loss: Loss) -> None:
+    sizes = np.concatenate([np.linspace(0.01, 4, 200), np.geomspace(4, 30, 20)]) * np.e / 2.7  # off any kink
+    margins = np.stack([sizes, -sizes], axis=1).ravel()
+    step = 1e-5 * np.maximum(np.abs(margins), 1)
+    below, values, above = loss([margins - step, margins, margins + step])
+    slopes = loss.derivative(margins)
+    if not (finite := np.isfinite([below, values, above, slopes]).all(axis=0)).all():
+        where = margins[finite.argmin()]
+        raise ValueError(f"{loss.name} or its derivative is not finite at the margin {where:.4g}.")
+    left, right = (values - below) / step, (above - values) / step
+    allowed = 1e-4 * np.abs(slopes) + 1e-9 * (1 + np.abs(values))
+    wrong = (slopes < np.minimum(left, right) - allowed) | (slopes > np.maximum(left, right) + allowed)
+    if wrong.any():
+        at = wrong.argmax()
+        raise ValueError(
+            f"The derivative disagrees with {loss.name}: at the margin {margins[at]:.4g} it gives "
+            f"{slopes[at]:.6g}, but the loss has the slope {(left[at] + right[at]) / 2:.6g}."
+        )
