@@ -123,6 +123,7 @@ def test_one_hot_columns_beside_raw_numbers(name):
 def test_conjugate_gradients_finish_when_no_factorisation_fits(monkeypatch, watch, name, rival):
     X, y = table(300, 260)
     monkeypatch.setattr(preconditioner, "LARGEST_FACTOR", 20)
+    monkeypatch.setattr(choice, "suits_interior_point", lambda _: False)
     built = watch(preconditioner, "_by_class")
     assert_optimal(MODELS[name]().fit(np.asfortranarray(X), y), X, y, rival)
     assert not built[0].has_every_column

@@ -1,5 +1,7 @@
 """A fitted linear model: it scores rows, however it was trained."""
 
+import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +11,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.arrays import Floats
-from .._kernels.storage import storage_for
 from .._kernels.workers import Workers, thread_count
-from ..problem.design import Design
 from . import arguments
-from .inputs import checked_matrix
+from .lazy import by_blocks, comes_in_blocks
+from .scoring import Finish, predictions, squeezed
 
 
 def dense_coefficients(model: Any) -> Floats:
-    return np.asarray(model.coef_.toarray() if sp.issparse(model.coef_) else model.coef_, dtype=np.float64)
+    coef = model.coef_
+    return np.ascontiguousarray(
+        coef if type(coef) is np.ndarray or not sp.issparse(coef) else coef.toarray(), float
+    )
+
+
+def top_class(classes: NDArray[Any], scores: Floats) -> NDArray[Any]:
+    return classes.take((scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1))
 
 
 class LinearModel(ClassifierMixin, BaseEstimator):
@@ -29,26 +37,27 @@ class LinearModel(ClassifierMixin, BaseEstimator):
     def _workers(self) -> Workers:
         return Workers(thread_count(arguments.jobs(self.n_jobs)))
 
-    def decision_function(self, X: Any) -> Floats:
-        """w.x + b for each row: one number with two classes, and otherwise one to each class."""
+    def _by_rows(self, X: Any, finish: Finish) -> Any:
+        """finish(scores), where `finish` must not depend on what later becomes of the estimator."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        coef = dense_coefficients(self)
-        theta = np.zeros((coef.shape[1] + 1, len(coef)))
-        theta[:-1] = coef.T
-        with self._workers() as workers:
-            X = checked_matrix(self, X, workers, reset=False)
-            if X.shape[1] != coef.shape[1]:
-                raise ValueError(f"X has {X.shape[1]} features, but coef_ has {coef.shape[1]}.")
-            design = Design(storage_for(X, intercept=False), False, workers)
-            scores = design.finite(design.scores(theta))
-        scores += self.intercept_
-        return scores[:, 0] if len(coef) == 1 else scores
+        coef, intercept = dense_coefficients(self), np.ascontiguousarray(self.intercept_, float)
+        if type(X) is not np.ndarray and comes_in_blocks(X):
+            predict = partial(LinearModel._by_rows, copy.copy(self), finish=finish)
+            return by_blocks(predict, X, finish(squeezed(np.zeros((1, len(coef)))))[:0])
+        if intercept.shape != coef.shape[:1]:  # the user has set it to a number
+            intercept = np.full(len(coef), intercept)
+        return predictions(self, X, coef, intercept, finish)
+
+    def decision_function(self, X: Any) -> Floats:
+        """w.x + b for each row: one number with two classes, and otherwise one to each class."""
+        return self._by_rows(X, np.asarray)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the largest score."""
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self, "classes_")
+        return self._by_rows(X, partial(top_class, self.classes_))
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves space after an L1 penalty."""

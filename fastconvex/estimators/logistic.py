@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,12 +94,15 @@ class LogisticRegression(LinearClassifier):
         return logistic_goal(self, self.C, self.l1_ratio)
 
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
+        self._finish_without_rows(solutions)
+
+    def _finish_without_rows(self, solutions: list[Solution]) -> None:
         self.n_iter_ = np.array([len(solution.history) for solution in solutions], dtype=np.int32)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probabilities, in the order of `classes_`."""
-        return probabilities(self.decision_function(X), self.multi_class == "ovr")
+        return self._by_rows(X, partial(probabilities, one_vs_rest=self.multi_class == "ovr"))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`, which stay finite however confident the model is."""
-        return log_probabilities(self.decision_function(X), self.multi_class == "ovr")
+        return self._by_rows(X, partial(log_probabilities, one_vs_rest=self.multi_class == "ovr"))

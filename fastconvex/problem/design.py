@@ -138,6 +138,12 @@ class Design:
         """X X' without the constant column and those left out."""
         return self.finite(self.storage.row_gram(self.rows, left_out, self.workers))
 
+    def dense_rows(self) -> Floats:
+        """A copy of everything, with the constant column."""
+        gathered = np.empty((self.n_rows, self.n_columns + 1))
+        self.matrix.gather(None, None, 0, self.n_rows, gathered)
+        return gathered
+
     def dense_columns(self, columns: Indices) -> Floats:
         slots, size = self._slots(columns)
         gathered = np.empty((self.n_rows, size + 1))

@@ -8,6 +8,7 @@ from .continuation import with_continuation
 from .directions import FIRST_LIMIT, NEGLIGIBLE_WORK
 from .driver import Iterates, Solver
 from .dual_ascent import dual_ascent
+from .interior_point import interior_point, suits_interior_point
 from .multipliers import multipliers
 from .newton import newton
 from .preconditioner import LARGEST_FACTOR, ROWS_PER_UNKNOWN, factor_work
@@ -20,7 +21,7 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
     if not problem.penalty:
         yield from unpenalised(problem, tol, start)
         return
-    solver: Solver = multipliers
+    solver: Solver = _hinge
     if problem.loss.kind != "hinge":
         solver = partial(with_continuation, proximal_newton if problem.penalty.l1 else newton)
     if not problem.penalty.l1:
@@ -29,6 +30,12 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
         if has_few_rows(problem):
             solver = partial(in_row_space, solver)
     yield from solver(problem, tol, start)
+
+
+def _hinge(problem: Problem, tol: float, start: Floats | None) -> Iterates:
+    if suits_interior_point(problem):
+        yield from interior_point(problem, tol)
+    yield from multipliers(problem, tol, start)
 
 
 def suits_dual_ascent(problem: Problem) -> bool:

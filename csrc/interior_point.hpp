@@ -1,0 +1,162 @@
+// Mehrotra's predictor-corrector method for a small soft-margin SVM:
+//
+//     minimise |w|^2 / 2 + sum of cost * slack,  where  margin + slack - 1 = surplus,  slack, surplus >= 0.
+//
+// A row's dual is its cost times a pull, and room = 1 - pull. The method keeps all four positive while it
+// drives pull * surplus and room * slack to zero. Each step solves one system in the coefficients alone.
+#pragma once
+
+#include "margin_losses.hpp"
+#include "small_dense.hpp"
+
+// The per-row arrays never overlap, and are too many for the compiler to check that at run time.
+#ifdef __clang__
+#define FC_INDEPENDENT_ROWS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define FC_INDEPENDENT_ROWS _Pragma("GCC ivdep")
+#endif
+
+namespace fc {
+FC_KERNELS_BEGIN
+
+class InteriorPoint {
+public:
+    InteriorPoint(const double* rows, const double* signed_costs, Index n_rows, Index side)
+        : A(rows, signed_costs, n_rows, side), system(A), n(n_rows), theta(A.width), theta_step(A.width) {
+        for (Numbers* per_row : {&cost, &margin, &margin_step, &pull_step, &surplus_step, &slack_step, &give,
+                                 &aim, &per_pull, &per_room, &work})
+            per_row->resize(A.height);
+        for (Index i = 0; i < n; ++i) total_cost += cost[i] = std::fabs(signed_costs[i]);
+        pull.assign(n, 0.5), room.assign(n, 0.5), surplus.assign(n, 1), slack.assign(n, 2);
+        mean_product = product_after(0);
+    }
+
+    // Returns false, and stays where it is, if rounding or overflow has spoilt the direction.
+    bool step() {
+        each_row([&](Index i) {
+            per_pull[i] = 1 / pull[i], per_room[i] = 1 / room[i];
+            give[i] = 1 / (slack[i] * per_room[i] + surplus[i] * per_pull[i]);
+            work[i] = cost[i] * give[i];
+            pull_step[i] = 0;
+        });
+        system.factorise(A, work.data());
+        find_direction(0);
+        const double ratio = product_after(smaller(longest_step(), 1)) / mean_product;
+        find_direction(ratio * ratio * ratio * mean_product);
+        const double length = smaller(0.995 * longest_step(), 1), product = product_after(length);
+        if (!(length > 1e-8 && product > 0 && product < INFINITY)) return false;
+        for (Index j = 0; j < A.side; ++j) theta[j] += length * theta_step[j];
+        each_row([&](Index i) {
+            pull[i] += length * pull_step[i], room[i] -= length * pull_step[i];
+            surplus[i] += length * surplus_step[i], slack[i] += length * slack_step[i];
+            margin[i] += length * margin_step[i];
+        });
+        mean_product = product;
+        return true;
+    }
+
+    // Copies out the coefficients, and returns the objective there.
+    double objective(double* coefficients) {
+        std::copy_n(theta.data(), A.side, coefficients);
+        each_row([&](Index i) { work[i] = cost[i] * Hinge{1}.at(margin[i]).value; });
+        return total_work() + dot<2>(theta.data(), theta.data(), A.side - 1) / 2;
+    }
+
+    // The duality gap, if the equations held exactly.
+    double complementarity() const { return 2 * mean_product * total_cost; }
+
+    // Unsigned duals. At a vertex, each pull that the last step was sending to an end is put there.
+    // The others then move to restore w = A' duals.
+    void guess_duals(bool at_vertex, double* duals) {
+        each_row([&](Index i) {
+            const bool at_zero = at_vertex & (pull_step[i] * surplus[i] < surplus_step[i] * pull[i]);
+            const bool at_one = at_vertex & (-pull_step[i] * slack[i] < slack_step[i] * room[i]);
+            aim[i] = cost[i] * (at_zero ? 0 : at_one ? 1 : pull[i]);
+            work[i] = at_zero | at_one ? 0 : cost[i] * give[i];
+        });
+        system.factorise(A, work.data());
+        Numbers moved = theta;
+        for (int round = 0; round < 2; ++round) {
+            solve(aim, moved);
+            for (Index j = 0; j < A.side; ++j) moved[j] += theta_step[j];
+            each_row([&](Index i) { aim[i] -= work[i] * margin_step[i]; });
+        }
+        std::copy_n(aim.data(), n, duals);
+    }
+
+private:
+    SignedRows A;
+    NewtonSystem system;
+    Index n;
+    Numbers theta, theta_step, cost, margin, pull, room, surplus, slack;
+    Numbers margin_step, pull_step, surplus_step, slack_step;
+    Numbers give, aim, per_pull, per_room, work;  // a pull changes by give * (aim - margin_step)
+    double total_cost = 0, mean_product;
+
+    template <class Action>
+    void each_row(Action act) {
+        vectorised([&](auto) {
+            const Index count = n;
+            FC_INDEPENDENT_ROWS
+            for (Index i = 0; i < count; ++i) act(i);
+        });
+    }
+
+    double total_work() const {
+        return vectorised([&](auto lanes) { return sum<lanes>(work.data(), A.height); });
+    }
+
+    // The step of the coefficients, and of the margins, that answers the residual A' duals - w.
+    void solve(const Numbers& duals, const Numbers& coefficients) {
+        A.combine(duals.data(), theta_step.data());
+        for (Index j = 0; j < A.side - 1; ++j) theta_step[j] -= coefficients[j];
+        system.solve_in_place(theta_step.data());
+        A.multiply(theta_step.data(), margin_step.data());
+    }
+
+    // Newton's step towards products that equal `target`, corrected for the bend of the step at hand.
+    void find_direction(double target) {
+        each_row([&, target](Index i) {
+            surplus_step[i] = (target - pull_step[i] * surplus_step[i]) * per_pull[i] - surplus[i];
+            slack_step[i] = (target + pull_step[i] * slack_step[i]) * per_room[i] - slack[i];
+            aim[i] = 1 - margin[i] + (surplus[i] + surplus_step[i]) - (slack[i] + slack_step[i]);
+            work[i] = cost[i] * (pull[i] + give[i] * aim[i]);
+        });
+        solve(work, theta);
+        each_row([&](Index i) {
+            pull_step[i] = give[i] * (aim[i] - margin_step[i]);
+            surplus_step[i] -= surplus[i] * per_pull[i] * pull_step[i];
+            slack_step[i] += slack[i] * per_room[i] * pull_step[i];
+        });
+    }
+
+    // How far the direction can be followed before something reaches zero.
+    double longest_step() {
+        each_row([&](Index i) {
+            work[i] = larger(larger(-pull_step[i] * per_pull[i], pull_step[i] * per_room[i]),
+                             larger(-surplus_step[i] / surplus[i], -slack_step[i] / slack[i]));
+        });
+        return 1 / vectorised([&](auto lanes) {
+            Vector<lanes> most{};
+            for (Index i = 0; i < A.height; i += lanes) {
+                const auto rates = load<lanes>(&work[i]);
+                most = rates > most ? rates : most;
+            }
+            double fastest = 1e-300;
+            for (int lane = 0; lane < lanes; ++lane) fastest = larger(fastest, most[lane]);
+            return fastest;
+        });
+    }
+
+    double product_after(double length) {
+        each_row([&, length](Index i) {
+            const double change = length * pull_step[i];
+            work[i] = cost[i] * ((pull[i] + change) * (surplus[i] + length * surplus_step[i]) +
+                                 (room[i] - change) * (slack[i] + length * slack_step[i]));
+        });
+        return total_work() / (2 * total_cost);
+    }
+};
+
+FC_KERNELS_END
+}  // namespace fc
