@@ -33,12 +33,12 @@ def _middle(sample: NDArray[Any]) -> NDArray[Any]:
 class Dense:
     """A float32 or float64 array with any strides. With an intercept, it is read centred."""
 
-    def __init__(self, X: NDArray[Any], intercept: bool, rows: Indices | None) -> None:
+    def __init__(self, X: NDArray[Any], intercept: bool, rows: Indices | None, centre: Floats | None) -> None:
         self.X = X
         self.n_rows, self.n_columns = X.shape
         self.rows_are_contiguous = X.strides[1] == X.itemsize
-        self.centre = np.zeros(self.n_columns)
-        if intercept:
+        self.centre = np.zeros(self.n_columns) if centre is None else centre
+        if intercept and centre is None:
             self.centre[:] = _middle(X[_spread_rows(self.n_rows, rows)])
         self.matrix = native.dense_matrix(X, self.centre, intercept)
 
@@ -105,16 +105,17 @@ class Sparse:
 
     rows_are_contiguous = True
 
-    def __init__(self, X: Any, intercept: bool, rows: Indices | None) -> None:
+    def __init__(self, X: Any, intercept: bool, rows: Indices | None, centre: Floats | None) -> None:
         self.X = X
         self.n_rows, self.n_columns = X.shape
         self.row_length = X.indptr[-1] / self.n_rows + 1
-        self.centre = np.zeros(self.n_columns)
-        shifted = intercept and self._centre_offset_columns(_spread_rows(self.n_rows, rows))
-        centre = self.centre if shifted else None
+        self.centre = np.zeros(self.n_columns) if centre is None else centre
+        if intercept and centre is None:
+            self._centre_offset_columns(_spread_rows(self.n_rows, rows))
+        centre = self.centre if self.centre.any() else None
         self.matrix = native.sparse_matrix(X.data, X.indices, X.indptr, self.n_columns, centre, intercept)
 
-    def _centre_offset_columns(self, rows: Indices) -> bool:
+    def _centre_offset_columns(self, rows: Indices) -> None:
         """Centring slows every pass, so it is kept for columns that lie far from zero."""
         stored = [slice(*self.X.indptr[row : row + 2]) for row in rows]
         columns = np.concatenate([self.X.indices[part] for part in stored])
@@ -123,11 +124,10 @@ class Sparse:
         columns, values = columns[everywhere], values[everywhere]
         sample = values[np.lexsort((values, columns))].reshape(-1, len(rows))
         low, middle, high = (sample[:, quarter * len(rows) // 4].astype(float) for quarter in (1, 2, 3))
-        far = np.abs(middle) > 100 * (high - low)
+        far = np.abs(middle) > 3 * (high - low)
         for column, value in zip(np.unique(columns)[far], middle[far], strict=True):
             if np.count_nonzero(self.X.indices[: self.X.indptr[-1]] == column) == self.n_rows:
                 self.centre[column] = value
-        return bool(self.centre.any())
 
     def pass_work(self, width: int) -> float:
         return self.row_length * (25 + 8 * width)
@@ -176,6 +176,8 @@ class Sparse:
 Storage: TypeAlias = Dense | Sparse
 
 
-def storage_for(X: Any, intercept: bool, rows: Indices | None = None) -> Storage:
-    """`rows`, if given, are the rows that will be used, and so decide the centre."""
-    return Dense(X, intercept, rows) if isinstance(X, np.ndarray) else Sparse(X, intercept, rows)
+def storage_for(
+    X: Any, intercept: bool, rows: Indices | None = None, centre: Floats | None = None
+) -> Storage:
+    """`rows`, if given, are the rows that will be used, and so decide the centre, unless that is given."""
+    return (Dense if isinstance(X, np.ndarray) else Sparse)(X, intercept, rows, centre)

@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from threading import Event
 from typing import Any, Self, TypeVar
@@ -58,9 +58,9 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown()
 
-    def alone(self) -> "Workers":
-        """Workers for use inside a task of this pool: one thread, cancelled together with it."""
-        inner = Workers()
+    def alone(self, threads: int = 1) -> "Workers":
+        """Workers for use inside a task of this pool, cancelled together with it."""
+        inner = Workers(threads)
         inner._cancelled = self._cancellation()
         return inner
 
@@ -87,6 +87,18 @@ class Workers:
         else:
             work()
         return results
+
+    def spread(self, job: Callable[[int, "Workers"], Result], count: int) -> list[Result]:
+        """Run long jobs side by side. Those that would leave threads idle at the end share them out."""
+        left_over = count % self.threads if count < 4 * self.threads else 0
+        self._cancellation()
+
+        def run(threads: int, number: int) -> Result:
+            with self.alone(threads) as workers:
+                return job(number, workers)
+
+        first = self.map(partial(run, 1), range(count - left_over))
+        return first + self.map(partial(run, self.threads // max(left_over, 1)), range(len(first), count))
 
     def _cancellation(self) -> Event:
         self._cancelled = self._cancelled or Event()

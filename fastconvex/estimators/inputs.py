@@ -51,19 +51,19 @@ class Targets:
 
 
 def checked_targets(y: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any, n_rows: int) -> Targets:
-    classes, labels = _encoded(checked_labels(y, n_rows))
+    classes, labels = encoded(checked_labels(y, n_rows))
     if len(classes) < 2:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}. A classifier needs at least 2 classes."
         )
-    weights = None if sample_weight is None else _checked_weights(sample_weight, n_rows)
+    weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
     if class_weight is not None:
-        factors = _class_factors(class_weight, classes, np.bincount(labels, weights))
+        factors = class_factors(class_weight, classes, np.bincount(labels, weights))
         weights = factors[labels] if weights is None else factors[labels] * weights
     if weights is None or weights.all():
         return Targets(classes, np.arange(len(classes)), labels, weights, None)
     rows = np.flatnonzero(weights)
-    present, labels = _encoded(labels[rows])
+    present, labels = encoded(labels[rows])
     if len(present) < 2:
         which = f"Only one class, {classes[present].tolist()[0]!r}," if len(present) else "No class"
         raise ValueError(f"{which} has any weight. A classifier needs at least 2 classes.")
@@ -100,7 +100,7 @@ def checked_labels(y: ArrayLike | None, n_rows: int) -> NDArray[Any]:
     return labels
 
 
-def _encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
+def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
     """np.unique with the inverse, but without a sort when the labels are small whole numbers."""
     if y.dtype.kind in "biuf" and -1000 <= (low := int(y.min())) <= int(y.max()) <= 1000:
         shifted = y.astype(np.int32) - np.int32(low)
@@ -117,7 +117,7 @@ def _encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
     return classes, places.astype(np.int32)
 
 
-def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(
@@ -134,7 +134,7 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
+def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
     if isinstance(class_weight, str) and class_weight == "balanced":
         return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
     if not isinstance(class_weight, Mapping):

@@ -44,7 +44,16 @@ def summed_history(solutions: Sequence[Solution]) -> list[Record]:
     return summed
 
 
+def has_converged(solutions: Sequence[Solution], stopping: Stopping) -> bool:
+    reasons = {solution.reason for solution in solutions}
+    if "separable" in reasons:
+        return False
+    return reasons <= {"proved", "flat"} or summed_gap(solutions)[1] <= stopping.tol
+
+
 def warn_unless_converged(name: str, solutions: Sequence[Solution], stopping: Stopping) -> bool:
+    if has_converged(solutions, stopping):
+        return True
     reasons, gap = {solution.reason for solution in solutions}, summed_gap(solutions)[1]
     shortfall = f"with a proved gap of {gap:.2g}, above tol={stopping.tol:g}"
     if "separable" in reasons:
@@ -52,8 +61,6 @@ def warn_unless_converged(name: str, solutions: Sequence[Solution], stopping: St
             f"{name} has no optimum: the classes are separable, wholly or in part, so without a penalty "
             "some coefficients grow for ever. Use a finite C."
         )
-    elif gap <= stopping.tol or reasons <= {"proved", "flat"}:
-        return True
     elif "max_iter" in reasons:
         message = f"{name} stopped at max_iter={stopping.max_iter} {shortfall}. Raise max_iter, or lower C."
     else:

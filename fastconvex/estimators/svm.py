@@ -1,14 +1,19 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 from sklearn.utils.metaestimators import available_if
 
 from .._kernels.arrays import Floats
 from ..solvers.driver import Solution, Stopping
 from . import arguments
 from .base import LinearClassifier
+from .geometry import Geometry
 from .platt import fit_sigmoids
 from .probabilities import log_probabilities, probabilities
+from .scoring import Finish
 from .spellings import svc_goal
 from .task import Goal, Task
 
@@ -19,7 +24,7 @@ def _gives_probabilities(model: "LinearSVM") -> bool:
     return True
 
 
-class LinearSVM(LinearClassifier):
+class LinearSVM(Geometry, LinearClassifier):
     """The textbook support vector machine, with a free intercept, solved to a proved optimum.
 
     Minimises `|w|^2 / 2 + C * sum of weighted hinge losses`, as `SVC(kernel="linear")` does.
@@ -44,6 +49,10 @@ class LinearSVM(LinearClassifier):
         As in `LogisticRegression`. For one-vs-rest they cover the summed objective.
     n_iter_ : int
         The most iterations that any class took.
+    support_, support_vectors_, n_support_, dual_coef_
+        With two classes, as in `SVC`: the rows that hold the boundary in place, and their multipliers.
+    margin_ : float
+        With two classes, `1 / |w|`: the distance from the boundary to either edge of the margin.
     """
 
     def __init__(
@@ -85,22 +94,30 @@ class LinearSVM(LinearClassifier):
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
         self.n_iter_ = len(self.history_)
         self._sigmoids = fit_sigmoids(task, stopping, self.random_state) if self.probability else None
+        self._keep_support(task, solutions[0].duals)
+
+    def _finish_without_rows(self, solutions: list[Solution]) -> None:
+        self.n_iter_, self._sigmoids, self._support = len(self.history_), None, None
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Platt's probabilities. Close to the boundary, the likeliest class may differ from `predict`."""
-        return probabilities(self._log_odds(X), one_vs_rest=True)
+        return self._by_rows(X, self._after_sigmoids(probabilities))
 
     @available_if(_gives_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`, which stay finite however confident the model is."""
-        return log_probabilities(self._log_odds(X), one_vs_rest=True)
+        return self._by_rows(X, self._after_sigmoids(log_probabilities))
 
-    def _log_odds(self, X: Any) -> Floats:
-        scores = self.decision_function(X)
+    def _after_sigmoids(self, convert: Callable[[Floats, bool], Floats]) -> Finish:
+        check_is_fitted(self, "coef_")
         if self._sigmoids is None:
             raise NotFittedError("This model was fitted with probability=False. Fit it again.")
-        return scores * self._sigmoids[:, 0] + self._sigmoids[:, 1]
+        return partial(_calibrated, self._sigmoids, convert)
+
+
+def _calibrated(sigmoids: Floats, convert: Callable[[Floats, bool], Floats], scores: Floats) -> Floats:
+    return convert(scores * sigmoids[:, 0] + sigmoids[:, 1], True)
 
 
 class LinearSVC(LinearClassifier):
@@ -162,4 +179,7 @@ class LinearSVC(LinearClassifier):
         return svc_goal(self)
 
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
+        self._finish_without_rows(solutions)
+
+    def _finish_without_rows(self, solutions: list[Solution]) -> None:
         self.n_iter_ = len(self.history_)

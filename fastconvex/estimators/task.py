@@ -1,7 +1,8 @@
 """What a model minimises, and the problems that this makes of some data."""
 
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -25,7 +26,7 @@ MOST_SCORES = 2**31  # rows times classes
 class Goal:
     """penalty(w) + C * sum of weighted losses. An infinite C leaves the loss alone, or a hard margin."""
 
-    loss: Literal["logistic", "hinge", "squared_hinge"]
+    loss: Literal["logistic", "hinge", "squared_hinge", "modified_huber"]
     C: float
     l1_ratio: float = 0.0
     fit_intercept: bool = True
@@ -36,9 +37,34 @@ class Goal:
 class Task:
     """One problem for two classes or for softmax, and otherwise one to each class."""
 
-    def __init__(self, goal: Goal, X: Any, targets: Targets, workers: Workers) -> None:
+    may_copy_rows = True  # into the fitted model
+
+    def __init__(
+        self, goal: Goal, X: Any, targets: Targets, workers: Workers, centre: Floats | None = None
+    ) -> None:
+        _check_size(X.shape, len(targets.classes))
+        everything = Design(
+            storage_for(X, goal.fit_intercept, targets.rows, centre), goal.fit_intercept, workers
+        )
+        if targets.rows is not None:  # no solver will read the rows without weight
+            everything.finite(everything.scores(np.zeros((X.shape[1] + 1, 1))))
+        self.design = everything.take(targets.rows)
+        self._set_up(goal, targets)
+
+    def on(self, targets: Targets, workers: Workers) -> "Task":
+        """The same goal for other rows or labels of the same X."""
+        task = copy.copy(self)
+        task.design = Design(self.design.storage, self.design.intercept, workers, targets.rows)
+        task._set_up(self.goal, targets)
+        return task
+
+    def at(self, C: float, l1_ratio: float) -> "Task":
+        task = copy.copy(self)
+        task._set_up(replace(self.goal, C=C, l1_ratio=l1_ratio), self.targets)
+        return task
+
+    def _set_up(self, goal: Goal, targets: Targets) -> None:
         self.goal, self.targets, n_classes = goal, targets, len(targets.classes)
-        _check_size(X.shape, n_classes)
         if goal.multi_class == "multinomial" and n_classes == 2 and goal.C < math.inf and goal.l1_ratio < 1:
             raise ValueError(  # it gave each class a weight vector, which halves the L2 penalty
                 "multi_class='multinomial' with two classes is not offered. Leave multi_class out: "
@@ -46,10 +72,6 @@ class Task:
             )
         if len(targets.present) < n_classes and not goal.fit_intercept:
             self.targets = targets = targets.with_every_class()  # only an intercept could rule a class out
-        everything = Design(storage_for(X, goal.fit_intercept, targets.rows), goal.fit_intercept, workers)
-        if targets.rows is not None:  # no solver will read the rows without weight
-            everything.finite(everything.scores(np.zeros((X.shape[1] + 1, 1))))
-        self.design = everything.take(targets.rows)
         self.is_softmax = goal.multi_class != "ovr" and n_classes > 2
         self.outputs = (
             np.zeros(1, np.int64) if n_classes == 2 else targets.present

@@ -9,6 +9,7 @@ gives a weak bound, never a false one.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +19,7 @@ from .._kernels.arrays import Floats, Indices
 from .design import ROW_WORK
 from .losses import EVERY_ROW
 from .objective import Point, Problem
+from .penalty import Penalty
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDING = 16 * EPSILON  # of a sum, relative to its terms
@@ -52,7 +54,7 @@ def lower_bound(
         duals[rows] = problem.loss.clip(guess, rows)
         duals = _balanced(problem, duals, rows)
         combined = problem.design.recombine(duals, rest.duals, rest.combined)
-    return _best_multiple(problem, duals, problem.design.finite(combined))
+    return _shrunk(problem, duals, problem.design.finite(combined))
 
 
 def _balanced(problem: Problem, duals: Floats, rows: Indices | None) -> Floats:
@@ -79,29 +81,44 @@ def _imbalance(duals: Floats) -> Floats | None:
     return None if np.abs(excess).max() <= 4 * EPSILON * np.abs(by_output).sum() else excess
 
 
-def _best_multiple(problem: Problem, duals: Floats, combined: Floats) -> Bound:
-    """Shrinking feasible duals keeps them feasible. It meets L1's constraint and rescues poor guesses."""
-    penalty, rows_part = problem.penalty, _rows_part(problem, duals)
-    if not penalty:
-        return Bound(rows_part if _is_orthogonal(problem, duals, combined) else 0.0, duals, combined)
+def _shrunk(problem: Problem, duals: Floats, combined: Floats) -> Bound:
+    value, factor = best_multiple(
+        problem.penalty,
+        combined,
+        lambda factor: _rows_part(problem, duals if factor == 1 else factor * duals),
+        partial(problem.design.term_sizes, duals),
+    )
+    return Bound(value, duals, combined) if factor == 1 else Bound(value, factor * duals, factor * combined)
+
+
+def best_multiple(
+    penalty: Penalty, combined: Floats, rows_part: Callable[[float], float], term_sizes: Callable[[], Floats]
+) -> tuple[float, float]:
+    """The bound from feasible duals, and the factor on them that gives it.
+
+    Shrinking keeps them feasible, meets L1's constraint and rescues poor guesses. `rows_part` gives the
+    rows' dual values at a factor, and `term_sizes` gives |X|' |duals|.
+    """
+    whole = rows_part(1.0)
+    if not penalty:  # X' duals must then be zero, to rounding
+        return (whole if (np.abs(combined) <= 4 * ROUNDING * term_sizes())[:-1].all() else 0.0), 1.0
     factors = []
     if penalty.l2:
-        factors.append(min(1.0, rows_part / max(2 * penalty.conjugate(combined), 1e-300)))
+        factors.append(min(1.0, whole / max(2 * penalty.conjugate(combined), 1e-300)))
     counted = combined
     if penalty.l1:
         if np.abs(combined[:-1]).max() > penalty.l1 * (1 + 1e-6):
             # On huge columns the rounding error of X' duals alone can exceed the threshold.
-            excess = np.clip(np.abs(combined) - penalty.l1, 0, ROUNDING * problem.design.term_sizes(duals))
+            excess = np.clip(np.abs(combined) - penalty.l1, 0, ROUNDING * term_sizes())
             counted = combined - np.sign(combined) * excess
         factors.append(min(1.0, penalty.l1 / max(float(np.abs(counted[:-1]).max()), 1e-300)))
-    best = Bound(0.0, duals, combined)  # no objective is negative
+    best = 0.0, 1.0  # no objective is negative
     for factor in {factor for factor in factors if factor > 0}:
-        shrunk = duals if factor == 1 else factor * duals
-        value = rows_part if factor == 1 else _rows_part(problem, shrunk)
+        value = whole if factor == 1 else rows_part(factor)
         if penalty.l2:
             value -= penalty.conjugate(factor * counted)
-        if value > best.value:
-            best = Bound(value, shrunk, factor * combined)
+        if value > best[0]:
+            best = value, factor
     return best
 
 
@@ -109,8 +126,3 @@ def _rows_part(problem: Problem, duals: Floats) -> float:
     """Minus infinity if a dual is outside its domain, so the kernel checks the repairs' work."""
     kernel = partial(problem.loss.kernel.dual_value, duals)
     return sum(problem.design.over_rows(kernel, duals.size * ROW_WORK))
-
-
-def _is_orthogonal(problem: Problem, duals: Floats, combined: Floats) -> bool:
-    """Whether X' duals is zero, to rounding."""
-    return bool((np.abs(combined) <= 4 * ROUNDING * problem.design.term_sizes(duals))[:-1].all())

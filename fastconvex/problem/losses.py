@@ -136,4 +136,6 @@ def margin_loss(name: str, signed_costs: Floats) -> MarginLoss:
         return MarginLoss("logistic", signed_costs)
     if name == "squared_hinge":
         return MarginLoss("rounded_hinge", signed_costs, cap=np.inf, stiffness=2.0)
+    if name == "modified_huber":
+        return MarginLoss("rounded_hinge", signed_costs, cap=4.0, stiffness=2.0)
     return MarginLoss("hinge", signed_costs, cap={"hinge": 1.0, "hard_margin": np.inf}[name])

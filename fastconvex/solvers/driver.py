@@ -33,6 +33,7 @@ class Iterate:
     objective: float
     expected_gap: float  # the solver's guess at what `prove` would show; it is never reported
     prove: Callable[[], Proof]
+    lift: Callable[[Floats], Floats] | None = None  # if theta belongs to a reduced problem
 
 
 Iterates: TypeAlias = Iterator[Iterate]

@@ -94,20 +94,30 @@ class Hessian:
         is_enough: Callable[[Floats, float], bool],
         most_steps: int,
     ) -> tuple[Floats, int]:
-        """Conjugate gradients. `is_enough` sees the residual, and its squared size relative to the first."""
-        solution, residual = np.zeros_like(right_side), right_side.copy()
-        direction = precondition(residual)
-        first = size = float(np.vdot(residual, direction))
-        for step in range(1, most_steps + 1):
-            product = self.times(direction)
-            curvature = float(np.vdot(direction, product))
-            if not 0 < curvature < math.inf:
-                return (direction if step == 1 else solution), step
-            solution += size / curvature * direction
-            residual -= size / curvature * product
-            preconditioned = precondition(residual)
-            previous, size = size, float(np.vdot(residual, preconditioned))
-            if size <= 1e-30 * first or is_enough(residual, size / first):
-                break
-            direction = preconditioned + size / previous * direction
-        return solution, step
+        return conjugate_gradients(self.times, right_side, precondition, is_enough, most_steps)
+
+
+def conjugate_gradients(
+    times: Callable[[Floats], Floats],
+    right_side: Floats,
+    precondition: Callable[[Floats], Floats],
+    is_enough: Callable[[Floats, float], bool],
+    most_steps: int,
+) -> tuple[Floats, int]:
+    """Returns the solution and the steps taken. `is_enough` sees the residual and its relative square."""
+    solution, residual = np.zeros_like(right_side), right_side.copy()
+    direction = precondition(residual)
+    first = size = float(np.vdot(residual, direction))
+    for step in range(1, most_steps + 1):
+        product = times(direction)
+        curvature = float(np.vdot(direction, product))
+        if not 0 < curvature < math.inf:
+            return (direction if step == 1 else solution), step
+        solution += size / curvature * direction
+        residual -= size / curvature * product
+        preconditioned = precondition(residual)
+        previous, size = size, float(np.vdot(residual, preconditioned))
+        if size <= 1e-30 * first or is_enough(residual, size / first):
+            break
+        direction = preconditioned + size / previous * direction
+    return solution, step

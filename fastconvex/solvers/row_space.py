@@ -5,6 +5,7 @@ same problem with no more columns than rows. Columns so large that they would dr
 X X' are carried over as they are. Proofs are made on the original data.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -33,9 +34,7 @@ def in_row_space(solver: Solver, problem: Problem, tol: float, start: Floats | N
     reduced = Problem(basis.design, problem.loss, problem.penalty)
     failed_proofs = 0
     for iterate in solver(reduced, tol, None if start is None else basis.project(start)):
-        yield Iterate(
-            iterate.theta, iterate.objective, iterate.expected_gap, partial(_prove, problem, basis, iterate)
-        )
+        yield replace(iterate, prove=partial(_prove, problem, basis, iterate), lift=basis.lift)
         if (failed_proofs := failed_proofs + (iterate.expected_gap <= tol)) == 10:
             break
     yield from solver(problem, tol, basis.lift(iterate.theta))  # X X' must have lost too many digits

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._kernels.arrays import Floats
+from .._kernels.arrays import Floats, Indices
 from ..problem.design import Design
 from ..problem.duality import EPSILON, Bound
 from ..problem.objective import Point, Problem
@@ -13,9 +13,24 @@ THINNEST_MARGIN = 1e-11  # relative to the spread of each column
 
 
 class NotSeparableError(ValueError):
-    """A hard margin was asked for, but no hyperplane separates the classes."""
+    """A hard margin was asked for, but no hyperplane separates the classes.
+
+    Attributes
+    ----------
+    rows : array of row numbers
+        Rows of X that are inseparable by themselves: a weighted mean of those in one class
+        equals a weighted mean of the others.
+    """
 
     __module__ = "fastconvex"
+    rows: Indices
+
+
+class HullsMeet(Exception):
+    """A solver's evidence of that: weights on the rows that give both classes the same mean."""
+
+    def __init__(self, duals: Floats) -> None:
+        self.duals = duals
 
 
 def best_scaling(problem: Problem, theta: Floats, scores: Floats) -> tuple[Floats, float]:
@@ -44,10 +59,7 @@ def refuse_if_inseparable(problem: Problem, point: Point, find_bound: Callable[[
     bound = find_bound()
     limits = THINNEST_MARGIN * np.abs(bound.duals).sum() * problem.design.remembered(_spreads)
     if bound.duals.any() and (np.abs(bound.combined[:-1]) <= limits).all():
-        raise NotSeparableError(
-            "No hyperplane separates the classes (their convex hulls meet), so there is no hard margin. "
-            "Use a finite C for a soft margin."
-        )
+        raise HullsMeet(bound.duals[:, 0])
 
 
 def _spreads(design: Design) -> Floats:

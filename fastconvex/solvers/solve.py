@@ -11,8 +11,10 @@ from .._kernels.workers import Workers
 from ..problem.duality import EPSILON, relative_gap
 from ..problem.objective import Problem
 from .choice import iterates_for
-from .driver import Solution, Stopping, drive
+from .driver import Iterates, Solution, Stopping, drive
+from .overlap import overlap_error
 from .progress import ProgressBar
+from .separation import HullsMeet
 
 
 def solve_all(
@@ -21,8 +23,12 @@ def solve_all(
     stopping: Stopping,
     workers: Workers,
     verbose: bool = False,
+    watch: Callable[[Floats, float], bool] | None = None,
 ) -> list[Solution]:
-    """Solve one problem to each start. With enough of them, each thread takes whole problems."""
+    """Solve one problem to each start. With enough of them, each thread takes whole problems.
+
+    `watch` sees each iterate's theta and objective, and ends the iterations by returning True.
+    """
     side_by_side = len(starts) >= workers.threads > 1
     bar = ProgressBar(len(starts), stopping.tol, shown=verbose)
 
@@ -33,11 +39,25 @@ def solve_all(
         iterates = iterates_for(
             problem, stopping.tol, None if start is None else problem.design.centred(start)
         )
-        return _for_user(problem, drive(iterates, stopping, bar.reporter(number)), stopping.tol)
+        if watch:
+            iterates = _watched(problem, iterates, watch)
+        try:
+            return _for_user(problem, drive(iterates, stopping, bar.reporter(number)), stopping.tol)
+        except HullsMeet as evidence:
+            raise overlap_error(problem.design, evidence.duals) from None
 
     # Trial steps may overflow. Whatever is kept is checked.
     with single_threaded_blas(), np.errstate(all="ignore"), bar:
         return (workers if side_by_side else Workers()).map(solve_one, range(len(starts)))
+
+
+def _watched(problem: Problem, iterates: Iterates, watch: Callable[[Floats, float], bool]) -> Iterates:
+    for iterate in iterates:
+        theta = iterate.lift(iterate.theta) if iterate.lift else iterate.theta
+        is_last = watch(problem.design.uncentred(theta), iterate.objective)
+        yield iterate
+        if is_last:
+            return
 
 
 def _for_user(problem: Problem, solution: Solution, tol: float) -> Solution:
