@@ -30,22 +30,38 @@ def step_by_gram(hessian: Hessian, point: Point, columns: Indices, accuracy: flo
     """The flattened step for the columns and the intercept, and the worst violation that is left."""
     start, first_gradient, thresholds = _restricted(hessian, point, columns)
     matrix = hessian_matrix(hessian, columns)
+    x, violation, is_blurred = minimise_model(
+        matrix, hessian.width, start, first_gradient, thresholds, accuracy, hessian.design.workers
+    )
+    return _refined_step(hessian, point, columns, matrix, x) if is_blurred else x - start, violation
+
+
+def minimise_model(
+    matrix: Floats,
+    width: int,
+    start: Floats,
+    first_gradient: Floats,
+    thresholds: Floats,
+    accuracy: float,
+    workers: Workers,
+) -> tuple[Floats, float, bool]:
+    """The minimum, the worst violation there, and whether the matrix (which is changed) lost its digits."""
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     diagonal *= 1 + DAMPING
     diagonal[diagonal <= 0] = 1
-    if (width := hessian.width) > 1:  # a shift of all intercepts changes nothing, so it is held still
+    if width > 1:  # a shift of all intercepts changes nothing, so it is held still
         matrix[-width:, -width:] += diagonal[-width:].min() / width
     x, gradient = start.copy(), first_gradient.copy()
     for _ in range(30):
-        hessian.design.workers.stop_if_cancelled()
+        workers.stop_if_cancelled()
         native.descend_gram(matrix, thresholds, SWEEPS, x, gradient)
-        is_blurred = _solve_on_support(matrix, thresholds, x, gradient, hessian.design.workers)
+        is_blurred = _solve_on_support(matrix, thresholds, x, gradient, workers)
         violations = np.where(
             x == 0, np.abs(gradient) - thresholds, np.abs(gradient + thresholds * np.sign(x))
         )
         if (violation := float((violations - 1e-13 * np.abs(first_gradient)).max())) <= accuracy:
             break
-    return _refined_step(hessian, point, columns, matrix, x) if is_blurred else x - start, max(violation, 0.0)
+    return x, max(violation, 0.0), is_blurred
 
 
 def _refined_step(hessian: Hessian, point: Point, columns: Indices, matrix: Floats, x: Floats) -> Floats:
