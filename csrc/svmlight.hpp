@@ -1,13 +1,12 @@
-// A parser for whole lines of svmlight text: `label [qid:N] index:value ... [# comment]`.
+// Reads and writes whole lines of svmlight text: `label [qid:N] index:value ... [# comment]`.
 #pragma once
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <cstdint>
-#include <cstdlib>
-#include <string>
-#include <string_view>
+#include <cstring>
+
+#include "svmlight_numbers.hpp"
 
 namespace fc::svmlight {
 
@@ -18,50 +17,54 @@ constexpr Index largest_index = Index{1} << 62;
 enum Fault : int { none, bad_label, bad_pair, bad_index, bad_value };
 
 struct Parsed {
-    Index rows, entries;
-    int fault;
-    Index fault_at;  // the offset of the offending word
+    Index rows = 0, entries = 0;
+    Index lines = 0;  // line ends passed, so after a fault it is the line's number from zero
+    Index lowest = largest_index, highest = -1;
+    bool is_sorted = true;  // whether each row's indices rise strictly
+    int fault = none;
+    Index fault_at = 0;  // the offset of the offending word
 };
 
-inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
-inline bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-inline bool ends_word(const char* at, const char* end) {
-    return at == end || is_blank(*at) || is_line_end(*at) || *at == '#';
-}
-
-// Reads a finite number that fills the rest of its word. Returns the word's end, or null.
-inline const char* read_number(const char* at, const char* end, double& value) {
-    if (end - at > 1 && at[0] == '+' && at[1] != '-') ++at;
-#ifdef __cpp_lib_to_chars
-    const auto [next, error] = std::from_chars(at, end, value);
-    if (error == std::errc{}) return ends_word(next, end) && std::isfinite(value) ? next : nullptr;
-    if (error != std::errc::result_out_of_range) return nullptr;
-#endif
-    // Older libc++ has no floating from_chars, and only strtod rounds an underflow to zero.
-    const char* stop = at;
-    while (!ends_word(stop, end)) ++stop;
-    const std::string word(at, stop);
-    char* used;
-    value = std::strtod(word.c_str(), &used);
-    return stop > at && used == word.c_str() + word.size() && std::isfinite(value) ? stop : nullptr;
-}
-
-// Upper bounds on what `parse` will write.
+// Upper bounds on the rows and entries that `parse` will write.
 inline Parsed measure(const char* text, Index size) {
-    Parsed most{1, 0, none, 0};
-    for (Index at = 0; at < size; ++at) {
-        most.rows += is_line_end(text[at]);
-        most.entries += text[at] == ':';
+    Parsed most;
+    most.rows = 1;
+    for (Index start = 0; start < size; start += 240) {
+        std::uint8_t line_ends = 0, colons = 0;  // byte-wide counts vectorise sixteen at a time
+        for (Index at = start, stop = std::min(size, start + 240); at < stop; ++at) {
+            line_ends += is_line_end(text[at]);
+            colons += text[at] == ':';
+        }
+        most.rows += line_ends;
+        most.entries += colons;
     }
     return most;
 }
 
-// Writes each row's label and length, and each entry's index and value. Stops at the first fault.
-inline Parsed parse(const char* text, Index size, double* labels, Index* lengths, Index* indices,
+// Reads `index:`. Returns the place after the colon, or null with the fault.
+inline const char* read_index(const char* at, const char* end, Index& index, Fault& fault) {
+    std::uint64_t digits = 0;
+    const char* colon = read_digits(at, end, digits);
+    if (colon > at && colon - at < 18 && colon < end && *colon == ':') {
+        index = static_cast<Index>(digits);
+        return colon + 1;
+    }
+    const auto [next, error] = std::from_chars(at, end, index);
+    if (error == std::errc::invalid_argument || next == end || *next != ':') fault = bad_pair;
+    else if (error != std::errc{} || index < 0 || index > largest_index) fault = bad_index;
+    return fault ? nullptr : next + 1;
+}
+
+// Writes each row's label and where its entries end, and each entry's index and value. Stops at a fault.
+inline Parsed parse(const char* text, Index size, double* labels, Index* row_ends, Index* indices,
                     double* values) {
     const char *at = text, *end = text + size;
-    Parsed parsed{};
-    const auto fail = [&](Fault fault) { return Parsed{parsed.rows, parsed.entries, fault, at - text}; };
+    Parsed parsed;
+    const auto fail = [&](Fault fault) {
+        parsed.fault = fault;
+        parsed.fault_at = at - text;
+        return parsed;
+    };
     const auto reach_word = [&] {
         while (at < end && is_blank(*at)) ++at;
         return !ends_word(at, end);
@@ -70,25 +73,48 @@ inline Parsed parse(const char* text, Index size, double* labels, Index* lengths
         if (reach_word()) {
             const char* next = read_number(at, end, labels[parsed.rows]);
             if (!next) return fail(bad_label);
-            const Index before = parsed.entries;
+            Index previous = -1;
             for (at = next; reach_word(); at = next) {
-                if (std::string_view(at, end - at).substr(0, 4) == "qid:") {
-                    for (next = at; !ends_word(next, end);) ++next;
+                if (*at == 'q' && end - at >= 4 && std::memcmp(at, "qid:", 4) == 0) {
+                    next = word_end(at, end);
                     continue;
                 }
                 Index index = 0;
-                const auto [colon, error] = std::from_chars(at, end, index);
-                if (error == std::errc::invalid_argument || colon == end || *colon != ':') return fail(bad_pair);
-                if (error != std::errc{} || index < 0 || index > largest_index) return fail(bad_index);
-                if (!(next = read_number(colon + 1, end, values[parsed.entries]))) return fail(bad_value);
-                indices[parsed.entries++] = index;
+                Fault fault = none;
+                if (!(next = read_index(at, end, index, fault))) return fail(fault);
+                if (!(next = read_number(next, end, values[parsed.entries]))) return fail(bad_value);
+                parsed.is_sorted &= index > previous;
+                parsed.lowest = std::min(parsed.lowest, index);
+                parsed.highest = std::max(parsed.highest, index);
+                indices[parsed.entries++] = previous = index;
             }
-            lengths[parsed.rows++] = parsed.entries - before;
+            row_ends[parsed.rows++] = parsed.entries;
         }
         at = std::find_if(at, end, is_line_end);
-        if (at < end) ++at;
+        if (at == end) break;
+        at += *at == '\r' && end - at > 1 && at[1] == '\n' ? 2 : 1;
+        ++parsed.lines;
     }
     return parsed;
+}
+
+constexpr Index longest_word = 22 + longest_number;  // a space, an index, a colon and a number
+
+// `text` needs `longest_word` bytes to each row and each entry. Returns how many were used.
+inline Index write(Index rows, const double* labels, const Index* row_ends, const Index* indices,
+                   const double* values, char* text) {
+    char* at = text;
+    for (Index row = 0, entry = 0; row < rows; ++row) {
+        at = write_number(at, labels[row]);
+        for (; entry < row_ends[row]; ++entry) {
+            *at++ = ' ';
+            at = std::to_chars(at, at + 20, indices[entry]).ptr;
+            *at++ = ':';
+            at = write_number(at, values[entry]);
+        }
+        *at++ = '\n';
+    }
+    return at - text;
 }
 
 }  // namespace fc::svmlight

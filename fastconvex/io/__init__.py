@@ -1,1 +1,1 @@
-"""Readers of data files."""
+"""Data files, streams and model files."""

@@ -1,59 +1,33 @@
-"""The svmlight (LIBSVM) text format: `label [qid:N] index:value ... [# comment]` on each line."""
+"""`read_svmlight` and `write_svmlight`."""
 
-import codecs
-import os
-import re
+from contextlib import ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Floats, Indices
-from .._kernels.svmlight import Malformed, parse_lines
-from .._kernels.workers import Workers, thread_count
+from .._kernels.arrays import Floats
+from .._kernels.svmlight import format_lines
+from .._kernels.workers import Workers
+from ..problem.sparse_input import checked_csr
+from .atomic import replacing
+from .choices import Choices, FilePath
+from .encoding import Encoding
+from .pieces import joined, scanned
+from .reader import ordered_map
+from .svmlight_reader import SvmlightReader
+from .text import COMPRESSIONS
 
-PIECE_BYTES = 1 << 22
-LARGEST_INDEX = 2**62
-LINE_END = re.compile(rb"\r\n?|\n")
-EXPECTED = {
-    "label": "a finite number as the label",
-    "pair": "index:value",
-    "index": f"an index from 0 to {LARGEST_INDEX}",
-    "value": "a finite number after the colon",
-}
-
-
-class Entries(NamedTuple):
-    """A file's content, with its indices as they were written."""
-
-    labels: Floats
-    lengths: Indices
-    indices: Indices
-    values: Floats
-
-    @property
-    def first_index(self) -> int:
-        return 0 if len(self.indices) and self.indices.min() == 0 else 1
-
-    def matrix(self, first_index: int) -> Any:
-        n_columns = max(int(self.indices.max(initial=0)) + 1 - first_index, 0) if len(self.indices) else 0
-        starts = np.concatenate([[0], self.lengths.cumsum()])
-        X = sp.csr_matrix(
-            (self.values, self.indices - first_index, starts), shape=(len(self.labels), n_columns)
-        )
-        X.sum_duplicates()
-        return X
+ENTRIES_AT_ONCE = 1 << 17
 
 
 def read_svmlight(
-    path: str | os.PathLike[str],
-    *,
-    n_features: int | None = None,
-    zero_based: bool | Literal["auto"] = "auto",
+    path: FilePath, *, n_features: int | None = None, zero_based: bool | Literal["auto"] = "auto"
 ) -> tuple[Any, Floats]:
-    """Read an svmlight file into a float64 CSR matrix X and float64 labels y.
+    """Read an svmlight (LIBSVM) file into a float64 CSR matrix X and float64 labels y.
 
     Comments, `qid` and blank lines are skipped. Indices may come in any order, and a repeated one
     means the sum. Anything else that is not understood raises a ValueError naming the line.
@@ -61,6 +35,7 @@ def read_svmlight(
     Parameters
     ----------
     path : str or path
+        Plain text, or compressed with gzip, bzip2 or xz.
     n_features : int, optional
         The number of columns, if it should be more than the file shows.
     zero_based : bool or "auto", default="auto"
@@ -68,44 +43,78 @@ def read_svmlight(
     """
     if zero_based not in ("auto", True, False):
         raise ValueError(f"zero_based must be True, False or 'auto', not {zero_based!r}.")
-    entries = read_entries(path)
-    first_index = entries.first_index if zero_based == "auto" else int(not zero_based)
-    if first_index > entries.first_index:
+    if n_features is not None and not isinstance(n_features, int | np.integer):
+        raise ValueError(f"n_features must be a whole number, not {n_features!r}.")
+    reader = SvmlightReader(Choices(), None, Path)
+    raws = list(scanned(reader, [Path(path)]))
+    first_index = min(reader.lowest, 1) if zero_based == "auto" else int(not zero_based)
+    if first_index > reader.lowest:
         raise ValueError(f"{path} uses the index 0, but zero_based=False.")
-    X = entries.matrix(first_index)
-    if n_features is not None:
-        if n_features < X.shape[1]:
-            raise ValueError(f"{path} has {X.shape[1]} columns, which is more than n_features={n_features}.")
-        X.resize(X.shape[0], n_features)
-    return X, entries.labels
+    shown = max(reader.highest + 1 - first_index, 0)
+    if n_features is not None and n_features < shown:
+        raise ValueError(f"{path} has {shown} columns, which is more than n_features={n_features}.")
+    reader.earlier = Encoding(int(n_features or shown), first_index=first_index)
+    reader.settle()
+    X, y = joined(map(reader.encode, raws), reader.n_rows)
+    assert y is not None
+    return X, y
 
 
-def read_entries(path: str | os.PathLike[str]) -> Entries:
-    text = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
-    cuts = [0]
-    while line_end := LINE_END.search(text, cuts[-1] + PIECE_BYTES):
-        cuts.append(line_end.end())
+def write_svmlight(X: Any, y: ArrayLike, path: FilePath, *, zero_based: bool = False) -> None:
+    """Write rows as svmlight (LIBSVM) text, atomically. Every number reads back to the same bits.
 
-    def parse(piece: tuple[int, int]) -> tuple[Floats, Indices, Indices, Floats] | Malformed:
-        try:
-            return parse_lines(memoryview(text)[slice(*piece)])
-        except Malformed as fault:
-            return Malformed(fault.args[0], piece[0] + fault.args[1])
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        Finite numbers. Zeros are not written.
+    y : array of shape (n_samples,)
+        Finite numbers: the format has no text labels.
+    path : str or path
+        A name that ends in .gz, .bz2 or .xz is compressed accordingly.
+    zero_based : bool, default=False
+        Whether the first column has index 0. LIBSVM and LIBLINEAR need 1.
+    """
+    X, labels = (X if sp.issparse(X) else _numbers(X, "X")), _numbers(y, "y").astype(np.float64)
+    if X.ndim != 2 or labels.shape != X.shape[:1] or not len(labels):
+        raise ValueError(
+            f"X must have rows, and y one label to each. Their shapes are {X.shape}, {labels.shape}."
+        )
+    if not np.isfinite(labels).all():
+        raise ValueError(f"y contains NaN or infinity at row {np.isfinite(labels).argmin()}.")
+    if sp.issparse(X):
+        X = checked_csr(X, Workers())
+    step = max(ENTRIES_AT_ONCE * len(labels) // (X.size + len(labels)), 1)
 
-    with Workers(thread_count(None)) as workers:
-        pieces = workers.map(parse, list(pairwise([*cuts, len(text)])))
-    for piece in pieces:  # in order, so that the first fault is named whichever thread met one first
-        if isinstance(piece, Malformed):
-            raise ValueError(f"{path}, {_describe(text, *piece.args)}")
-    entries = Entries(*map(np.concatenate, zip(*pieces, strict=True)))
-    if len(entries.labels) == 0:
-        raise ValueError(f"{path} has no rows.")
-    return entries
+    def lines(rows: tuple[int, int]) -> memoryview:
+        return _lines(X[slice(*rows)], labels[slice(*rows)], rows[0], int(not zero_based))
+
+    with ExitStack() as stack:
+        file = stack.enter_context(replacing(path))
+        for compression in COMPRESSIONS:
+            if Path(path).suffix.lower() == compression.suffix:
+                file = stack.enter_context(compression.open(file, "wb"))
+        for text in stack.enter_context(
+            closing(ordered_map(lines, pairwise(range(0, len(labels) + step, step))))
+        ):
+            file.write(text)
 
 
-def _describe(text: bytes, expected: str, offset: int) -> str:
-    line = 1 + text.count(b"\n", 0, offset) + text.count(b"\r", 0, offset) - text.count(b"\r\n", 0, offset)
-    word = re.split(rb"[ \t\r\n]", text[offset : offset + 40])[0].decode(errors="replace")
-    return (
-        f"line {line}: expected {EXPECTED[expected]}, found {word!r}. The file must be plain svmlight text."
+def _numbers(values: Any, name: str) -> Any:
+    array = np.asarray(values)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype == object and not any(isinstance(value, str) for value in array.flat):
+        return array.astype(np.float64)
+    raise ValueError(f"svmlight files hold only real numbers, but {name} has the type {array.dtype}.")
+
+
+def _lines(rows: Any, labels: Floats, first_row: int, first_index: int) -> memoryview:
+    rows = sp.csr_matrix(rows.astype(np.float64))
+    rows.eliminate_zeros()
+    rows.sort_indices()
+    if not (finite := np.isfinite(rows.data)).all():
+        row = first_row + np.searchsorted(rows.indptr, finite.argmin(), side="right") - 1
+        raise ValueError(f"X contains NaN or infinity at row {row}, column {rows.indices[finite.argmin()]}.")
+    return format_lines(
+        labels, rows.data, rows.indices.astype(np.int64) + first_index, rows.indptr.astype(np.int64)
     )

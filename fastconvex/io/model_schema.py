@@ -1,0 +1,78 @@
+"""Which estimators and attributes a model file holds, under the names that the format gives them.
+
+The names on the left are fixed for good. If an attribute is renamed, only the right side changes.
+"""
+
+import re
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+import fastconvex
+
+ESTIMATORS = (
+    "LinearSVC",
+    "LinearSVM",
+    "LinearSVMCV",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "OneVsOneClassifier",
+    "OneVsRestClassifier",
+    "SGDClassifier",
+)
+INTERNALS = {
+    "inference": "_inference",
+    "sigmoids": "_sigmoids",
+    "support": "_support",
+    "stacked_coef": "_coef",
+    "stacked_intercept": "_intercept",
+    "fallbacks": "_fallbacks",
+    "kernel_columns": "_columns",
+    "norms": "_norms",
+    "precedence": "_precedence",
+}
+PUBLIC = re.compile(r"[A-Za-z]\w*_")
+
+
+def estimator_class(name: str) -> Any:
+    return getattr(fastconvex, name) if name in ESTIMATORS else None
+
+
+def is_ours(model: object) -> bool:
+    return estimator_class(type(model).__name__) is type(model)
+
+
+def state_of(model: Any) -> dict[str, Any]:
+    attributes = vars(model)
+    state = {name: value for name, value in attributes.items() if PUBLIC.fullmatch(name)}
+    state.pop("encoding_", None)  # it has its own place in the file
+    return state | {field: attributes[name] for field, name in INTERNALS.items() if name in attributes}
+
+
+def restored(name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any:
+    """An argument that the file lacks, being newer than it, takes its default."""
+    if (kind := estimator_class(name)) is None:
+        raise ValueError(f"there is no estimator {name!r}")
+    model = kind(**arguments)
+    for field, value in state.items():
+        vars(model)[field if PUBLIC.fullmatch(field) else INTERNALS[field]] = value
+    if state:
+        _check_shapes(model)
+    return model
+
+
+def _check_shapes(model: Any) -> None:
+    """Native code will trust them."""
+    count = len(model.classes_)
+    if hasattr(model, "estimators_"):
+        coef, intercept = model._coef, model._intercept
+        rows = count * (count - 1) // 2 if hasattr(model, "_precedence") else count
+        rows = 1 if count == 2 and not getattr(model, "multilabel_", False) else rows
+    else:
+        coef, intercept, rows = model.coef_, model.intercept_, 1 if count == 2 else count
+    width = getattr(model, "n_features_in_", coef.shape[1])
+    if coef.shape != (rows, width) or np.shape(intercept) not in ((rows,), ()):
+        raise ValueError("its coefficients, intercepts and classes do not fit together")
+    if not np.isfinite(coef.data if sp.issparse(coef) else coef).all() or not np.isfinite(intercept).all():
+        raise ValueError("its coefficients are not all finite")

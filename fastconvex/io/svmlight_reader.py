@@ -1,0 +1,105 @@
+"""Pieces of svmlight text: `label [qid:N] index:value ... [# comment]` on each line."""
+
+import re
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .._kernels.arrays import Floats
+from .._kernels.svmlight import Malformed, parse_lines
+from .encoding import Encoding
+from .reader import Piece, Reader, counted
+from .text import BadLine, line_blocks, parse_blocks
+
+PIECE_BYTES = 1 << 22
+LARGEST_INDEX = 2**62
+EXPECTED = {
+    "label": "a finite number as the label",
+    "pair": "index:value",
+    "index": f"an index from 0 to {LARGEST_INDEX}",
+    "value": "a finite number after the colon",
+}
+
+
+class Entries(NamedTuple):
+    """Some rows, with their indices as they were written."""
+
+    labels: Floats
+    values: Floats
+    indices: NDArray[Any]
+    starts: NDArray[Any]
+    lowest: int
+    highest: int
+    is_sorted: bool
+
+
+class SvmlightReader(Reader[Entries]):
+    is_sparse = True
+    lowest, highest = LARGEST_INDEX, -1
+    first_index = n_features = n_outside = 0
+
+    def scan(self, path: Path) -> Generator[Entries, None, None]:
+        self.refuse_table_choices(path)
+        if self.choices.target is not None and self.earlier is None:
+            raise ValueError(
+                f"{path} is svmlight text, where each line starts with its label. Give no target."
+            )
+        with closing(line_blocks(path, PIECE_BYTES)) as blocks:
+            for entries in parse_blocks(path, blocks, _parse):
+                self.n_rows += len(entries.labels)
+                self.lowest, self.highest = (
+                    min(self.lowest, entries.lowest),
+                    max(self.highest, entries.highest),
+                )
+                if len(entries.labels):
+                    yield entries
+
+    def settle(self) -> Encoding:
+        known = self.earlier.first_index if self.earlier else None
+        self.first_index = min(self.lowest, 1) if known is None else known
+        shown = max(self.highest + 1 - self.first_index, 0)
+        self.n_features = self.earlier.n_features if self.earlier else shown
+        return self.earlier or Encoding(self.n_features, first_index=self.first_index)
+
+    def encode(self, raw: Entries) -> Piece:
+        values, indices, starts = raw.values, raw.indices, raw.starts
+        indices -= self.first_index
+        if raw.lowest < self.first_index or raw.highest - self.first_index >= self.n_features:
+            inside = (indices >= 0) & (indices < self.n_features)
+            self.n_outside += len(inside) - int(inside.sum())
+            values, indices, starts = values[inside], indices[inside], np.append(0, inside.cumsum())[starts]
+        X = sp.csr_matrix((values, indices, starts), shape=(len(raw.labels), self.n_features))
+        X.has_canonical_format = raw.is_sorted
+        X.sum_duplicates()
+        return X, raw.labels
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.n_outside:
+            notes.append(f"ignored {counted(self.n_outside, 'value')} in columns that training never saw")
+        if (
+            self.earlier
+            and self.earlier.first_index is None
+            and self.lowest
+            and self.highest < self.n_features
+        ):
+            notes.append("took the first column's index to be 1: the model was saved without an encoding")
+        return notes
+
+
+def _parse(text: memoryview) -> tuple[Entries, int]:
+    try:
+        labels, values, indices, starts, lowest, highest, is_sorted, lines = parse_lines(text)
+    except Malformed as fault:
+        expected, line, offset = fault.args
+        word = re.split(rb"[ \t\r\n]", bytes(text[offset : offset + 40]))[0].decode(errors="replace")
+        cause = f"expected {EXPECTED[expected]}, found {word!r}. The file must be plain svmlight text."
+        raise BadLine(line, cause) from None
+    narrow = np.int32 if highest < 2**31 - 1 else np.int64
+    indices, starts = indices.astype(narrow, copy=False), starts.astype(narrow, copy=False)
+    return Entries(labels, values, indices, starts, lowest, highest, is_sorted), lines

@@ -1,0 +1,1 @@
+"""CSV, TSV and Parquet: from cells as people write them to columns of numbers."""

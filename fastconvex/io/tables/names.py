@@ -1,0 +1,57 @@
+"""A table's column names, and finding a column by one."""
+
+import difflib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from .spelling import name_key, tidy
+
+MOST_COLUMNS = 50_000
+ONE_COLUMN = "Cells must be separated by commas, semicolons, tabs or bars."
+
+
+class Names:
+    """A column without a name is called by its place, as `column3`, and a second `x` becomes `x (2)`."""
+
+    def __init__(self, path: Path, given: Sequence[str], used: int | None = None) -> None:
+        if len(given) > MOST_COLUMNS:
+            raise ValueError(f"{path} has over {MOST_COLUMNS:,} columns. Save it as svmlight or .npz.")
+        self.path = path
+        self.places: dict[str, int] = {}
+        self._alike: defaultdict[str, list[str]] = defaultdict(list)
+        repeats: Counter[str] = Counter()
+        for place, spelled in enumerate(map(tidy, given)):
+            stem = name = spelled or f"column{place + 1}"
+            while name in self.places:
+                repeats[stem] += 1
+                name = f"{stem} ({repeats[stem] + 1})"
+            self.places[name] = place
+            self._alike[name_key(name)].append(name)
+        self.repeated = set(repeats)
+        self.padding = set(
+            list(self.places)[used or len(given) :]
+        )  # what separators at the end of rows leave
+
+    def find(self, name: str) -> str | None:
+        """The column of exactly that name, or else the only one whose name is nearly that."""
+        if tidy(name) in self.places:
+            return tidy(name)
+        alike = self._alike.get(name_key(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is not None:
+            return found
+        if close := difflib.get_close_matches(name, self.places, 1, 0.8):
+            hint = f"The nearest is {close[0]!r}."
+        elif len(self.places) == 1:
+            hint = f"It has only {listed(list(self.places))}. {ONE_COLUMN}"
+        else:
+            hint = f"Its columns are {listed(list(self.places))}."
+        raise ValueError(f"{self.path} has no column {name!r}. {hint}")
+
+
+def listed(words: Sequence[str], most: int = 12) -> str:
+    shown = ", ".join(repr(word if len(word) <= 40 else word[:40] + "...") for word in words[:most])
+    return shown if len(words) <= most else f"{shown} and {len(words) - most:,} more"

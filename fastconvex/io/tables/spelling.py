@@ -1,0 +1,74 @@
+"""What a cell's text means: a number, nothing, or a word that may be spelled in several ways."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n"} | {
+    f"#{error}" for error in ("n/a", "na", "div/0!", "value!", "ref!", "num!", "name?", "null!")
+}
+NO_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none"}  # among words, these are words
+
+PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+AMOUNT = re.compile(r"([-+]?)[$€£¥₹]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?([$€£¥₹%]?)")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[, '])\d{3}((?P=mark)\d{3})*(\.\d*)?")
+EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+SWAPPED = str.maketrans(".,", ",.")
+
+
+class Marks(NamedTuple):
+    """How a file writes numbers. Unless it is sure, `1,234` is never taken for a thousand and more."""
+
+    decimal: str
+    is_sure: bool
+
+
+def tidy(text: str) -> str:
+    """Without padding, and with one form of each letter, digit and space."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").split())
+
+
+def name_key(name: str) -> str:
+    """Equal for names of a column that differ only in letter case, spaces, hyphens or underscores."""
+    return re.sub(r"[ _-]", "", tidy(name).casefold())
+
+
+def word_key(word: str) -> str:
+    """Equal for spellings of one category or label. Case counts in short codes, such as `Aa` and `aa`."""
+    if whole := re.fullmatch(r"\+?(-?)0*(\d+)", word):
+        return whole[1] + whole[2]
+    if PLAIN_NUMBER.fullmatch(word):
+        return number_text(float(word))
+    word = word.rstrip(".") or word
+    return word.casefold() if len(word) > 2 or word.casefold() == "no" else word
+
+
+def number_text(number: float) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+
+
+def number_in(word: str, marks: Marks) -> float | None:
+    """Reads what spreadsheets write too: `$1,234.50`, `1 234,5`, and `12%`, which is 0.12."""
+    if not (amount := AMOUNT.fullmatch(word)):
+        return None
+    digits = amount[1] + (amount[2].translate(SWAPPED) if marks.decimal == "," else amount[2])
+    if GROUPED.fullmatch(digits) and (marks.is_sure or not EITHER_WAY.fullmatch(digits)):
+        digits = re.sub("[, ']", "", digits)
+    if not PLAIN_NUMBER.fullmatch(digits) or not math.isfinite(number := float(digits)):
+        return None
+    return number / 100 if amount[3] == "%" else number
+
+
+def marks_shown(cells: Iterable[str], usual: str | None) -> Marks:
+    """The decimal mark that more cells can only be read with. `usual` decides if none can tell."""
+    votes = {".": 0, ",": 0}
+    for word in map(tidy, cells):
+        readings = [mark for mark in votes if number_in(word, Marks(mark, True)) is not None]
+        if len(readings) == 1:
+            votes[readings[0]] += 1
+    if not any(votes.values()):
+        return Marks(usual or ".", usual is not None)
+    fewer, more = sorted(votes.values())
+    return Marks("," if votes[","] > votes["."] else ".", more >= 3 and more > 20 * fewer)
