@@ -6,16 +6,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from .blocks import is_dask
+
 Predict = Callable[[Any], NDArray[Any]]
-
-
-def comes_in_blocks(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__") or _is_stream(X)
 
 
 def by_blocks(predict: Predict, X: Any, empty: NDArray[Any]) -> Any:
     """`empty` is the prediction for no rows, which shows the type and width of the others."""
-    if _is_stream(X):
+    if not is_dask(X):
         return X.map_rows(predict)
     import dask
     import dask.array as da
@@ -32,10 +30,6 @@ def by_blocks(predict: Predict, X: Any, empty: NDArray[Any]) -> Any:
         for block, length in zip(blocks, lengths, strict=True)
     ]
     return da.concatenate(parts)
-
-
-def _is_stream(X: Any) -> bool:
-    return type(X).__module__.startswith("fastconvex.")
 
 
 def _unless_empty(predict: Predict, block: Any, empty: NDArray[Any]) -> NDArray[Any]:

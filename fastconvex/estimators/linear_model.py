@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._kernels.arrays import Floats
 from .._kernels.workers import Workers, thread_count
 from . import arguments
-from .lazy import by_blocks, comes_in_blocks
+from .blocks import comes_in_blocks
+from .lazy import by_blocks
 from .scoring import Finish, predictions, squeezed
 
 

@@ -52,8 +52,22 @@ def has_converged(solutions: Sequence[Solution], stopping: Stopping) -> bool:
 
 
 def warn_unless_converged(name: str, solutions: Sequence[Solution], stopping: Stopping) -> bool:
-    if has_converged(solutions, stopping):
-        return True
+    if not (converged := has_converged(solutions, stopping)):
+        warnings.warn(_shortfall(name, solutions, stopping), ConvergenceWarning, stacklevel=4)
+    return converged
+
+
+def warn_unless_all_converged(name: str, fits: Sequence[Sequence[Solution]], stopping: Stopping) -> bool:
+    """One warning for many fits, which describes the worst."""
+    if short := [solutions for solutions in fits if not has_converged(solutions, stopping)]:
+        worst = max(short, key=lambda solutions: summed_gap(solutions)[1])
+        message = _shortfall(name, worst, stopping)
+        message += f" ({len(short)} of its {len(fits)} fits fell short.)"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return not short
+
+
+def _shortfall(name: str, solutions: Sequence[Solution], stopping: Stopping) -> str:
     reasons, gap = {solution.reason for solution in solutions}, summed_gap(solutions)[1]
     shortfall = f"with a proved gap of {gap:.2g}, above tol={stopping.tol:g}"
     if "separable" in reasons:
@@ -68,5 +82,4 @@ def warn_unless_converged(name: str, solutions: Sequence[Solution], stopping: St
             f"{name} stopped {shortfall}, because rounding errors hide further progress. "
             "Raise tol, lower C, or centre and rescale the largest columns."
         )
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    return False
+    return message

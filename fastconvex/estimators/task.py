@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._kernels.arrays import Floats
+from .._kernels.arrays import Floats, Indices
 from .._kernels.storage import storage_for
 from .._kernels.workers import Workers
 from ..problem.design import Design
@@ -42,7 +42,7 @@ class Task:
     def __init__(
         self, goal: Goal, X: Any, targets: Targets, workers: Workers, centre: Floats | None = None
     ) -> None:
-        _check_size(X.shape, len(targets.classes))
+        check_size(X.shape, len(targets.classes))
         everything = Design(
             storage_for(X, goal.fit_intercept, targets.rows, centre), goal.fit_intercept, workers
         )
@@ -54,9 +54,13 @@ class Task:
     def on(self, targets: Targets, workers: Workers) -> "Task":
         """The same goal for other rows or labels of the same X."""
         task = copy.copy(self)
-        task.design = Design(self.design.storage, self.design.intercept, workers, targets.rows)
+        task.design = self.rows(targets.rows, workers)
         task._set_up(self.goal, targets)
         return task
+
+    def rows(self, rows: Indices | None, workers: Workers) -> Design:
+        """Any rows of X, whether or not this task has them."""
+        return Design(self.design.storage, self.design.intercept, workers, rows)
 
     def at(self, C: float, l1_ratio: float) -> "Task":
         task = copy.copy(self)
@@ -128,7 +132,7 @@ class Task:
         return np.maximum(costs, 1e-150 * largest)
 
 
-def _check_size(shape: tuple[int, int], n_classes: int) -> None:
+def check_size(shape: tuple[int, int], n_classes: int) -> None:
     outputs = 1 if n_classes == 2 else n_classes
     if shape[0] * outputs >= MOST_SCORES or shape[1] * outputs > MOST_COEFFICIENTS:
         raise ValueError(

@@ -8,6 +8,7 @@ from .continuation import with_continuation
 from .directions import FIRST_LIMIT, NEGLIGIBLE_WORK
 from .driver import Iterates, Solver
 from .dual_ascent import dual_ascent
+from .hinge_lasso import hinge_lasso
 from .interior_point import interior_point, suits_interior_point
 from .multipliers import multipliers
 from .newton import newton
@@ -21,7 +22,7 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
     if not problem.penalty:
         yield from unpenalised(problem, tol, start)
         return
-    solver: Solver = _hinge
+    solver: Solver = hinge_lasso if problem.penalty.l1 else _hinge
     if problem.loss.kind != "hinge":
         solver = partial(with_continuation, proximal_newton if problem.penalty.l1 else newton)
     if not problem.penalty.l1:

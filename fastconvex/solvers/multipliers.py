@@ -30,7 +30,7 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
     if start is None and not problem.is_hard_margin and (rough := solve_subsample(problem, multipliers)):
         start = rough.theta
     stiffness = COLD_STIFFNESS if start is None else WARM_STIFFNESS
-    rounded = _rounded(problem, stiffness)
+    rounded = rounded_hinge(problem, stiffness)
     point = rounded.evaluate(problem.blank_model() if start is None else start)
     directions, may_restart = Directions(problem, always_rebuild=True), True
     while True:
@@ -52,16 +52,16 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
             and not tol < iterate.expected_gap <= FAR
             and is_stiff(rounded, point.theta, point.value)
         ):
-            may_restart, stiffness = False, easy_share(_rounded(problem, 1.0))
-            rounded = _rounded(problem, stiffness)
+            may_restart, stiffness = False, easy_share(rounded_hinge(problem, 1.0))
+            rounded = rounded_hinge(problem, stiffness)
             point = rounded.evaluate(problem.blank_model())
         elif not step or unsolved <= UNSOLVED * _gain_of_update(rounded, point):
             stiffness = min(stiffness * GROWTH, 1e100 if problem.is_hard_margin else GREATEST_STIFFNESS)
-            rounded = _rounded(problem, stiffness, point.duals)
+            rounded = rounded_hinge(problem, stiffness, point.duals)
             point = rounded.evaluate_near(point, point.theta, point.scores)
 
 
-def _rounded(problem: Problem, stiffness: float, duals: Floats | None = None) -> Problem:
+def rounded_hinge(problem: Problem, stiffness: float, duals: Floats | None = None) -> Problem:
     loss = problem.loss
     assert isinstance(loss, MarginLoss)
     preloads = None if duals is None else duals[:, 0] / loss.signed_costs

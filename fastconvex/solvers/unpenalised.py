@@ -40,12 +40,12 @@ def _prove(problem: Problem, point: Point, directions: Directions) -> Proof:
     assert hessian is not None
     most_steps = 1 if preconditioner.is_whole else 200  # more would chase noise along collinear columns
     step, _ = hessian.solve(-point.gradient, preconditioner.solve, _is_exact, most_steps)
-    moving = np.flatnonzero(np.abs(_gains(problem, step)) > MOVING)
+    moving = np.flatnonzero(np.abs(margin_gains(problem, step)) > MOVING)
     if len(moving):
         # An outlier moves too, but only by moving the other rows a little. Take that part away.
         others = hessian.without(moving)
         factor = precondition(others, np.inf, np.inf, seed=0)[0]
-        gains = _gains(
+        gains = margin_gains(
             problem, step - others.solve(others.times(step), factor.solve, _is_exact, most_steps)[0]
         )
         if gains.max() > MOVING:
@@ -57,7 +57,7 @@ def _prove(problem: Problem, point: Point, directions: Directions) -> Proof:
     return Proof(point.theta, point.value, bound, "flat" if is_flat and bound.value <= 0 else None)
 
 
-def _gains(problem: Problem, step: Floats) -> Floats:
+def margin_gains(problem: Problem, step: Floats) -> Floats:
     """How much a step raises each row's score for its own class, against each rival."""
     change, loss = problem.design.scores(step), problem.loss
     if loss.width == 1:

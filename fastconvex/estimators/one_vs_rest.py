@@ -1,0 +1,129 @@
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from scipy.special import log_expit
+from sklearn.pipeline import Pipeline
+from sklearn.utils.multiclass import is_multilabel
+from sklearn.utils.validation import check_is_fitted
+
+from .._kernels.arrays import Floats
+from . import arguments
+from .inputs import checked_targets, checked_weights
+from .linear_model import dense_coefficients
+from .members import Split, Splits
+from .multiclass import Multiclass, gives_probabilities
+from .probabilities import log_probabilities
+from .scoring import Finish
+
+SHORTEST_NORM = (
+    1e-150  # so a model with no coefficients lies very far from every row, on its intercept's side
+)
+
+
+class OneVsRestClassifier(Multiclass):
+    """One two-class model to each class, against all the others. The largest margin wins.
+
+    Parameters
+    ----------
+    estimator : a two-class classifier, ours or any other with scikit-learn's protocol
+    margin : {"auto", "geometric", "functional"}, default="auto"
+        "geometric" compares the distances `(w.x + b) / |w|`. "functional" compares `w.x + b`, as
+        scikit-learn does. "auto" is geometric, unless the estimator gives probabilities or has no `coef_`.
+    n_jobs, verbose
+        As in `OneVsOneClassifier`.
+
+    Attributes
+    ----------
+    estimators_ : list of fitted models, one to each class, or a single one for two classes
+        None where all the weight lies on one side.
+    classes_ : array of shape (n_classes,)
+    multilabel_ : bool
+        Whether y was a table of zeros and ones. Each label is then predicted by itself.
+    objective_, gap_, converged_
+        Over the summed objective, if `estimator` proves its own.
+    """
+
+    def __init__(
+        self, estimator: Any, margin: str = "auto", *, n_jobs: int | None = None, verbose: int = 0
+    ) -> None:
+        self.estimator = estimator
+        self.margin = margin
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _splits(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Splits, Floats]:
+        arguments.option("margin", self.margin, "auto", "geometric", "functional")
+        self.multilabel_ = bool(is_multilabel(y))
+        if self.multilabel_:
+            return self._label_splits(y.toarray() if sp.issparse(y) else np.asarray(y), sample_weight, n_rows)
+        targets = checked_targets(y, sample_weight, None, n_rows).with_every_class()
+        self.classes_, skipped = targets.classes, int(len(targets.classes) == 2)
+        sizes = np.bincount(targets.labels, minlength=len(targets.classes))[skipped:].astype(np.float64)
+        return (
+            lambda number: Split(targets.rows, targets.labels == number + skipped, targets.weights),
+            np.column_stack([len(targets.labels) - sizes, sizes]),
+        )
+
+    def _label_splits(self, table: NDArray[Any], sample_weight: Any, n_rows: int) -> tuple[Splits, Floats]:
+        if len(table) != n_rows:
+            raise ValueError(f"X has {n_rows} rows but y has {len(table)}: inconsistent numbers of samples.")
+        if not np.isin(table, (0, 1)).all():
+            raise ValueError("A y with several columns must hold only zeros and ones.")
+        weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
+        rows = None
+        if weights is not None and not weights.all():
+            rows = np.flatnonzero(weights)
+            table, weights = table[rows], weights[rows]
+        self.classes_, sizes = np.arange(table.shape[1]), table.sum(axis=0, dtype=np.float64)
+        return (
+            lambda number: Split(rows, table[:, number] == 1, weights),
+            np.column_stack([len(table) - sizes, sizes]),
+        )
+
+    def _finish(self) -> None:
+        self._norms = None
+        if self.margin == "functional" or (self.margin == "auto" and gives_probabilities(self)):
+            return
+        norms = [_norm(member) for member in self.estimators_]
+        if None not in norms:
+            self._norms = np.maximum(np.array(norms), SHORTEST_NORM)
+        elif self.margin == "geometric":
+            raise ValueError(
+                f"margin='geometric' needs a linear estimator, but {self.estimator!r} has no coef_ or no "
+                "decision_function. Use margin='functional'."
+            )
+
+    def _decider(self) -> Finish:
+        return np.asarray if self._norms is None else partial(_distances, self._norms)
+
+    def _coupler(self) -> Finish:
+        return log_expit if self.multilabel_ else partial(log_probabilities, one_vs_rest=True)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the largest margin or, if `multilabel_`, a table of zeros and ones."""
+        check_is_fitted(self, "estimators_")
+        return self._by_rows(X, _indicators) if self.multilabel_ else super().predict(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _norm(member: Any) -> float | None:
+    if member is None:
+        return 0.0
+    last = member[-1] if isinstance(member, Pipeline) else member
+    is_linear = hasattr(last, "coef_") and hasattr(last, "decision_function")
+    return float(np.linalg.norm(dense_coefficients(last))) if is_linear else None
+
+
+def _distances(norms: Floats, scores: Floats) -> Floats:
+    return scores / norms
+
+
+def _indicators(scores: Floats) -> NDArray[np.int64]:
+    return (scores > 0).astype(np.int64)
