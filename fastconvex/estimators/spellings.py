@@ -9,6 +9,8 @@ import math
 import warnings
 from typing import Any
 
+import numpy as np
+
 from . import arguments
 from .task import Goal
 
@@ -37,6 +39,28 @@ def logistic_goal(model: Any, C: Any, given_ratio: Any) -> Goal:
     arguments.option("solver", model.solver, *SOLVERS)
     arguments.flag("dual", model.dual)
     return Goal("logistic", C, l1_ratio, *_shared(model), multi_class=_multi_class(model))
+
+
+def logistic_path_goals(model: Any) -> list[Goal]:
+    """For our LogisticRegressionCV: one goal to each of its l1_ratios."""
+    if model.penalty in (None, "none"):
+        raise ValueError("With no penalty there is no C to choose. Use LogisticRegression(C=inf).")
+    ratios = [None] if model.l1_ratios is None else model.l1_ratios
+    if np.ndim(ratios) != 1 or not len(ratios):
+        raise ValueError(f"l1_ratios must be a list of numbers from 0 to 1, not {ratios!r}.")
+    return [logistic_goal(model, 1.0, ratio) for ratio in ratios]
+
+
+def use_legacy_attributes(model: Any) -> None:
+    """The older layout: repeated for each class, and with l1_ratios, if they were given, after Cs."""
+
+    def older(array: Any) -> Any:
+        return array[:, 0] if model.l1_ratios is None else array.swapaxes(1, 2)
+
+    names = model.classes_[-len(model.coef_) :].tolist()
+    model.C_, model.l1_ratio_ = np.full(len(names), model.C_), np.full(len(names), model.l1_ratio_)
+    model.coefs_paths_ = {name: older(model.coefs_paths_[..., k, :]) for k, name in enumerate(names)}
+    model.scores_, model.n_iter_ = dict.fromkeys(names, older(model.scores_)), older(model.n_iter_)[None]
 
 
 def svc_goal(model: Any) -> Goal:

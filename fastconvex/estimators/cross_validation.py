@@ -1,0 +1,190 @@
+"""What the estimators that choose their own C share: paths on every fold, a choice, and a last fit."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import get_scorer
+
+from .._kernels.arrays import Floats
+from .._kernels.blas import single_threaded_blas
+from .._kernels.workers import Workers
+from ..solvers.driver import Solution
+from ..solvers.progress import ProgressBar
+from ..solvers.solve import solve_all
+from . import arguments
+from .base import LinearClassifier
+from .blocks import refuse_blocks
+from .folds import QUICK_SCORES, Answers, Fold, folds_of, quick_scores, scorer_scores
+from .grid import chosen_point, grid_of_Cs
+from .inputs import checked_labels, checked_matrix, checked_targets, checked_weights, encoded
+from .outcome import restored_on_failure, warn_unless_all_converged
+from .path import Stop, fold_targets, follow_path
+from .task import NEVER, Goal, Task
+
+
+@dataclass(frozen=True)
+class Search:
+    """Arrays by fold, l1_ratio and C."""
+
+    l1_ratios: Floats
+    scores: Floats
+    gaps: Floats
+    iterations: NDArray[np.int32]
+    coefficients: Floats  # then by output and by column, with the intercept last
+    fits: list[list[Solution]]
+
+
+class CrossValidated(LinearClassifier):
+    Cs: Any
+    cv: Any
+    scoring: Any
+    rule: str
+    C_: Any
+    Cs_: Floats
+    _quick_scorings: tuple[str, ...]
+
+    @abstractmethod
+    def _goals(self) -> list[Goal]:
+        """One to each l1_ratio, at any C."""
+
+    @abstractmethod
+    def _plain(self, goal: Goal) -> LinearClassifier:
+        """The unfitted estimator, without cross-validation, that has this goal."""
+
+    @abstractmethod
+    def _keep(self, search: Search, ratio: int, place: int) -> None:
+        """Set the attributes that describe the search and its choice."""
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Score every C on every fold, choose one, and fit all the rows with it.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features), in memory
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            Weights the rows in both fitting and scoring.
+        groups : array of shape (n_samples,), optional
+            Passed to the splitter. If `cv` is a number, no group is split between folds.
+        """
+        refuse_blocks(self, X)
+        with restored_on_failure(self):
+            self._choose_and_fit(X, y, sample_weight, groups)
+        return self
+
+    def _choose_and_fit(self, given: Any, y: ArrayLike, sample_weight: Any, groups: Any) -> None:
+        name, goals, stopping = type(self).__name__, self._goals(), self._stopping()
+        self.Cs_, rule = grid_of_Cs(self.Cs), arguments.option("rule", self.rule, "best", "1se")
+        self._scorer()  # a misspelt name should not wait for the fits
+        with self._workers() as workers:
+            X = checked_matrix(self, given, workers, reset=True)
+            classes, labels = encoded(checked_labels(y, X.shape[0]))
+            weights = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
+            task = Task(goals[0], X, checked_targets(y, weights, goals[0].class_weight, X.shape[0]), workers)
+            is_frame = hasattr(given, "columns") and not sp.issparse(given)
+            answers = Answers(classes, labels, weights)
+            search = self._search(task, goals, given if is_frame else X, answers, groups)
+            ratio, place = chosen_point(name, search.scores, self.Cs_, rule)
+            last_fit = self._conclude(task.at(self.Cs_[place], goals[ratio].l1_ratio), search, ratio, place)
+        self._keep(search, ratio, place)
+        self.converged_ = warn_unless_all_converged(name, [*filter(None, [*search.fits, last_fit])], stopping)
+
+    def _scorer(self) -> Callable[..., float]:
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring must be one scorer, by name or as a function, not {self.scoring!r}.")
+        return get_scorer("accuracy" if self.scoring is None else self.scoring)
+
+    def _search(self, task: Task, goals: list[Goal], X: Any, answers: Answers, groups: Any) -> Search:
+        folds, scoring = folds_of(self.cv, X, answers, groups), self.scoring or "accuracy"
+        quick = QUICK_SCORES[scoring] if scoring in self._quick_scorings else None
+        jobs = [(fold, goal) for fold in folds for goal in goals]
+        bar = ProgressBar(len(jobs), self.tol, shown=arguments.count("verbose", self.verbose) > 0)
+
+        def run(number: int, workers: Workers) -> tuple[list[Stop], list[float]]:
+            fold, goal = jobs[number]
+            stops = self._path(task, goal, fold, workers, is_quick=quick is not None)
+            if report := bar.reporter(number):
+                report(len(stops[-1].model.history_), max(stop.model.gap_ for stop in stops), True)
+            models, test = [stop.model for stop in stops], task.rows(fold.test, workers)
+            return stops, quick_scores(quick, models, test, answers) if quick else []
+
+        with single_threaded_blas(), bar:
+            paths = task.design.workers.spread(run, len(jobs))
+        scores = [  # the user's scorer runs in the user's thread
+            known or scorer_scores(self._scorer(), [stop.model for stop in stops], X, fold.test, answers)
+            for (stops, known), (fold, _) in zip(paths, jobs, strict=True)
+        ]
+        return _gathered([stop for stops, _ in paths for stop in stops], scores, goals, len(folds))
+
+    def _path(self, task: Task, goal: Goal, fold: Fold, workers: Workers, is_quick: bool) -> list[Stop]:
+        targets = fold_targets(task.targets, fold.train, task.design.storage.n_rows)
+        if len(targets.present) == 1:
+            return [Stop(self._constant_model(task, int(targets.present[0])), [])] * len(self.Cs_)
+
+        def model_of(task: Task, solutions: list[Solution]) -> LinearClassifier:
+            model = self._unfitted_on_columns(task.goal)
+            model._record(task, solutions)
+            model._finish_without_rows(solutions)
+            if not is_quick:
+                self._calibrate(model, task)
+            return model
+
+        return follow_path(task.on(targets, workers), self.Cs_, goal.l1_ratio, self._stopping(), model_of)
+
+    def _calibrate(self, model: Any, task: Task | None) -> None:
+        """Give a fold's model whatever else a scorer may ask of it."""
+
+    def _unfitted_on_columns(self, goal: Goal) -> LinearClassifier:
+        model = self._plain(goal)
+        vars(model).update(
+            {k: v for k, v in vars(self).items() if k in ("n_features_in_", "feature_names_in_")}
+        )
+        return model
+
+    def _constant_model(self, task: Task, only_class: int) -> LinearClassifier:
+        """For a fold that is left with one class. It is equally good at every C."""
+        model, classes = self._unfitted_on_columns(task.goal), task.targets.classes
+        scores = np.where(np.arange(len(classes)) == only_class, -NEVER, NEVER)
+        model.classes_, model.intercept_ = classes, scores[1:] if len(classes) == 2 else scores
+        model.coef_ = np.zeros((len(model.intercept_), task.design.n_columns))
+        model.history_, model.gap_ = [], 0.0
+        self._calibrate(model, None)
+        return model
+
+    def _conclude(self, task: Task, search: Search, ratio: int, place: int) -> list[Solution]:
+        """Fit all the rows, from the folds' middle model. A fold that lacked a class would spoil a mean."""
+        middle = np.median(search.coefficients[:, ratio, place], axis=0)
+        starts = task.split(middle[:, :-1], middle[:, -1])
+        assert starts is not None
+        is_usable = np.isfinite(starts).all() and np.abs(search.coefficients[:, ratio, place]).max() != -NEVER
+        stopping = self._stopping()
+        solutions = solve_all(
+            task.problem, starts if is_usable else [None] * len(starts), stopping, task.design.workers
+        )
+        self._adopt(task, solutions, stopping)
+        return solutions
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The score that `scoring` names, as in scikit-learn's `LogisticRegressionCV`."""
+        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(self._scorer()(self, X, y, **weighted))
+
+
+def _gathered(stops: list[Stop], scores: list[list[float]], goals: list[Goal], n_folds: int) -> Search:
+    shape = n_folds, len(goals), len(scores[0])
+    coefficients = np.array([np.column_stack([stop.model.coef_, stop.model.intercept_]) for stop in stops])
+    return Search(
+        np.array([goal.l1_ratio for goal in goals]),
+        np.reshape(scores, shape),
+        np.reshape([stop.model.gap_ for stop in stops], shape),
+        np.reshape([len(stop.model.history_) for stop in stops], shape).astype(np.int32),
+        coefficients.reshape(*shape, *coefficients.shape[1:]),
+        [stop.solutions for stop in stops],
+    )

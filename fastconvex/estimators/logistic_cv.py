@@ -1,0 +1,132 @@
+import math
+from typing import Any
+
+import numpy as np
+
+from ..solvers.driver import Solution
+from . import arguments
+from .cross_validation import CrossValidated, Search
+from .grid import best_point
+from .logistic import LogisticRegression
+from .spellings import logistic_goal, logistic_path_goals, use_legacy_attributes
+from .task import Goal, Task
+
+
+class LogisticRegressionCV(CrossValidated, LogisticRegression):
+    """`LogisticRegression` with C, and the mix of penalties, chosen by cross-validation.
+
+    Parameters
+    ----------
+    Cs : int or list of floats, default=10
+        The values of C, or how many to spread logarithmically from 1e-4 to 1e4.
+    l1_ratios : list of floats, optional
+        The values of `l1_ratio` to try. By default only 0, the L2 penalty.
+    cv : int, splitter or list of (train, test) rows, optional
+        By default five stratified folds.
+    scoring : str or callable, default="neg_log_loss"
+        Any scikit-learn scorer. None is accuracy. `score` uses it too.
+    rule : {"best", "1se"}, default="best"
+        "1se" takes the smallest C whose mean score is within one standard error of the best.
+    refit : bool, default=True
+        If False, the model is the mean of each fold's best one. It is no optimum, so `gap_` is `inf`.
+    use_legacy_attributes : bool, default=False
+        Give the attributes the shapes, and the dicts by class, of older scikit-learn releases.
+    tol, fit_intercept, class_weight, max_iter, verbose, n_jobs, penalty, multi_class
+        As in `LogisticRegression`.
+    solver, dual, intercept_scaling, random_state
+        Accepted for scikit-learn's sake. They have no effect.
+
+    Attributes
+    ----------
+    C_, l1_ratio_ : float
+    Cs_, l1_ratios_ : arrays
+    scores_, gaps_, n_iter_ : arrays of shape (n_folds, n_l1_ratios, n_Cs)
+        Each fit's held-out score, proved gap and iterations.
+    coefs_paths_ : array of shape (n_folds, n_l1_ratios, n_Cs, len(coef_), n_features + fit_intercept)
+    coef_, intercept_, classes_, objective_, gap_, history_
+        Of the last fit, on all the rows.
+    converged_ : bool
+        Whether every fit met `tol`.
+    """
+
+    _quick_scorings = ("accuracy", "neg_log_loss")
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = 10,
+        l1_ratios: Any = None,
+        fit_intercept: bool = True,
+        cv: Any = None,
+        dual: bool = False,
+        penalty: str | None = "deprecated",
+        scoring: Any = "neg_log_loss",
+        rule: str = "best",
+        solver: str = "lbfgs",
+        tol: float = 1e-4,
+        max_iter: int = 1000,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        refit: bool = True,
+        intercept_scaling: float = 1.0,
+        multi_class: str = "auto",
+        random_state: Any = None,
+        use_legacy_attributes: bool = False,
+    ) -> None:
+        self.Cs = Cs
+        self.l1_ratios = l1_ratios
+        self.fit_intercept = fit_intercept
+        self.cv = cv
+        self.dual = dual
+        self.penalty = penalty
+        self.scoring = scoring
+        self.rule = rule
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.refit = refit
+        self.intercept_scaling = intercept_scaling
+        self.multi_class = multi_class
+        self.random_state = random_state
+        self.use_legacy_attributes = use_legacy_attributes
+
+    def _goal(self) -> Goal:
+        return logistic_goal(self, float(np.ravel(self.C_)[0]), float(np.ravel(self.l1_ratio_)[0]))
+
+    def _goals(self) -> list[Goal]:
+        arguments.flag("use_legacy_attributes", self.use_legacy_attributes)
+        if not arguments.flag("refit", self.refit) and self.rule == "1se":
+            raise ValueError("rule='1se' chooses one C for all folds, so it needs refit=True.")
+        return logistic_path_goals(self)
+
+    def _plain(self, goal: Goal) -> LogisticRegression:
+        shared = "tol", "fit_intercept", "class_weight", "max_iter", "multi_class", "n_jobs"
+        return LogisticRegression(C=goal.C, l1_ratio=goal.l1_ratio, **{k: getattr(self, k) for k in shared})
+
+    def _conclude(self, task: Task, search: Search, ratio: int, place: int) -> list[Solution]:
+        if self.refit:
+            self.C_, self.l1_ratio_ = float(task.goal.C), task.goal.l1_ratio
+            return super()._conclude(task, search, ratio, place)
+        folds = np.flatnonzero(np.isfinite(search.scores).all(axis=(1, 2)))
+        ratios, places = np.transpose([best_point(search.scores[fold], self.Cs_) for fold in folds])
+        self.C_, self.l1_ratio_ = float(self.Cs_[places].mean()), float(search.l1_ratios[ratios].mean())
+        mean = search.coefficients[folds, ratios, places].mean(axis=0)
+        self.classes_, self.coef_, self.intercept_ = (
+            task.targets.classes,
+            mean[:, :-1].copy(),
+            mean[:, -1].copy(),
+        )
+        self.objective_, self.gap_, self.history_ = math.nan, math.inf, []
+        self._inference = "With refit=False the model is a mean of fits, which has no standard errors."
+        return []
+
+    def _keep(self, search: Search, ratio: int, place: int) -> None:
+        self.l1_ratios_, self.scores_, self.gaps_ = search.l1_ratios, search.scores, search.gaps
+        self.coefs_paths_ = search.coefficients if self.fit_intercept else search.coefficients[..., :-1]
+        self.n_iter_ = search.iterations
+        if self.use_legacy_attributes:
+            use_legacy_attributes(self)

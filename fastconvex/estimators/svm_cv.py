@@ -1,0 +1,86 @@
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .cross_validation import CrossValidated, Search
+from .platt import fit_sigmoids
+from .svm import LinearSVM
+from .task import Goal, Task
+
+
+class LinearSVMCV(CrossValidated, LinearSVM):
+    """`LinearSVM` with C chosen by cross-validation.
+
+    Parameters
+    ----------
+    Cs, cv, rule
+        As in `LogisticRegressionCV`.
+    scoring : str or callable, default="accuracy"
+        Any scikit-learn scorer. One that judges probabilities needs `probability=True`.
+    loss, tol, fit_intercept, class_weight, probability, random_state, max_iter, verbose, n_jobs
+        As in `LinearSVM`.
+
+    Attributes
+    ----------
+    C_ : float
+    Cs_ : array
+    scores_, gaps_ : arrays of shape (n_folds, n_Cs)
+        Each fit's held-out score and proved gap.
+    coefs_paths_ : array of shape (n_folds, n_Cs, len(coef_), n_features + fit_intercept)
+    converged_ : bool
+        Whether every fit met `tol`.
+
+    All of `LinearSVM`'s other attributes describe the last fit, on all the rows.
+    """
+
+    _quick_scorings = ("accuracy",)
+
+    def __init__(
+        self,
+        Cs: Any = 10,
+        loss: str = "hinge",
+        *,
+        cv: Any = None,
+        scoring: Any = "accuracy",
+        rule: str = "best",
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        probability: bool = False,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        verbose: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.Cs = Cs
+        self.loss = loss
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.probability = probability
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def _goal(self) -> Goal:
+        return replace(self._goals()[0], C=self.C_)
+
+    def _goals(self) -> list[Goal]:
+        return [self._plain(Goal("hinge", 1.0))._goal()]
+
+    def _plain(self, goal: Goal) -> LinearSVM:
+        shared = "loss", "tol", "fit_intercept", "class_weight", "probability", "max_iter", "n_jobs"
+        return LinearSVM(goal.C, **{name: getattr(self, name) for name in shared})
+
+    def _calibrate(self, model: Any, task: Task | None) -> None:
+        if self.probability:  # with a fixed shuffle, since folds in threads cannot share a generator
+            model._sigmoids = fit_sigmoids(task, self._stopping(), None) if task else np.array([[1.0, 0.0]])
+
+    def _keep(self, search: Search, ratio: int, place: int) -> None:
+        self.C_, self.scores_, self.gaps_ = float(self.Cs_[place]), search.scores[:, 0], search.gaps[:, 0]
+        self.coefs_paths_ = search.coefficients[:, 0, ..., : None if self.fit_intercept else -1]
