@@ -1,0 +1,1 @@
+"""Checks that prove a function convex, or refute it with two points."""

@@ -1,0 +1,1 @@
+"""Scalar expressions with exact constants: how they are built, bounded, derived and evaluated."""

@@ -1,0 +1,243 @@
+"""Constructors that keep expressions in a normal form.
+
+Sums and products are flat, like terms are merged, and a kink that the box never reaches is dropped.
+Each result equals what was asked for wherever that is defined: `x / x` is 1. Whether a formula is
+defined on its whole box is a separate question, which `domain.py` answers.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from flint import fmpq
+
+from ..limits import MAX_BITS, MAX_EXPONENT, FormulaError, UndefinedError
+from .expression import Expr
+from .interval import ONE, ZERO, exact_root
+
+Pairs = Iterable[tuple[Expr, Any]]
+_AT_ZERO = {"sin": 0, "cos": 1, "sinh": 0, "cosh": 1, "tanh": 0}
+
+
+def terms(expr: Expr) -> tuple[list[tuple[Expr, Any]], Any]:
+    """Any expression as a sum: the terms with their weights, and the constant."""
+    return (expr.pairs, expr.constant) if expr.op in ("sum", "number") else ([(expr, ONE)], ZERO)
+
+
+def factors(expr: Expr) -> list[tuple[Expr, Any]]:
+    return expr.pairs if expr.op == "product" else [(expr, ONE)]
+
+
+def is_scaled(expr: Expr) -> bool:
+    """Whether it is a rational times one other node."""
+    return expr.op == "sum" and len(expr.args) == 1 and expr.constant == 0
+
+
+def combine(pairs: Pairs, constant: Any = ZERO) -> Expr:
+    """The constant plus the weighted sum of at least one expression."""
+    weights: dict[Expr, Any] = {}
+    for expr, weight in pairs:
+        graph = expr.graph
+        inner, offset = terms(expr)
+        constant = constant + weight * offset
+        for term, inner_weight in inner:
+            weights[term] = weights.get(term, ZERO) + weight * inner_weight
+    weights = {term: weight for term, weight in weights.items() if weight != 0}
+    if not weights:
+        return graph.number(constant)
+    if constant == 0 and list(weights.values()) == [1]:
+        return next(iter(weights))
+    return graph.node("sum", tuple(weights), tuple(weights.values()), fmpq(constant))
+
+
+def add(*exprs: Expr) -> Expr:
+    return combine((expr, ONE) for expr in exprs)
+
+
+def subtract(a: Expr, b: Expr) -> Expr:
+    return combine([(a, ONE), (b, -ONE)])
+
+
+def scale(expr: Expr, weight: Any) -> Expr:
+    return expr if weight == 1 else combine([(expr, weight)])
+
+
+def multiply(*exprs: Expr) -> Expr:
+    return product((expr, ONE) for expr in exprs)
+
+
+def power(base: Expr, exponent: Any) -> Expr:
+    return product([(base, fmpq(exponent))])
+
+
+def product(pairs: Pairs) -> Expr:
+    """The product of at least one power with a rational exponent."""
+    gathered = _Factors()
+    for base, exponent in pairs:
+        graph = base.graph
+        gathered.include(base, exponent)
+    if gathered.coefficient == 0:
+        return graph.zero
+    powers = {base: exponent for base, exponent in gathered.powers.items() if exponent != 0}
+    if gathered.logarithms:
+        merged = exp(combine(gathered.logarithms))
+        if merged.op != "exp":
+            return scale(product([*powers.items(), (merged, ONE)]), gathered.coefficient)
+        powers[merged] = ONE
+    if any(_reduces(base, exponent) for base, exponent in powers.items()):
+        return scale(product(powers.items()), gathered.coefficient)
+    if not powers:
+        return graph.number(gathered.coefficient)
+    if list(powers.values()) == [1]:
+        return scale(next(iter(powers)), gathered.coefficient)
+    return scale(graph.node("product", tuple(powers), tuple(powers.values())), gathered.coefficient)
+
+
+class _Factors:
+    def __init__(self) -> None:
+        self.coefficient = ONE
+        self.powers: dict[Expr, Any] = {}
+        self.logarithms: list[tuple[Expr, Any]] = []  # of the factors that are exponentials
+
+    def include(self, base: Expr, exponent: Any) -> None:
+        is_whole = exponent.q == 1
+        if exponent == 0:
+            return
+        if base.op == "number":
+            self._include_number(base, exponent)
+        elif base.op == "exp":
+            self.logarithms.append((base.args[0], exponent))
+        elif base.op == "abs" and _is_even(exponent):
+            self.include(base.args[0], exponent)
+        elif base.op == "product":
+            for inner, inner_exponent in base.pairs:
+                keeps_sign = is_whole or inner_exponent.q != 1
+                self.include(inner if keeps_sign else absolute(inner), inner_exponent * exponent)
+        elif is_scaled(base) and (is_whole or base.numbers[0] > 0 or base.args[0].op == "product"):
+            weight = base.numbers[0] if is_whole else abs(base.numbers[0])
+            self._include_number(base.graph.number(weight), exponent)
+            self.include(base.args[0], exponent)
+        else:
+            if exponent < 0 and not base.mask and 0 in base.range.signs:
+                raise UndefinedError("It divides by a constant that cannot be told from zero.")
+            self.powers[base] = self.powers.get(base, ZERO) + exponent
+
+    def _include_number(self, base: Expr, exponent: Any) -> None:
+        if base.constant == 0 and exponent < 0:
+            raise UndefinedError("It divides by zero.")
+        if base.constant < 0 and exponent.q != 1:
+            raise UndefinedError("It takes a fractional power of a negative number.")
+        root = base.constant if exponent.q == 1 else exact_root(base.constant, int(exponent.q))
+        if root is None:
+            self.powers[base] = self.powers.get(base, ZERO) + exponent
+        elif root in (0, 1, -1):
+            self.coefficient *= root if exponent.p % 2 else abs(root)
+        elif (root.height_bits() - 1) * abs(exponent.p) > MAX_BITS:
+            raise FormulaError(f"A constant grows past the limit of {MAX_BITS:,} bits.")
+        else:
+            self.coefficient *= root ** int(exponent.p)
+
+
+def _is_even(exponent: Any) -> bool:
+    return exponent.q == 1 and exponent.p % 2 == 0
+
+
+def _reduces(base: Expr, exponent: Any) -> bool:
+    """Whether merged exponents have made a power that `include` would rewrite."""
+    if base.op == "abs":
+        return _is_even(exponent)
+    return exponent.q == 1 and (base.op == "number" or is_scaled(base))
+
+
+def exp(arg: Expr) -> Expr:
+    if arg is arg.graph.zero:
+        return arg.graph.one
+    pairs, _ = terms(arg)
+    logs = [(term, weight) for term, weight in pairs if term.op == "log" and abs(weight) <= MAX_EXPONENT]
+    if not logs:
+        return arg.graph.node("exp", (arg,))
+    rest = subtract(arg, combine(logs))
+    return product([*((term.args[0], weight) for term, weight in logs), (exp(rest), ONE)])
+
+
+def log(arg: Expr) -> Expr:
+    graph = arg.graph
+    if not arg.mask and arg.range.signs != {1}:
+        raise UndefinedError("It takes the logarithm of a constant that is not clearly positive.")
+    if arg is graph.one:
+        return graph.zero
+    if arg.op == "exp":
+        return arg.args[0]
+    if arg.op == "product":
+        return combine((log(base if p.q != 1 else absolute(base)), p) for base, p in arg.pairs)
+    if is_scaled(arg) and (arg.numbers[0] > 0 or arg.args[0].op == "product"):
+        return add(log(graph.number(abs(arg.numbers[0]))), log(_size_of(arg.args[0], arg.numbers[0])))
+    return graph.node("log", (arg,))
+
+
+def _size_of(expr: Expr, sign: Any) -> Expr:
+    return expr if sign > 0 else absolute(expr)
+
+
+def absolute(arg: Expr) -> Expr:
+    if arg.op == "product":
+        return product((base if p.q != 1 else absolute(base), p) for base, p in arg.pairs)
+    if arg.range.low >= 0:
+        return arg
+    if arg.range.high <= 0:
+        return scale(arg, -1)
+    if is_scaled(arg):
+        return scale(absolute(arg.args[0]), abs(arg.numbers[0]))
+    return arg.graph.node("abs", (arg,))
+
+
+def apply(op: str, arg: Expr) -> Expr:
+    """Any function of one argument."""
+    if op not in _AT_ZERO:
+        return {"exp": exp, "log": log, "abs": absolute}[op](arg)
+    if arg is arg.graph.zero:
+        return arg.graph.number(_AT_ZERO[op])
+    if arg.op == "abs" and _AT_ZERO[op]:  # an even function
+        arg = arg.args[0]
+    return arg.graph.node(op, (arg,))
+
+
+def extremum(op: str, args: Iterable[Expr]) -> Expr:
+    """The "max" or "min" of at least one expression."""
+    flat = list(dict.fromkeys(inner for arg in args for inner in (arg.args if arg.op == op else [arg])))
+    ranges = {arg: arg.range if op == "max" else arg.range.scaled(-ONE) for arg in flat}
+    leader = max(flat, key=lambda arg: (ranges[arg].low, ranges[arg].high))
+    kept = [arg for arg in flat if arg is leader or ranges[arg].high > ranges[leader].low]
+    if len(kept) == 1:
+        return leader
+    return leader.graph.node(op, tuple(sorted(kept, key=lambda arg: arg.serial)))
+
+
+def where(test: Expr, above: Expr, otherwise: Expr) -> Expr:
+    if above is otherwise or test.range.signs == {1}:
+        return above
+    if test.range.high <= 0:
+        return otherwise
+    gap = subtract(above, otherwise)
+    if gap.mask == test.mask and gap.op != "number" and (shared := terms(test)[0]):
+        ratio = dict(terms(gap)[0]).get(shared[0][0], ZERO) / shared[0][1]
+        if scale(test, ratio) is gap:  # the branches cross where the test turns
+            return extremum("max" if ratio > 0 else "min", [above, otherwise])
+    return test.graph.node("where", (test, above, otherwise))
+
+
+def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
+    """The same operation on other arguments."""
+    if tuple(args) == node.args:
+        return node
+    match node.op:
+        case "sum":
+            return combine(zip(args, node.numbers, strict=True), node.constant)
+        case "product":
+            return product(zip(args, node.numbers, strict=True))
+        case "max" | "min":
+            return extremum(node.op, args)
+        case "where":
+            return where(*args)
+        case "spectral":
+            return node.graph.node("spectral", tuple(args), (), node.constant)
+    return apply(node.op, args[0])

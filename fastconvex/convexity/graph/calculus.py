@@ -1,0 +1,110 @@
+"""Substitution and exact derivatives."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..limits import FormulaError
+from .algebra import apply, combine, extremum, multiply, power, product, rebuild, scale, subtract, where
+from .expression import Expr
+from .interval import ONE
+
+
+def transform(expr: Expr, replace: Callable[[Expr, Callable[[Expr], Expr]], Expr | None]) -> Expr:
+    """Rebuild from the top. `replace(node, visit)` gives a node's image, or None to descend into it."""
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        if node not in done:
+            node.graph.budget.tick()
+            done[node] = replace(node, visit) or descend(node)
+        return done[node]
+
+    def descend(node: Expr) -> Expr:
+        if node.op == "where":  # the branch that is not taken may be undefined
+            signs = visit(node.args[0]).range.signs
+            if signs == {1} or 1 not in signs:
+                return visit(node.args[1 if 1 in signs else 2])
+        return rebuild(node, [visit(arg) for arg in node.args])
+
+    return visit(expr)
+
+
+def substitute(expr: Expr, images: Mapping[Expr, Expr]) -> Expr:
+    masks = {node.mask for node in images}
+    return transform(
+        expr, lambda node, _: images.get(node, None if any(node.mask & mask for mask in masks) else node)
+    )
+
+
+def gradient(expr: Expr) -> dict[Expr, Expr]:
+    """The derivative by each symbol that matters. It is right wherever no kink is met."""
+    known = expr.graph.gradients
+    if expr not in known:
+        known[expr] = _gradient(expr)
+    return known[expr]
+
+
+def derivative(expr: Expr, symbol: Expr) -> Expr:
+    return gradient(expr).get(symbol, expr.graph.zero)
+
+
+def hessian(expr: Expr) -> list[list[Expr]]:
+    symbols = expr.symbols
+    rows = [gradient(derivative(expr, symbol)) for symbol in symbols]
+    return [
+        [rows[min(i, j)].get(symbols[max(i, j)], expr.graph.zero) for j in range(len(symbols))]
+        for i in range(len(symbols))
+    ]
+
+
+def _gradient(expr: Expr) -> dict[Expr, Expr]:
+    if not expr.mask:
+        return {}
+    if expr.op == "symbol":
+        return {expr: expr.graph.one}
+    if expr.op in ("where", "max", "min"):
+        test, above, otherwise = _branches(expr)
+        return {x: where(test, derivative(above, x), derivative(otherwise, x)) for x in expr.symbols}
+    parts: dict[Expr, list[tuple[Expr, Any]]] = defaultdict(list)
+    for position, arg in enumerate(expr.args):
+        if not arg.mask:
+            continue
+        expr.graph.budget.check()
+        outer = None if expr.op == "sum" else _partial(expr, position)
+        for symbol, inner in gradient(arg).items():
+            parts[symbol].append((multiply(outer, inner), ONE) if outer else (inner, expr.numbers[position]))
+    return {symbol: combine(pairs) for symbol, pairs in parts.items()}
+
+
+def _branches(expr: Expr) -> tuple[Expr, ...]:
+    if expr.op == "where":
+        return expr.args
+    half = len(expr.args) // 2
+    left, right = extremum(expr.op, expr.args[:half]), extremum(expr.op, expr.args[half:])
+    return subtract(left, right) if expr.op == "max" else subtract(right, left), left, right
+
+
+def _partial(expr: Expr, position: int) -> Expr:
+    arg, graph = expr.args[position], expr.graph
+    match expr.op:
+        case "product":
+            lowered = [(base, p - 1 if base is arg else p) for base, p in expr.pairs]
+            return scale(product(lowered), expr.numbers[position])
+        case "exp":
+            return expr
+        case "log":
+            return power(arg, -1)
+        case "sin":
+            return apply("cos", arg)
+        case "cos":
+            return scale(apply("sin", arg), -1)
+        case "sinh":
+            return apply("cosh", arg)
+        case "cosh":
+            return apply("sinh", arg)
+        case "tanh":
+            return power(apply("cosh", arg), -2)
+        case "abs":
+            return where(arg, graph.one, graph.number(-1))
+    raise FormulaError("The spectral norm has no derivative in closed form.")

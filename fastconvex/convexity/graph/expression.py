@@ -1,0 +1,173 @@
+"""The nodes of an expression. Equal nodes are one object, so `is` compares them and dicts memoise them.
+
+Build nodes with `algebra`, which keeps them in a normal form.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+from flint import arb, fmpq
+
+from ..limits import MAX_BITS, MAX_DEPTH, Budget, FormulaError
+from .interval import HALF, ONE, ZERO, Interval, around, point
+
+SMOOTH = ("exp", "log", "sin", "cos", "sinh", "cosh", "tanh")
+KINKS = ("abs", "max", "min", "where", "spectral")
+
+
+class Expr:
+    """One operation on `args`.
+
+    ========  ===========================================================
+    number    `constant`
+    pi        the constant
+    symbol    a real called `label`, somewhere in `range`
+    sum       `constant` + sum of `numbers[i] * args[i]`
+    product   product of `args[i] ** numbers[i]`
+    where     `args[1]` if `args[0]` > 0, else `args[2]`
+    spectral  the norm of `args`, as a matrix with `constant` rows
+    others    the function of that name in SMOOTH or KINKS
+    ========  ===========================================================
+    """
+
+    __slots__ = (
+        "_range", "args", "constant", "degree", "depth", "graph", "has_jump", "has_kink", "label",
+        "mask", "numbers", "op", "serial",
+    )  # fmt: skip
+
+    def __init__(
+        self, graph: "Graph", op: str, args: tuple["Expr", ...], numbers: tuple[Any, ...], constant: Any
+    ) -> None:
+        self.graph, self.op, self.args, self.numbers, self.constant = graph, op, args, numbers, constant
+        self.serial = len(graph.nodes)  # above those of its arguments
+        self.label = ""  # how the user wrote it
+        self.mask = 0  # a bit for each symbol that it depends on
+        self.depth = 0
+        self.has_kink, self.has_jump = False, op == "where"
+        self._range: Interval | None = None
+        for arg in args:
+            self.mask |= arg.mask
+            self.depth = max(self.depth, arg.depth + 1)
+            self.has_kink |= arg.has_kink or op in KINKS
+            self.has_jump |= arg.has_jump
+        self.degree = self._degree()
+
+    def _degree(self) -> float:
+        """As a polynomial, and infinite if it is none."""
+        if not self.mask:
+            return 0
+        if self.op == "sum":
+            return max(arg.degree for arg in self.args)
+        if self.op == "product" and all(p > 0 and p.q == 1 for arg, p in self.pairs if arg.mask):
+            return sum(arg.degree * int(p.p) for arg, p in self.pairs if arg.mask)
+        return math.inf
+
+    @property
+    def pairs(self) -> list[tuple["Expr", Any]]:
+        return list(zip(self.args, self.numbers, strict=True))
+
+    @property
+    def range(self) -> Interval:
+        """Holds every value that it has on the box."""
+        if self._range is None:
+            self._range = image(self, [arg.range for arg in self.args])
+        return self._range
+
+    @property
+    def symbols(self) -> list["Expr"]:
+        found, mask = [], self.mask
+        while mask:
+            found.append(self.graph.symbols[(mask & -mask).bit_length() - 1])
+            mask &= mask - 1
+        return found
+
+
+class Graph:
+    """The nodes of one check, and the budget that making them spends."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[Any, Expr] = {}
+        self.symbols: list[Expr] = []
+        self.gradients: dict[Expr, dict[Expr, Expr]] = {}
+        self.names: set[str] = set()  # of the variables, and of the quantities that a proof names
+        self.budget = Budget()
+        self.zero, self.one = self.number(ZERO), self.number(ONE)
+
+    def number(self, value: Any) -> Expr:
+        return self.node("number", (), (), fmpq(value))
+
+    def symbol(self, name: str, bounds: Interval) -> Expr:
+        if (found := self.nodes.get((name, bounds))) is None:
+            found = self.nodes[name, bounds] = Expr(self, "symbol", (), (), ZERO)
+            found.label, found._range, found.mask, found.degree = name, bounds, 1 << len(self.symbols), 1
+            self.symbols.append(found)
+        return found
+
+    def node(
+        self, op: str, args: tuple[Expr, ...], numbers: tuple[Any, ...] = (), constant: Any = ZERO
+    ) -> Expr:
+        self.budget.tick()
+        if any(number.height_bits() > MAX_BITS for number in (constant, *numbers)):
+            raise FormulaError(f"A constant grows past the limit of {MAX_BITS:,} bits.")
+        texts = map(str, numbers)  # quicker to hash than the rationals themselves
+        key = (op, frozenset(zip(args, texts, strict=True)) if numbers else args, str(constant))
+        if (found := self.nodes.get(key)) is None:
+            found = Expr(self, op, args, numbers, constant)
+            if found.depth > 2 * MAX_DEPTH:
+                raise FormulaError(f"Operations are nested past the limit of {MAX_DEPTH}.")
+            self.nodes[key] = found
+        return found
+
+
+def walk(roots: Iterable[Expr]) -> list[Expr]:
+    """Every node once, with arguments before their users."""
+    seen = set(roots)
+    pending = list(seen)
+    while pending:
+        fresh = [arg for arg in pending.pop().args if arg not in seen]
+        seen.update(fresh)
+        pending += fresh
+    return sorted(seen, key=lambda node: node.serial)
+
+
+def image(node: Expr, args: list[Interval]) -> Interval:
+    """The values of a node whose arguments lie in these intervals."""
+    node.graph.budget.tick()
+    match node.op:
+        case "number":
+            return point(node.constant)
+        case "pi":
+            return around(arb.pi())
+        case "sum":
+            return reduce(Interval.plus, map(Interval.scaled, args, node.numbers), point(node.constant))
+        case "product":
+            return reduce(Interval.times, map(Interval.power, args, node.numbers))
+        case "max":
+            return reduce(Interval.maximum, args)
+        case "min":
+            return reduce(Interval.maximum, (arg.scaled(-ONE) for arg in args)).scaled(-ONE)
+        case "where":
+            signs = args[0].signs
+            return args[1] if signs == {1} else args[2] if 1 not in signs else args[1].hull(args[2])
+        case "spectral":
+            frobenius = reduce(Interval.plus, (arg.power(fmpq(2)) for arg in args)).power(HALF)
+            return frobenius.hull(reduce(Interval.maximum, map(Interval.abs, args)))
+    return getattr(args[0], node.op)()
+
+
+def enclosure(expr: Expr) -> Callable[[Mapping[Expr, Interval]], Interval]:
+    """Bounds the expression when some of its symbols are held to narrower intervals."""
+    order = walk([expr])
+
+    def enclose(box: Mapping[Expr, Interval]) -> Interval:
+        found = dict(box)
+        for node in order:
+            if node.mask and node.args:
+                found[node] = image(node, [found[arg] for arg in node.args])
+            elif node not in found:
+                found[node] = node.range
+        return found[expr]
+
+    return enclose

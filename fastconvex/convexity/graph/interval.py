@@ -1,0 +1,279 @@
+"""Intervals with exact rational ends, each open or closed or infinite.
+
+Arb's balls cannot be half-lines, and cannot tell x > 0 from x >= 0. So the ends are kept here, and Arb
+only bounds functions at single points. A function's image is taken over its domain alone.
+"""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+from flint import arb, fmpq, fmpz
+
+ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
+POSITIVE, NEGATIVE, ONLY_ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
+NOT_NEGATIVE, NOT_POSITIVE, NOT_ZERO = POSITIVE | ONLY_ZERO, NEGATIVE | ONLY_ZERO, POSITIVE | NEGATIVE
+ANY_SIGN = NOT_ZERO | ONLY_ZERO
+_MOST_BITS = 4096  # longer ends are rounded outwards
+_HUGE = fmpq(2) ** (_MOST_BITS // 2)
+
+
+class Infinity:
+    """An end that compares with rationals, and absorbs them in a sum."""
+
+    def __init__(self, sign: int) -> None:
+        self.sign = sign
+
+    def __lt__(self, other: Any) -> bool:
+        return self.sign < 0 and other is not self
+
+    def __gt__(self, other: Any) -> bool:
+        return self.sign > 0 and other is not self
+
+    def __le__(self, other: Any) -> bool:
+        return not self > other
+
+    def __ge__(self, other: Any) -> bool:
+        return not self < other
+
+    def __neg__(self) -> "Infinity":
+        return MINUS_INF if self.sign > 0 else INF
+
+    def __add__(self, _: Any) -> "Infinity":
+        return self
+
+    def __mul__(self, other: Any) -> Any:
+        return self if other > 0 else -self if other < 0 else ZERO
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+INF, MINUS_INF = Infinity(1), Infinity(-1)
+
+
+def is_finite(end: Any) -> bool:
+    return not isinstance(end, Infinity)
+
+
+class Interval(NamedTuple):
+    low: Any
+    high: Any
+    low_open: bool = True
+    high_open: bool = True
+
+    @property
+    def signs(self) -> frozenset[int]:
+        """Those of -1, 0 and 1 that its members have."""
+        low, high = self.low, self.high
+        zero = (low < 0 or (low == 0 and not self.low_open)) and (
+            high > 0 or (high == 0 and not self.high_open)
+        )
+        return frozenset([-1] * (low < 0) + [0] * zero + [1] * (high > 0))
+
+    @property
+    def is_bounded(self) -> bool:
+        return is_finite(self.low) and is_finite(self.high)
+
+    @property
+    def is_single(self) -> bool:
+        return bool(self.low == self.high)
+
+    def surrounds(self, value: Any) -> bool:
+        return bool(self.low < value and self.high > value)
+
+    def middle(self) -> Any:
+        """A simple rational that is well inside: 0 if it can be, and far out on a half-line."""
+        low, high = self.low, self.high
+        if self.is_single:
+            return low
+        if self.surrounds(0):
+            return ZERO
+        if high <= 0:
+            return -self.scaled(-ONE).middle()
+        if not is_finite(high) or high > 4 * (low + 1):
+            return fmpq((2 * low).floor() + 1)
+        return simplest(low + (high - low) / 4, high - (high - low) / 4)
+
+    def plus(self, other: "Interval") -> "Interval":
+        low_open, high_open = self.low_open or other.low_open, self.high_open or other.high_open
+        return Interval(self.low + other.low, self.high + other.high, low_open, high_open)
+
+    def scaled(self, factor: Any) -> "Interval":
+        """By a rational that is not zero."""
+        if factor > 0:
+            return Interval(self.low * factor, self.high * factor, self.low_open, self.high_open)
+        return Interval(self.high * factor, self.low * factor, self.high_open, self.low_open)
+
+    def times(self, other: "Interval") -> "Interval":
+        corners = [
+            (a * b, (a_open or b_open) and (a_open or a != 0) and (b_open or b != 0))
+            for a, a_open in ((self.low, self.low_open), (self.high, self.high_open))
+            for b, b_open in ((other.low, other.low_open), (other.high, other.high_open))
+        ]
+        low, low_open = min(corners)
+        high, high_closed = max((end, not is_open) for end, is_open in corners)
+        return Interval(_shorten(low, -1), _shorten(high, 1), low_open, not high_closed)
+
+    def hull(self, other: "Interval") -> "Interval":
+        low, low_open = min((self.low, self.low_open), (other.low, other.low_open))
+        high, high_closed = max((self.high, not self.high_open), (other.high, not other.high_open))
+        return Interval(low, high, low_open, not high_closed)
+
+    def maximum(self, other: "Interval") -> "Interval":
+        low, low_open = max((self.low, self.low_open), (other.low, other.low_open))
+        return self.hull(other)._replace(low=low, low_open=low_open)
+
+    def abs(self) -> "Interval":
+        if self.low >= 0:
+            return self
+        mirrored = self.scaled(-ONE)
+        return mirrored if self.high <= 0 else self.hull(mirrored)._replace(low=ZERO, low_open=False)
+
+    def power(self, exponent: Any) -> "Interval":
+        if exponent == 1:
+            return self
+        if exponent < 0:
+            return self.power(-exponent)._reciprocal()
+        base = self
+        if exponent.q != 1:
+            if self.high < 0:
+                return REALS
+            base = self if self.low >= 0 else self._replace(low=ZERO, low_open=False)
+        elif exponent.p % 2 == 0:
+            base = self.abs()
+        return base._increasing(lambda end: _raise(end, exponent), MINUS_INF, INF)
+
+    def exp(self) -> "Interval":
+        clipped = Interval(
+            MINUS_INF if self.low < -1000 else min(self.low, fmpq(1000)),
+            INF if self.high > 1000 else max(self.high, fmpq(-1000)),
+            self.low_open or self.low < -1000,
+            self.high_open,
+        )
+        return clipped._increasing(lambda end: arb(end).exp(), ZERO, INF)
+
+    def log(self) -> "Interval":
+        if self.high <= 0:
+            return REALS
+        inside = self if self.low > 0 else self._replace(low=MINUS_INF, low_open=True)
+        return inside._increasing(lambda end: arb(end).log(), MINUS_INF, INF)
+
+    def sinh(self) -> "Interval":
+        growth = self.exp()
+        image = growth.plus(growth._reciprocal().scaled(-ONE)).scaled(HALF)
+        return image.maximum(self) if self.low >= 0 else image
+
+    def cosh(self) -> "Interval":
+        return self.sinh().power(fmpq(2)).plus(point(ONE)).power(HALF)
+
+    def tanh(self) -> "Interval":
+        return self.scaled(fmpq(2)).exp().plus(point(ONE))._reciprocal().scaled(fmpq(-2)).plus(point(ONE))
+
+    def sin(self) -> "Interval":
+        return self._wave(arb.sin, HALF)
+
+    def cos(self) -> "Interval":
+        return self._wave(arb.cos, ZERO)
+
+    def _wave(self, function: Callable[[arb], arb], peak: Any) -> "Interval":
+        """The function is 1 at pi * (peak + k) for even k, and -1 for odd k."""
+        if not self.is_bounded or self.high - self.low > 7 or max(-self.low, self.high) > 2**50:
+            return Interval(-ONE, ONE, False, False)
+        first = _round(arb(self.low) / arb.pi() - peak, -1).ceil()
+        last = _round(arb(self.high) / arb.pi() - peak, 1).floor()
+        ends = [(function(arb(self.low)), self.low_open), (function(arb(self.high)), self.high_open)]
+        left, right = (
+            Interval(max(_round(value, -1), -ONE), min(_round(value, 1), ONE), is_open, is_open)
+            for value, is_open in ends
+        )
+        image = left.hull(right)
+        for turn in range(int(first), int(last) + 1):
+            image = image.hull(point(-ONE if turn % 2 else ONE))
+        return image
+
+    def _reciprocal(self) -> "Interval":
+        if self.high <= 0 and self.low < 0:
+            return self.scaled(-ONE)._reciprocal().scaled(-ONE)
+        if self.low < 0 or self.high == 0:
+            return REALS
+        low = 1 / self.high if is_finite(self.high) else ZERO
+        high = INF if self.low == 0 else 1 / self.low
+        return Interval(low, high, self.high_open or low == 0, self.low_open or high is INF)
+
+    def _increasing(self, function: Callable[[Any], Any], bottom: Any, top: Any) -> "Interval":
+        """The image under a strictly increasing function, whose limits are bottom and top."""
+        low = _round(function(self.low), -1) if is_finite(self.low) else bottom
+        high = _round(function(self.high), 1) if is_finite(self.high) else top
+        return Interval(low, high, self.low_open, self.high_open)
+
+
+REALS = Interval(MINUS_INF, INF)
+
+
+def point(value: Any) -> Interval:
+    return Interval(value, value, False, False)
+
+
+def around(ball: arb) -> Interval:
+    return Interval(_round(ball, -1), _round(ball, 1), False, False)
+
+
+def exact(value: float) -> fmpq:
+    return fmpq(*float(value).as_integer_ratio())
+
+
+def to_float(value: Any) -> float:
+    if not is_finite(value):
+        return value.sign * math.inf
+    try:
+        return int(value.p) / int(value.q)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def simplest(low: Any, high: Any) -> Any:
+    """The rational with the smallest denominator in [low, high], by continued fractions."""
+    wholes = []
+    while low.ceil() > high:
+        wholes.append(whole := low.floor())
+        low, high = 1 / (high - whole), 1 / (low - whole)
+    return reduce(lambda value, whole: whole + 1 / value, reversed(wholes), fmpq(low.ceil()))
+
+
+def exact_root(value: Any, degree: int) -> Any:
+    """The rational root of a rational that is not negative, or None."""
+    if value in (0, 1):
+        return value
+    if degree > value.height_bits():
+        return None
+    root = fmpq(value.p.root(degree), value.q.root(degree))
+    return root if root**degree == value else None
+
+
+def _raise(base: Any, exponent: Any) -> Any:
+    if base in (0, 1):
+        return base
+    root = base if exponent.q == 1 else exact_root(base, int(exponent.q))
+    if root is not None and root.height_bits() * exponent.p <= _MOST_BITS:
+        return root ** int(exponent.p)
+    return arb(base) ** int(exponent.p) if exponent.q == 1 else arb(base) ** arb(exponent)
+
+
+def _shorten(end: Any, direction: int) -> Any:
+    return _round(arb(end), direction) if is_finite(end) and end.height_bits() > _MOST_BITS else end
+
+
+def _round(value: Any, direction: int) -> Any:
+    """An end that is below (-1) or above (1) the whole ball."""
+    if not isinstance(value, arb):
+        return value
+    if not value.is_finite():
+        return INF * direction
+    mantissa, exponent = (value.upper() if direction > 0 else value.lower()).man_exp()
+    size, outwards = exponent + mantissa.bit_length(), mantissa * direction > 0
+    if size > _MOST_BITS // 2:
+        return INF * direction if outwards else -direction * _HUGE
+    if size < -_MOST_BITS // 2:
+        return direction / _HUGE if outwards else ZERO
+    return fmpq(mantissa * fmpz(2) ** exponent) if exponent >= 0 else fmpq(mantissa, fmpz(2) ** -exponent)

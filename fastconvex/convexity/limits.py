@@ -1,0 +1,61 @@
+"""What is refused, and when work stops."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+MAX_LENGTH = 100_000  # characters of a formula
+MAX_DEPTH = 100  # operations nested inside one another
+MAX_DIMENSION = 1_000  # entries of all the variables together
+MAX_TERMS = 250_000  # operands in the formula once its arrays are written out
+MAX_EXPONENT = 1_000  # size of a constant exponent
+MAX_BITS = 16_000  # of a constant's numerator or denominator: about 4,800 digits
+MAX_PATHS = 64  # ways through the branches of a traced function
+
+
+class FormulaError(ValueError):
+    """The formula cannot be read, or is past a limit."""
+
+
+class UndefinedError(FormulaError):
+    """The function has no value at `point`, which is inside its box."""
+
+    def __init__(self, message: str, point: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.point = point
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Budget:
+    """Counts this thread's processor time, so that a busy machine gives the same verdicts."""
+
+    def __init__(self) -> None:
+        self._deadline = math.inf
+        self._calls = 0
+
+    @contextmanager
+    def allow(self, seconds: float) -> Iterator[None]:
+        """Abandon the block when the seconds, or those of an enclosing block, are spent."""
+        outer = self._deadline
+        self._deadline = min(outer, time.thread_time() + seconds)
+        try:
+            yield
+        except OutOfTime:
+            pass
+        finally:
+            self._deadline = outer
+
+    def check(self) -> None:
+        if time.thread_time() > self._deadline:
+            raise OutOfTime
+
+    def tick(self) -> None:
+        """A `check` for steps that cost less than reading the clock."""
+        self._calls += 1
+        if self._calls % 16 == 0:
+            self.check()

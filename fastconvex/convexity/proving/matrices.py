@@ -1,0 +1,83 @@
+"""Exact questions about symmetric matrices of rationals, and about quadratics."""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, fmpq_mat
+
+from ..graph.expression import Expr
+from ..graph.interval import ONE, ZERO, to_float
+from ..limits import Budget
+
+Matrix = list[list[Any]]
+_MOST_ORDER = 150
+_LARGEST_FOR_EIGENVALUE_COUNTS = 40
+
+
+def is_semidefinite(matrix: Matrix, budget: Budget) -> bool:
+    """Symmetric elimination: no pivot is negative, and a zero pivot has a zero row."""
+    if len(matrix) > 12 and _is_clearly_definite(matrix):
+        return True
+    rows = [row[k:] for k, row in enumerate(matrix)]
+    for k, pivot_row in enumerate(rows):
+        pivot = pivot_row[0]
+        if pivot < 0 or (pivot == 0 and any(entry != 0 for entry in pivot_row)):
+            return False
+        for j in range(1, len(pivot_row)):
+            if pivot_row[j] != 0:
+                budget.tick()
+                ratio = pivot_row[j] / pivot
+                rows[k + j] = [a - ratio * b for a, b in zip(rows[k + j], pivot_row[j:], strict=True)]
+    return True
+
+
+def _is_clearly_definite(matrix: Matrix) -> bool:
+    """For any V, if V'AV has a dominant positive diagonal then A is definite. Eigenvectors make a good V."""
+    rounded = np.array([[to_float(entry) for entry in row] for row in matrix])
+    if len(matrix) > _MOST_ORDER or not np.isfinite(rounded).all():
+        return False
+    basis = arb_mat(np.linalg.eigh(rounded)[1].tolist())
+    turned = (basis.transpose() * arb_mat(matrix) * basis).tolist()
+    return all(2 * row[k] > sum(map(abs, row), arb(0)) and row[k] > 0 for k, row in enumerate(turned))
+
+
+def has_one_positive_eigenvalue(matrix: Matrix) -> bool:
+    """By Descartes' rule, which is exact when all the roots are real."""
+    if len(matrix) > _LARGEST_FOR_EIGENVALUE_COUNTS:
+        return False
+    signs = [weight > 0 for weight in fmpq_mat(matrix).charpoly().coeffs() if weight != 0]
+    return sum(a != b for a, b in pairwise(signs)) == 1
+
+
+def quadratic_matrix(expr: Expr) -> Matrix | None:
+    """The symmetric M with expr = z'Mz, where z is its symbols followed by 1. None if there is none."""
+    if expr.degree > 2:
+        return None
+    positions = {symbol: k for k, symbol in enumerate(expr.symbols)}
+    last = len(positions)
+    weights: dict[tuple[int, int], Any] = defaultdict(lambda: ZERO)
+
+    def line(node: Expr) -> list[tuple[int, Any]]:
+        pairs, constant = (node.pairs, node.constant) if node.op == "sum" else ([(node, ONE)], ZERO)
+        return [(positions[symbol], weight) for symbol, weight in pairs] + [(last, constant)]
+
+    pairs, weights[last, last] = (expr.pairs, expr.constant) if expr.op == "sum" else ([(expr, ONE)], ZERO)
+    for term, weight in pairs:
+        bases = term.args if term.op == "product" else (term,)
+        try:
+            left, right = line(bases[0]), line(bases[-1]) if term.degree == 2 else [(last, ONE)]
+        except KeyError:  # an irrational constant
+            return None
+        if len(bases) > term.degree:
+            return None
+        for i, a in left:
+            expr.graph.budget.tick()
+            for j, b in right:
+                weights[i, j] += weight * a * b
+    matrix = [[ZERO] * (last + 1) for _ in range(last + 1)]
+    for (i, j), weight in weights.items():
+        matrix[i][j] += weight / 2
+        matrix[j][i] += weight / 2
+    return matrix

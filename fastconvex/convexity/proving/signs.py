@@ -1,0 +1,189 @@
+"""The signs that an expression can have: by intervals, then by algebra, then by calculus.
+
+Every answer is a set that holds the sign at each point of the box where the expression is defined.
+"""
+
+from collections.abc import Iterator
+from functools import partial, reduce
+from typing import Any
+
+from ..graph import algebra
+from ..graph.calculus import derivative, substitute
+from ..graph.expression import Expr, enclosure, walk
+from ..graph.interval import ANY_SIGN, HALF, NOT_ZERO, ONE, ONLY_ZERO, POSITIVE, is_finite, point
+from ..limits import FormulaError
+from . import bisection
+from .polynomials import PolynomialSigns, Signs, coefficients, is_decided, of_factors, sharpest, times
+from .rational import RationalForm
+from .switches import find_cut, limit_at, resolve
+
+_MOST_DERIVATIVES = 7
+_MOST_SYMBOLS = 4  # for the arguments from calculus
+
+
+class SignProver:
+    def __init__(self) -> None:
+        self._known: dict[tuple[Expr, int], Signs] = {}
+
+    def of(self, expr: Expr, depth: int = 0) -> Signs:
+        """`depth` counts the derivatives taken on the way here. Only depth 0 bisects."""
+        if len(signs := expr.range.signs) == 1:
+            return signs
+        if (expr, depth) not in self._known:
+            self._known[expr, depth] = signs  # which ends any cycle
+            try:
+                self._known[expr, depth] = sharpest(self._attempts(expr, depth))
+            except (FormulaError, RecursionError):
+                pass
+            except BaseException:
+                del self._known[expr, depth]
+                raise
+        return self._known[expr, depth]
+
+    def side(self, expr: Expr) -> int:
+        """1 if it is never negative, else -1 if it is never positive, else 0."""
+        signs = expr.range.signs if is_decided(expr.range.signs) else self.of(expr)
+        return 1 if -1 not in signs else -1 if 1 not in signs else 0
+
+    def is_smooth(self, expr: Expr, everywhere: bool = False) -> bool:
+        """Whether it is smooth wherever it is defined or, if asked, on the whole box."""
+        if expr.has_kink:
+            return False
+        for node in walk([expr]):
+            if node.op == "log" and everywhere and self.of(node.args[0]) != POSITIVE:
+                return False
+            for base, exponent in node.pairs if node.op == "product" else ():
+                if exponent.q != 1 and (everywhere or exponent > 0) and self.of(base) != POSITIVE:
+                    return False
+                if exponent < 0 and everywhere and 0 in self.of(base):
+                    return False
+        return True
+
+    def _attempts(self, expr: Expr, depth: int) -> Iterator[Signs]:
+        yield expr.range.signs
+        if _changes_sign(expr):
+            if expr.op == "product":
+                yield self._of_product(expr, depth)
+            return
+        if algebra.is_scaled(expr):
+            yield times(self.of(expr.args[0], depth), point(expr.numbers[0]).signs)
+            return
+        if expr.op == "product":
+            yield self._of_product(expr, depth)
+        if expr.op == "log":
+            yield self.of(algebra.subtract(expr.args[0], expr.graph.one), depth)
+        if expr.op == "abs":
+            yield frozenset(map(abs, self.of(expr.args[0], depth)))
+        if expr.has_kink:
+            yield self._by_branches(expr, depth)
+        yield self._by_algebra(expr, depth)
+
+    def _of_product(self, expr: Expr, depth: int) -> Signs:
+        def of_power(base: Expr, exponent: Any) -> Signs:
+            signs = self.of(base, depth) - (ONLY_ZERO if exponent < 0 else set())
+            return signs if exponent.q == 1 and exponent.p % 2 else frozenset(map(abs, signs))
+
+        return reduce(times, (of_power(*pair) for pair in expr.pairs)) or ANY_SIGN
+
+    def _by_branches(self, expr: Expr, depth: int) -> Signs:
+        if (plain := resolve(expr, partial(self.of, depth=depth))) is not expr:
+            return self.of(plain, depth)
+        if (cut := find_cut(expr)) is None:
+            return ANY_SIGN
+        signs: Signs = frozenset()
+        for image in (cut.side(-1), cut.side(1), expr.graph.number(cut.value)):
+            signs |= self.of(substitute(expr, {cut.symbol: image}), depth)
+            if not is_decided(signs):
+                return ANY_SIGN
+        return signs
+
+    def _by_algebra(self, expr: Expr, depth: int) -> Signs:
+        try:
+            form = RationalForm(expr)
+        except FormulaError:
+            return self._by_calculus(expr, depth)
+        sign_of = partial(self._of_factor, form, depth)
+        if form.reduced.top.is_zero():
+            return ONLY_ZERO
+        signs = ANY_SIGN
+        for top, bottom in [form.reduced] if form.plain == form.reduced else [form.reduced, form.plain]:
+            if not is_decided(signs) and (above := of_factors(top, sign_of)) != ANY_SIGN:
+                signs &= times(above, of_factors(bottom, sign_of) & NOT_ZERO) or ANY_SIGN
+        return signs
+
+    def _of_factor(self, form: RationalForm, depth: int, factor: Any) -> Signs:
+        expr = form.expression(factor)
+        if len(signs := expr.range.signs) == 1:
+            return signs
+        if _changes_sign(expr):
+            return ANY_SIGN
+        ranges = [generator.range for generator in form.generators]
+        signs &= PolynomialSigns(ranges, expr.graph.budget).of(factor)
+        if len(factor) == 1 and expr.op != "symbol":
+            signs &= self.of(expr, depth)
+        if len(signs) > 1:
+            signs &= self._by_squaring(form, factor, depth)
+        if not is_decided(signs) or (len(signs) > 1 and expr.mask.bit_count() == 1 and depth == 0):
+            signs &= self._by_calculus(expr, depth)
+        return signs or ONLY_ZERO
+
+    def _by_squaring(self, form: RationalForm, factor: Any, depth: int) -> Signs:
+        """a + b r, where r is a square root or an absolute value, has the sign of its larger part."""
+        for position, root in enumerate(form.generators):
+            is_root = root.op == "abs" or (root.op == "product" and root.numbers == (HALF,))
+            if is_root and factor.degrees()[position] == 1 and depth < _MOST_DERIVATIVES:
+                a, b = map(form.expression, coefficients(factor, position))
+                lead = algebra.subtract(algebra.power(a, 2), algebra.product([(b, 2 * ONE), (root, 2 * ONE)]))
+                gap = self.of(lead, depth + 1)
+                if not is_decided(gap):
+                    continue
+                larger = self.of(algebra.multiply(b, root) if -1 in gap else a, depth + 1)
+                return larger | ONLY_ZERO if 0 in gap else larger - ONLY_ZERO or ANY_SIGN
+        return ANY_SIGN
+
+    def _by_calculus(self, expr: Expr, depth: int) -> Signs:
+        if not 0 < expr.mask.bit_count() <= _MOST_SYMBOLS or not self.is_smooth(expr, everywhere=True):
+            return ANY_SIGN
+        signs = self._by_slope(expr, depth)
+        if is_decided(signs) or depth > 0:
+            return signs
+        return bisection.signs(expr, lambda piece: self.of(piece, 1))
+
+    def _by_slope(self, expr: Expr, depth: int) -> Signs:
+        """A function that starts on one side of zero and moves away from it stays there."""
+        if depth + 2 * (expr.mask.bit_count() - 1) >= _MOST_DERIVATIVES:
+            return ANY_SIGN
+        for symbol in expr.symbols:
+            for end, inwards in ((symbol.range.low, 1), (symbol.range.high, -1)):
+                try:
+                    start = bisection.sign_of_limit(expr, symbol, end) if not is_finite(end) else None
+                    face = None if start else limit_at(expr, symbol, end)
+                except FormulaError:
+                    continue
+                if face is not None:
+                    start = self.of(face, depth + 1)
+                if not start or not is_decided(start):
+                    continue
+                slope = times(self.of(derivative(expr, symbol), depth + 1), frozenset({inwards}))
+                if is_decided(signs := start | slope):
+                    is_strict = 0 not in slope or (0 not in start and (face is None or not face.mask))
+                    return signs - ONLY_ZERO if is_strict else signs | ONLY_ZERO
+        return ANY_SIGN
+
+
+def _changes_sign(expr: Expr) -> bool:
+    """A quick look at a few points, which saves long attempts that could not succeed."""
+    if not expr.mask or is_decided(expr.range.signs):
+        return False
+    enclose = enclosure(expr)
+    seen: set[int] = set()
+    for turn in range(5):
+        sample = {
+            symbol: point(bisection.probe(symbol.range, (turn * (k + 1) + k // 2) % 5))
+            for k, symbol in enumerate(expr.symbols)
+        }
+        if len(signs := enclose(sample).signs) == 1:
+            seen |= signs
+        if seen >= NOT_ZERO:
+            return True
+    return False

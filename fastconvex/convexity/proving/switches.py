@@ -1,0 +1,126 @@
+"""Where an expression has kinks: the quantities whose sign picks a branch, and cuts along their zeros."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from ..graph import algebra
+from ..graph.calculus import substitute, transform
+from ..graph.expression import Expr, enclosure, walk
+from ..graph.interval import ONE, ZERO, point
+from ..limits import FormulaError
+from .polynomials import Signs
+from .rational import RationalForm, factorise
+
+_MOST_RIVALS = 6  # arguments of a maximum that are compared in pairs
+
+
+class Cut(NamedTuple):
+    symbol: Expr
+    value: Any
+
+    def side(self, direction: int) -> Expr:
+        """The same symbol, held below (-1) or above (1) the cut."""
+        bounds = self.symbol.range
+        if direction < 0:
+            return self.symbol.graph.symbol(
+                self.symbol.label, bounds._replace(high=self.value, high_open=True)
+            )
+        return self.symbol.graph.symbol(self.symbol.label, bounds._replace(low=self.value, low_open=True))
+
+
+def switches(expr: Expr) -> Iterator[Expr]:
+    """Inner ones first."""
+    for node in walk([expr]):
+        if node.has_kink and node.op in ("abs", "where"):
+            yield node.args[0]
+        elif node.has_kink and node.op in ("max", "min"):
+            yield from (algebra.subtract(a, b) for a, b in combinations(node.args, 2))
+
+
+def find_cut(expr: Expr) -> Cut | None:
+    """A rational value of one symbol at which a switch is zero."""
+    for switch in switches(expr):
+        if switch.mask.bit_count() == 1:
+            (symbol,) = switch.symbols
+            for value in rational_zeros(switch):
+                if symbol.range.surrounds(value):
+                    return Cut(symbol, value)
+    return None
+
+
+def rational_zeros(expr: Expr) -> Iterator[Any]:
+    """Some of those of an expression in one symbol."""
+    (symbol,) = expr.symbols
+    if expr.op == "sum" and expr.args == (symbol,):
+        yield -expr.constant / expr.numbers[0]
+        return
+    enclose = enclosure(expr)
+    yield from (value for value in (ZERO, ONE, -ONE) if enclose({symbol: point(value)}).signs == {0})
+    try:
+        form = RationalForm(expr)
+    except FormulaError:
+        return
+    for factor, _ in factorise(form.reduced.top)[1]:
+        if (line := form.expression(factor)).op == "sum" and line.args == (symbol,):
+            yield -line.constant / line.numbers[0]
+
+
+def resolve(expr: Expr, signs_of: Callable[[Expr], Signs]) -> Expr:
+    """The same function, without the branches that are never taken."""
+
+    def replace(node: Expr, visit: Callable[[Expr], Expr]) -> Expr | None:
+        if not node.has_kink:
+            return node
+        if node.op == "abs":
+            signs = signs_of(arg := visit(node.args[0]))
+            return arg if -1 not in signs else algebra.scale(arg, -1) if 1 not in signs else None
+        if node.op == "where":
+            signs = signs_of(visit(node.args[0]))
+            return visit(node.args[1]) if signs == {1} else visit(node.args[2]) if 1 not in signs else None
+        if node.op in ("max", "min") and len(node.args) <= _MOST_RIVALS:
+            kept, wins = list(dict.fromkeys(map(visit, node.args))), 1 if node.op == "max" else -1
+            for arg in kept[:]:
+                if any(
+                    rival is not arg and wins not in signs_of(algebra.subtract(arg, rival)) for rival in kept
+                ):
+                    kept.remove(arg)
+            return algebra.extremum(node.op, kept)
+        return None
+
+    return transform(expr, replace)
+
+
+def limit_at(expr: Expr, symbol: Expr, value: Any) -> Expr:
+    """The limit as the symbol nears the value, for almost all values of the others.
+
+    That is plain substitution if no denominator vanishes and no branch turns all along that face.
+    Otherwise it raises FormulaError.
+    """
+    if not expr.mask & symbol.mask:
+        return expr
+    images = {symbol: expr.graph.number(value)}
+    for node in walk([expr]):
+        if not node.mask & symbol.mask:
+            continue
+        if node.op in ("where", "log"):
+            risky = [node.args[0]]
+        else:
+            risky = [base for base, p in node.pairs if p < 0] if node.op == "product" else []
+        if not all(_is_seldom_zero(substitute(each, images)) for each in risky):
+            raise FormulaError("The limit cannot be had by substitution.")
+    return substitute(expr, images)
+
+
+def _is_seldom_zero(expr: Expr) -> bool:
+    """An analytic function that is not zero at one point has zeros of no volume."""
+    if 0 not in expr.range.signs:
+        return True
+    if expr.op == "abs":
+        return _is_seldom_zero(expr.args[0])
+    if expr.op == "product":
+        return all(map(_is_seldom_zero, expr.args))
+    if expr.degree == float("inf"):
+        return False
+    sample = {symbol: point(ONE * (k + 2) ** 2 / 7) for k, symbol in enumerate(expr.symbols)}
+    return 0 not in enclosure(expr)(sample).signs

@@ -1,0 +1,201 @@
+"""Reads a formula by walking its syntax tree against an allow-list. Nothing is run as code."""
+
+import ast
+import difflib
+import math
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..graph import algebra
+from ..graph.printing import shorten
+from ..limits import MAX_DEPTH, MAX_LENGTH, FormulaError, UndefinedError
+from ..variable import Space, Variable, check_dimension
+from .builder import Builder, Formula, decimal, wrap
+from .functions import FUNCTIONS, as_array, call, integer
+
+_CONSTANTS = ("pi", "e", "inf")
+_MODULES = ("np", "numpy", "math", "np.linalg", "numpy.linalg")
+_OPERATORS = {
+    ast.Mult: Builder.multiply,
+    ast.Div: Builder.divide,
+    ast.MatMult: Builder.matmul,
+    ast.Pow: Builder.power,
+}
+_RELATIONS = {ast.Gt: "greater", ast.GtE: "greater_equal", ast.Lt: "less", ast.LtE: "less_equal"}
+_OTHER_NAMES = {"ln": "log", "pow": "power", "relu": "maximum", "sigmoid": "expit", "tr": "trace"}
+_TOO_DEEP = f"Operations are nested past the limit of {MAX_DEPTH}."
+
+
+def parse(text: str, variables: Mapping[str, Variable]) -> Formula:
+    """Names that are not declared are real scalars, and follow the declared ones."""
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
+    text = " ".join(text.split())
+    tree = _syntax_tree(text)
+    everything = {**variables, **{name: Variable() for name in _names(tree) if name not in variables}}
+    everything = {k: v for k, v in everything.items() if k in variables or k not in _CONSTANTS}
+    check_dimension(everything)
+    builder = Builder(Space(everything))
+    return builder.formula(_Reader(builder, text).array(tree, 0))
+
+
+def _syntax_tree(text: str) -> ast.expr:
+    if not text:
+        raise FormulaError("The formula is empty.")
+    if "^" in text:
+        mended = shorten(text.replace("^", "**"))
+        raise FormulaError(f"Powers are written with **, not ^. Did you mean {mended}?")
+    if "#" in text:
+        raise FormulaError("A formula cannot hold a comment.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text, mode="eval").body
+    except (RecursionError, MemoryError):
+        raise FormulaError(f"{_TOO_DEEP} Write a long sum with sum().") from None
+    except (SyntaxError, ValueError) as error:
+        reason = getattr(error, "msg", str(error))
+        if "nested" in reason:
+            raise FormulaError(_TOO_DEEP) from None
+        hint = "Write |x| as abs(x)." if "|" in text else "Use Python's notation, as in 2*x**2 + log(y)."
+        raise FormulaError(f"Cannot read {shorten(text)!r}: {reason.split('. ')[0]}. {hint}") from None
+
+
+def _names(tree: ast.expr) -> list[str]:
+    """The names that stand for values, from left to right."""
+    nodes = list(ast.walk(tree))
+    others = {node.func for node in nodes if isinstance(node, ast.Call)}
+    others |= {node.value for node in nodes if isinstance(node, ast.Attribute) and _module_member(node)}
+    names = [node for node in nodes if isinstance(node, ast.Name) and node not in others]
+    return [node.id for node in sorted(names, key=lambda node: node.col_offset)]
+
+
+def _module_member(node: ast.expr) -> str | None:
+    """The `log` of `np.log`."""
+    path: list[str] = []
+    while isinstance(node, ast.Attribute):
+        path, node = [node.attr, *path], node.value
+    is_member = isinstance(node, ast.Name) and path and ".".join([node.id, *path[:-1]]) in _MODULES
+    return path[-1] if is_member else None
+
+
+class _Reader:
+    def __init__(self, builder: Builder, text: str) -> None:
+        self.builder, self._source = builder, text.encode()
+
+    def array(self, node: ast.expr, depth: int) -> Any:
+        return as_array(self.builder, self._value(node, depth))
+
+    def _value(self, node: ast.expr, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise FormulaError(_TOO_DEEP)
+        try:
+            value = self._read(node, depth + 1)
+        except UndefinedError as error:
+            if str(error).startswith("It "):
+                raise UndefinedError(f"{self._text(node)} is undefined everywhere. {error}") from None
+            raise
+        if isinstance(value, np.ndarray) and value.ndim == 0 and value.item().args:
+            value.item().label = value.item().label or self._text(node)
+        return value
+
+    def _read(self, node: ast.expr, depth: int) -> Any:
+        builder = self.builder
+        match node:
+            case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
+                return self._number(number, node)
+            case ast.Constant(value=None | str() as option):
+                return option
+            case ast.Name(id=name):
+                return builder.variables[name] if name in builder.variables else self._constant(name)
+            case ast.Attribute(attr=name) if name in _CONSTANTS and _module_member(node):
+                return self._constant(name)
+            case ast.Attribute(value=matrix, attr="T"):
+                return self.array(matrix, depth).T
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self.array(operand, depth)
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                value = self._value(operand, depth)
+                return -value if isinstance(value, float) else builder.negative(as_array(builder, value))
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                return self._sum(node, depth)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](builder, self.array(left, depth), self.array(right, depth))
+            case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _RELATIONS:
+                sides = self.array(left, depth), self.array(right, depth)
+                return builder.compare(_RELATIONS[type(op)], *sides)
+            case ast.List(elts=[_, *_] as items) | ast.Tuple(elts=[_, *_] as items) if depth > 1:
+                return self._stack([self.array(item, depth) for item in items], node)
+            case ast.Subscript(value=value, slice=index):
+                return self._pick(self.array(value, depth), self._index(index, depth), node)
+            case ast.Call():
+                return self._call(node, depth)
+        raise FormulaError(f"A formula cannot hold {self._text(node)!r}.")
+
+    def _number(self, number: float, node: ast.expr) -> Any:
+        if isinstance(number, int):
+            return self.builder.number(number)
+        digits = self._text(node).lower().partition("e")[0]
+        if math.isinf(number) or (number == 0 and digits.strip("0._")):
+            raise FormulaError(f"{self._text(node)} is outside the range of a float.")
+        return self.builder.number(decimal(number))
+
+    def _constant(self, name: str) -> Any:
+        if name == "inf":
+            return math.inf
+        return self.builder.pi() if name == "pi" else self.builder.apply("exp", self.builder.number(1))
+
+    def _sum(self, node: ast.expr, depth: int) -> Any:
+        """A chain of + and - counts as one level, however long it is."""
+        parts = []
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            parts.append((node.right, 1 if isinstance(node.op, ast.Add) else -1))
+            node = node.left
+        operands, signs = zip((node, 1), *reversed(parts), strict=True)
+        arrays = [self.array(operand, depth) for operand in operands]
+        return self.builder.each(lambda *terms: algebra.combine(zip(terms, signs, strict=True)), *arrays)
+
+    def _stack(self, items: list[Any], node: ast.expr) -> Any:
+        self.builder.spend(sum(item.size for item in items))
+        if len({item.shape for item in items}) > 1 or items[0].ndim > 1:
+            raise FormulaError(f"{self._text(node)} is neither a vector nor a matrix with equal rows.")
+        return np.stack(items)
+
+    def _index(self, node: ast.expr | None, depth: int) -> Any:
+        match node:
+            case None | ast.Constant(value=None):
+                return None
+            case ast.Tuple(elts=items):
+                return tuple(self._index(item, depth + 1) for item in items)
+            case ast.Slice():
+                return slice(*(self._index(part, depth) for part in (node.lower, node.upper, node.step)))
+            case ast.List(elts=items):
+                return [integer(self.array(item, depth)) for item in items]
+        return integer(self.array(node, depth))
+
+    def _pick(self, array: Any, index: Any, node: ast.expr) -> Any:
+        try:
+            return wrap(array[index])
+        except (IndexError, ValueError, TypeError, OverflowError) as error:
+            hint = " Declare the variable with a shape." if array.ndim == 0 else ""
+            raise FormulaError(f"Cannot take {self._text(node)}: {error}.{hint}") from None
+
+    def _call(self, node: ast.Call, depth: int) -> Any:
+        name = node.func.id if isinstance(node.func, ast.Name) else _module_member(node.func)
+        if name not in FUNCTIONS:
+            raise FormulaError(f"{self._text(node.func)} is not a known function. {_advice(name)}")
+        args = [self._value(arg, depth) for arg in node.args]
+        keywords = {str(each.arg): self._value(each.value, depth) for each in node.keywords}
+        return call(self.builder, name, args, keywords)
+
+    def _text(self, node: ast.expr) -> str:
+        return shorten(self._source[node.col_offset : node.end_col_offset].decode())
+
+
+def _advice(name: str | None) -> str:
+    if name is None:
+        return "Write a product with *, and x.sum() as sum(x)."
+    near = _OTHER_NAMES.get(name) or "".join(difflib.get_close_matches(name.lower(), FUNCTIONS, 1, 0.75))
+    return f"Did you mean {near}?" if near else f"The functions are {', '.join(sorted(FUNCTIONS))}."

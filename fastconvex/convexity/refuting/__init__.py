@@ -1,0 +1,1 @@
+"""Searches for counterexamples. Floats find them, and rigorous arithmetic confirms them."""

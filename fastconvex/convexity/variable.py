@@ -1,0 +1,142 @@
+"""Variables, and the box in which they range."""
+
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .limits import MAX_DIMENSION, FormulaError
+
+Point: TypeAlias = dict[str, Any]  # a float for each scalar, and an array for each other variable
+
+
+@dataclass(frozen=True, init=False)
+class Variable:
+    """A real scalar, vector or matrix.
+
+    Parameters
+    ----------
+    shape : int or tuple of int, default=()
+        `()` is a scalar, `3` or `(3,)` a vector, and `(2, 3)` a matrix.
+    low, high : float, optional
+        Open bounds on every entry: `low=0` means strictly positive.
+    """
+
+    shape: tuple[int, ...]
+    low: float | None
+    high: float | None
+
+    def __init__(
+        self, shape: int | tuple[int, ...] = (), low: float | None = None, high: float | None = None
+    ) -> None:
+        lowest, highest = _bound("low", low, -math.inf), _bound("high", high, math.inf)
+        if not math.nextafter(lowest, math.inf) < highest:
+            raise ValueError(f"No number lies strictly between low={low} and high={high}.")
+        object.__setattr__(self, "shape", _shape(shape))
+        object.__setattr__(self, "low", lowest if math.isfinite(lowest) else None)
+        object.__setattr__(self, "high", highest if math.isfinite(highest) else None)
+
+
+def _bound(name: str, value: Any, default: float) -> float:
+    if value is None:
+        return default
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "iufO" or value != value:
+        raise ValueError(f"{name} must be one number, which bounds every entry, or None; got {value!r}.")
+    return float(value)
+
+
+def _shape(shape: Any) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, shape if np.ndim(shape) else [shape]))
+    except TypeError:
+        sizes = (0,)
+    if len(sizes) > 2 or any(size < 1 for size in sizes):
+        raise ValueError(f"shape must be (), (n,) or (m, n), with positive integers; got {shape!r}.")
+    return sizes
+
+
+class Space:
+    """Named variables laid end to end, so that a point is one flat vector."""
+
+    def __init__(self, variables: Mapping[str, Variable]) -> None:
+        self.variables = dict(variables)
+        self.sizes = [math.prod(variable.shape) for variable in self.variables.values()]
+        self.size = sum(self.sizes)
+        lows = [-math.inf if each.low is None else each.low for each in self.variables.values()]
+        highs = [math.inf if each.high is None else each.high for each in self.variables.values()]
+        self.low = np.repeat(np.array(lows, dtype=float), self.sizes)
+        self.high = np.repeat(np.array(highs, dtype=float), self.sizes)
+
+    def named(self, flat: Floats) -> Point:
+        point, start = {}, 0
+        for (name, variable), size in zip(self.variables.items(), self.sizes, strict=True):
+            entries = np.array(flat[start : start + size], dtype=float).reshape(variable.shape)
+            point[name], start = entries if variable.shape else float(entries), start + size
+        return point
+
+    def flatten(self, point: Mapping[str, Any]) -> Floats:
+        if not isinstance(point, Mapping) or set(point) != set(self.variables):
+            raise ValueError(f"A point must be a dict with the keys {list(self.variables)}; got {point!r}.")
+        parts = [np.asarray(point[name], dtype=float) for name in self.variables]
+        for (name, variable), part in zip(self.variables.items(), parts, strict=True):
+            if part.shape != variable.shape:
+                raise ValueError(f"{name} has the shape {variable.shape}, but its value has {part.shape}.")
+        return np.concatenate([np.empty(0), *(part.ravel() for part in parts)])
+
+    def holds(self, points: Floats) -> Any:
+        return ((points > self.low) & (points < self.high)).all(axis=-1)
+
+    def __str__(self) -> str:
+        return ", ".join(_describe(name, variable) for name, variable in self.variables.items())
+
+
+def declared(variables: Mapping[str, Variable] | None) -> dict[str, Variable]:
+    """The user's declarations, checked."""
+    if variables is None:
+        return {}
+    if not isinstance(variables, Mapping) or not all(
+        isinstance(name, str) and isinstance(each, Variable) for name, each in variables.items()
+    ):
+        raise TypeError(f'variables must be a dict such as {{"x": fc.Variable(low=0)}}; got {variables!r}.')
+    return dict(variables)
+
+
+def check_dimension(variables: Mapping[str, Variable]) -> None:
+    if (size := sum(math.prod(each.shape) for each in variables.values())) > MAX_DIMENSION:
+        raise FormulaError(f"The variables have {size:,} entries, and the limit is {MAX_DIMENSION:,}.")
+
+
+def show_number(value: float) -> str:
+    """The shortest text that reads back as the same float."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def show_value(value: Any) -> str:
+    if np.ndim(value) == 0:
+        return show_number(value)
+    parts = [show_value(entry) for entry in value[:8]]
+    return f"[{', '.join(parts)}{', ...' if len(value) > 8 else ''}]"
+
+
+def show_point(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {show_value(value)}" for name, value in point.items())
+
+
+def show_bounds(name: str, variable: Variable) -> str:
+    if variable.low is None:
+        return "" if variable.high is None else f"{name} < {show_number(variable.high)}"
+    if variable.high is None:
+        return f"{name} > {show_number(variable.low)}"
+    return f"{show_number(variable.low)} < {name} < {show_number(variable.high)}"
+
+
+def _describe(name: str, variable: Variable) -> str:
+    bounds = show_bounds(name, variable)
+    if not variable.shape:
+        return bounds or f"real {name}"
+    where = f"{name} in R^{'x'.join(map(str, variable.shape))}"
+    return f"{where} with {bounds}" if bounds else where
