@@ -11,9 +11,12 @@ from .._kernels.arrays import Floats
 from ..solvers.driver import Solution, Stopping
 from ..solvers.solve import solve_all
 from . import arguments
+from .block_task import BlockTask
+from .blocks import blocks_of, comes_in_blocks
 from .inputs import checked_matrix, checked_targets
 from .linear_model import LinearModel, dense_coefficients
 from .outcome import restored_on_failure, summed_gap, summed_history, warn_unless_converged
+from .survey import Survey
 from .task import Goal, Task
 
 
@@ -31,15 +34,20 @@ class LinearClassifier(LinearModel, ABC):
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
         """Set the fitted attributes that are particular to the estimator."""
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def _finish_without_rows(self, solutions: list[Solution]) -> None:
+        """Those of them that need no training data."""
+        self.n_iter_: Any = len(self.history_)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Minimise the objective until the proved relative gap is at most `tol`.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             Raw columns; no scaling is needed. Float arrays and CSR matrices are not copied.
+            A `fastconvex.stream`, Dask array or Dask frame is read a block at a time.
         y : array of shape (n_samples,)
-            Class labels.
+            Class labels. A stream brings its own.
         sample_weight : array of shape (n_samples,), optional
             Weights of zero or more. A whole number acts as that many copies of the row.
         """
@@ -47,14 +55,25 @@ class LinearClassifier(LinearModel, ABC):
             self._fit(X, y, sample_weight)
         return self
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
         goal, stopping = self._goal(), self._stopping()
         verbose = arguments.count("verbose", self.verbose) > 0
         with self._workers() as workers:
-            X = checked_matrix(self, X, workers, reset=True)
-            task = Task(goal, X, checked_targets(y, sample_weight, goal.class_weight, X.shape[0]), workers)
-            solutions = solve_all(task.problem, self._starts(task), stopping, workers, verbose)
-            self._adopt(task, solutions, stopping)
+            if comes_in_blocks(X):
+                if getattr(self, "probability", False):
+                    raise ValueError("probability=True needs the data in memory. Use LogisticRegression.")
+                survey = Survey(blocks_of(X, y, sample_weight), goal.class_weight, workers)
+                survey.name_columns(self)
+                blocks = BlockTask(goal, survey)
+                solutions = blocks.solve(self._starts(blocks.sample), stopping, verbose)
+                self._record(blocks.sample, solutions)
+                self._finish_without_rows(solutions)
+            else:
+                X = checked_matrix(self, X, workers, reset=True)
+                targets = checked_targets(y, sample_weight, goal.class_weight, X.shape[0])
+                task = Task(goal, X, targets, workers)
+                solutions = solve_all(task.problem, self._starts(task), stopping, workers, verbose)
+                self._adopt(task, solutions, stopping)
         self.converged_ = warn_unless_converged(type(self).__name__, solutions, stopping)
 
     def _stopping(self) -> Stopping:

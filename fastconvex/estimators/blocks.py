@@ -1,0 +1,94 @@
+"""Data that is not in memory, as `fit` sees it: blocks of rows that can be asked for sums."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._kernels.arrays import Floats, Labels
+from .._kernels.blas import single_threaded_blas
+from .._kernels.workers import Workers
+from .inputs import checked_labels, checked_weights, encoded
+
+Answer = TypeVar("Answer")
+
+
+class BlockLabels(NamedTuple):
+    names: NDArray[Any]  # of the classes in this block
+    codes: Labels  # places in `names`
+    weights: Floats | None
+
+
+@dataclass(frozen=True)
+class Block:
+    number: int
+    X: Any  # a float array or checked CSR matrix, with at least one row
+    labels: BlockLabels
+
+
+class Blocks(ABC):
+    feature_names: list[str] | None = None
+
+    @abstractmethod
+    def _total(self, question: Callable[[Block], Answer], workers: Workers) -> Answer:
+        """One pass: every block's answer, `added` in an order that the workers do not change."""
+
+    @abstractmethod
+    def _mixed(self, random: np.random.Generator) -> Iterator[list[Block]]:
+        """Every row once, in groups of small blocks from all over the data."""
+
+    def _with(self, y: Any, sample_weight: Any) -> "Blocks":
+        """These blocks, with what else was passed to `fit`."""
+        return self
+
+
+def comes_in_blocks(X: Any) -> bool:
+    return isinstance(X, Blocks) or is_dask(X)
+
+
+def blocks_of(X: Any, y: Any, sample_weight: Any) -> Blocks:
+    if isinstance(X, Blocks):
+        return X._with(y, sample_weight)
+    from .dask_blocks import DaskBlocks
+
+    return DaskBlocks(X, y, sample_weight)
+
+
+def refuse_blocks(estimator: object, X: Any) -> None:
+    if comes_in_blocks(X):
+        raise TypeError(
+            f"{type(estimator).__name__} needs its data in memory. Streams and Dask collections can be "
+            "fitted by LogisticRegression, LinearSVM and LinearSVC, and streams also by SGDClassifier."
+        )
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def block_labels(y: Any, sample_weight: Any, n_rows: int) -> BlockLabels:
+    names, codes = encoded(checked_labels(y, n_rows))
+    return BlockLabels(names, codes, None if sample_weight is None else block_weights(sample_weight, n_rows))
+
+
+def block_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Unlike the whole data, a block may have no weight at all."""
+    return checked_weights(sample_weight, n_rows) if np.any(sample_weight) else np.zeros(n_rows)
+
+
+def answered(question: Callable[[Block], Answer], block: Block) -> Answer:
+    # Trial steps may overflow. Whatever is kept is checked.
+    with naming_block(block.number), single_threaded_blas(), np.errstate(all="ignore"):
+        return question(block)
+
+
+@contextmanager
+def naming_block(number: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In block {number}, counting rows from its start: {error}") from error

@@ -1,0 +1,136 @@
+"""Dask arrays and frames as blocks. A pass is one graph: a task to each block, and a tree of sums.
+
+Only this file imports Dask, and only a Dask collection leads here.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from .._kernels.workers import Workers
+from ..problem.sparse_input import checked_csr
+from ..solvers.blockwise.problem import added
+from .blocks import Answer, Block, BlockLabels, Blocks, answered, block_labels, is_dask, naming_block
+from .inputs import FLOATS, checked_labels, checked_weights
+
+FAN_IN = 8  # of the tree of sums
+
+
+class DaskBlocks(Blocks):
+    def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
+        if X.ndim != 2:
+            raise ValueError(f"X must have 2 dimensions, rows and columns, but it has {X.ndim}.")
+        if not isinstance(X, da.Array) and all(isinstance(name, str) for name in X.columns):
+            self.feature_names = list(X.columns)
+        # X and y are computed together, so a source that they share is read once, in one order.
+        matrices, y_parts, weight_parts = _kept([_matrices(X), _parts(y), _parts(sample_weight)])
+        lengths, y_lengths, weight_lengths = dask.compute(
+            _lengths(X, matrices), _lengths(y, y_parts), _lengths(sample_weight, weight_parts)
+        )
+        if not (n_rows := sum(lengths)):
+            raise ValueError("X has no rows.")
+        if not is_dask(y):
+            y = checked_labels(y, n_rows)
+        if sample_weight is not None and not is_dask(sample_weight):
+            sample_weight = checked_weights(sample_weight, n_rows)
+        ys = _aligned("y", y, y_parts, y_lengths, lengths)
+        weights = _aligned("sample_weight", sample_weight, weight_parts, weight_lengths, lengths)
+        numbers = [number for number, length in enumerate(lengths) if length]
+        labels = _kept([dask.delayed(_labels)(n, ys[n], weights[n], lengths[n]) for n in numbers])
+        self.blocks = [(number, matrices[number], own) for number, own in zip(numbers, labels, strict=True)]
+
+    def _total(self, question: Callable[[Block], Answer], workers: Workers) -> Answer:
+        shared, answer = dask.delayed(question, traverse=False), dask.delayed(_answer)
+        sums = [answer(shared, *block) for block in self.blocks]
+        while len(sums) > 1:
+            sums = [
+                dask.delayed(_sum)(*sums[first : first + FAN_IN]) for first in range(0, len(sums), FAN_IN)
+            ]
+        return sums[0].compute(optimize_graph=False)
+
+    def _mixed(self, random: np.random.Generator) -> Iterator[list[Block]]:
+        raise TypeError(
+            "Stochastic gradient descent visits one row after another, so it cannot use a Dask collection. "
+            "Use LogisticRegression or LinearSVM, or fastconvex.stream."
+        )
+
+
+def _kept(tasks: list[Any]) -> Any:
+    """A cluster keeps results, since it can spill and remake them. In one process they might not fit."""
+    is_on_cluster = hasattr(dask.base.get_scheduler(), "__self__")  # then it is a method of the client
+    return dask.persist(tasks, optimize_graph=False)[0] if is_on_cluster else tasks
+
+
+def _parts(rows: Any) -> list[Any]:
+    """A task to each block of whole rows. Optimising could cut frames of one source at different rows."""
+    if not is_dask(rows):
+        return []
+    if isinstance(rows, da.Array):
+        whole_rows = rows.rechunk({1: -1}) if rows.ndim > 1 else rows
+        return list(whole_rows.to_delayed(optimize_graph=False).ravel())
+    return rows.to_delayed(optimize_graph=False)
+
+
+def _matrices(X: Any) -> list[Any]:
+    return [dask.delayed(_matrix)(number, part) for number, part in enumerate(_parts(X))]
+
+
+def _lengths(rows: Any, parts: list[Any]) -> Any:
+    if isinstance(rows, da.Array) and not np.isnan(rows.shape[0]):
+        return rows.chunks[0]
+    return [part.shape[0] for part in parts]
+
+
+def _aligned(name: str, rows: Any, parts: list[Any], own: Sequence[int], lengths: Sequence[int]) -> list[Any]:
+    """y or the weights, cut where X is. Rows are matched by position, as in memory."""
+    if rows is None:
+        return [None] * len(lengths)
+    spans = list(pairwise(np.cumsum([0, *lengths])))
+    if not is_dask(rows):
+        return [rows[start:stop] for start, stop in spans]
+    if sum(own) != sum(lengths):
+        raise ValueError(
+            f"X has {sum(lengths)} rows but {name} has {sum(own)}: inconsistent numbers of samples."
+        )
+    if tuple(own) == tuple(lengths):
+        return parts
+    edges, cuts = np.cumsum([0, *own]), []
+    for start, stop in spans:
+        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)
+        cuts.append(dask.delayed(_cut)(parts[first:last], start - edges[first], stop - edges[first]))
+    return cuts
+
+
+def _cut(parts: list[Any], start: int, stop: int) -> Any:
+    return np.concatenate([np.asarray(part) for part in parts if len(part)])[start:stop]
+
+
+def _matrix(number: int, X: Any) -> Any:
+    if not X.shape[0]:
+        return X
+    with naming_block(number):
+        if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
+            X = X.to_scipy_sparse()
+        dtype = "numeric" if sp.issparse(X) else FLOATS
+        X = check_array(X, accept_sparse=True, dtype=dtype, ensure_all_finite=False)
+        return checked_csr(X, Workers()) if sp.issparse(X) else np.require(X, requirements="A")
+
+
+def _labels(number: int, y: Any, sample_weight: Any, n_rows: int) -> BlockLabels:
+    with naming_block(number):
+        return block_labels(y, sample_weight, n_rows)
+
+
+def _answer(question: Callable[[Block], Answer], number: int, X: Any, labels: BlockLabels) -> Answer:
+    return answered(question, Block(number, X, labels))
+
+
+def _sum(*answers: Any) -> Any:
+    return reduce(added, answers)

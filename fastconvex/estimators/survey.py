@@ -1,0 +1,110 @@
+"""What must be known of all blocks before any can be fitted: their size, classes and weights."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .._kernels.arrays import Floats, Indices
+from .._kernels.workers import Workers
+from ..solvers.blockwise.problem import stacked
+from .blocks import Answer, Block, Blocks
+from .inputs import Targets, checked_targets, class_factors
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Turns any block's labels into targets that mean the same in all blocks."""
+
+    classes: NDArray[Any]
+    present: Indices
+    factors: Floats  # each class's weight
+
+    def targets(self, block: Block) -> Targets:
+        names, codes, weights = block.labels
+        places = np.searchsorted(self.classes, names)
+        labels = np.searchsorted(self.present, places).astype(np.int32)[codes]
+        if (self.factors != 1).any():
+            weights = self.factors[places][codes] * (1.0 if weights is None else weights)
+        if weights is None or weights.all():
+            return Targets(self.classes, self.present, labels, weights, None)
+        rows = np.flatnonzero(weights)
+        return Targets(self.classes, self.present, labels[rows], weights[rows], rows)
+
+
+class _Tally(NamedTuple):
+    n_columns: int
+    row_bytes: float
+    names: NDArray[Any]
+    counts: Floats  # of each name's rows with weight
+    totals: Floats  # of their weights
+
+
+class Survey:
+    """It reads the labels and weights, and none of X."""
+
+    def __init__(self, blocks: Blocks, class_weight: Any, workers: Workers) -> None:
+        self.blocks, self.workers = blocks, workers
+        tallies = blocks._total(_tally, workers)
+        widths, row_bytes, names, counts, totals = zip(*tallies, strict=True)
+        if len(set(widths)) > 1:
+            raise ValueError(f"The blocks of X have from {min(widths)} to {max(widths)} columns.")
+        if len({part.dtype.kind in "OUS" for part in names}) > 1:
+            raise ValueError("y mixes types: some blocks have text for labels, and others numbers.")
+        # One row to each class of each block has the same classes and weights as the data.
+        y, weights = np.concatenate(names), np.concatenate(totals)
+        summary = checked_targets(y, weights, class_weight, len(y))
+        self.classes, self.present = summary.classes, summary.present
+        places = np.searchsorted(self.classes, y)
+        by_class, factors = np.bincount(places, weights), np.ones(len(self.classes))
+        if class_weight is not None:
+            factors = class_factors(class_weight, self.classes, by_class)
+        self.labelling = Labelling(self.classes, self.present, factors)
+        self.class_totals = (factors * by_class)[self.present]
+        self.n_rows = int(np.bincount(places, np.concatenate(counts))[self.present].sum())
+        self.n_columns = widths[0]
+        self.row_bytes = float(np.average(row_bytes, weights=[part.sum() for part in counts]))
+
+    def name_columns(self, estimator: Any) -> None:
+        estimator.n_features_in_ = self.n_columns
+        vars(estimator).pop("feature_names_in_", None)
+        if self.blocks.feature_names is not None:
+            estimator.feature_names_in_ = np.array(self.blocks.feature_names, object)
+
+    def total(self, question: Callable[[Any, Targets], Answer]) -> Answer:
+        """One pass: the sum of the answers for each block's rows with weight."""
+        return self.blocks._total(partial(_on_weighted_rows, self.labelling, question), self.workers)
+
+    def shuffled(self, random: np.random.Generator) -> Iterator[tuple[Any, Targets]]:
+        """Every row with weight, once, in pieces that each come from all over the data."""
+        for group in self.blocks._mixed(random):
+            parts = [_on_weighted_rows(self.labelling, lambda *both: both, block) for block in group]
+            if any(parts):
+                yield joined([part for part in parts if part])
+
+
+def joined(parts: list[tuple[Any, Targets]]) -> tuple[Any, Targets]:
+    matrices, targets = zip(*parts, strict=True)
+    first, labels = targets[0], np.concatenate([part.labels for part in targets])
+    weights = None if first.weights is None else np.concatenate([part.weights for part in targets])
+    return stacked(matrices), Targets(first.classes, first.present, labels, weights, None)
+
+
+def _tally(block: Block) -> list[_Tally]:
+    X, (names, codes, weights) = block.X, block.labels
+    size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if sp.issparse(X) else X.nbytes
+    totals = np.bincount(codes, weights).astype(np.float64)
+    counts = totals if weights is None else np.bincount(codes, weights > 0).astype(np.float64)
+    return [_Tally(X.shape[1], size / X.shape[0], names, counts, totals)]
+
+
+def _on_weighted_rows(labelling: Labelling, question: Callable[[Any, Targets], Any], block: Block) -> Any:
+    targets = labelling.targets(block)
+    if targets.rows is None:
+        return question(block.X, targets)
+    kept = Targets(targets.classes, targets.present, targets.labels, targets.weights, None)
+    return question(block.X[targets.rows], kept) if len(targets.rows) else None

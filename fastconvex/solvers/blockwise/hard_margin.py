@@ -1,0 +1,43 @@
+"""The hard margin by constraint generation: each pass adds the worst rows to the support vectors so far.
+
+Some of the rows have a margin at least as wide as all of them, so their bound holds for the whole.
+If even they cannot be separated, their solver raises `NotSeparableError`.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ..._kernels.arrays import Floats
+from ...problem.duality import EPSILON
+from ...problem.objective import Problem
+from ..driver import Iterates
+from .band import Rows, copied, joined, proved, solved
+from .problem import BlockProblem
+
+IDLE = 1e-9  # a dual, relative to the largest, below which its row is let go
+
+
+def hard_margin(problem: BlockProblem, tol: float) -> Iterates:
+    smaller, design, bound = problem.sample, problem.sample.design, 0.0
+    while True:
+        solution = solved(smaller, tol, None)
+        theta = design.centred(solution.theta)
+        worst, margins = problem.ask(partial(_worst_rows, theta, problem.most_rows / problem.n_rows))
+        # Leave room for rounding, as `separation.best_scaling` does.
+        room = 4 * EPSILON * (1 + np.abs(design.storage.centre) @ np.abs(theta[:-1, 0]) + abs(theta[-1, 0]))
+        if (least := min(margins) - room) > 0:
+            theta = theta / least
+        yield proved(theta, problem.penalty.value(theta) if least > 0 else math.inf, solution.bound)
+        if solution.bound <= bound and solution.reason != "proved":
+            return
+        assert solution.duals is not None
+        bound, pulls = solution.bound, np.abs(solution.duals[:, 0])
+        smaller = joined(problem, [copied(smaller, np.flatnonzero(pulls >= IDLE * pulls.max())), *worst])
+
+
+def _worst_rows(theta: Floats, share: float, block: Problem) -> tuple[list[Rows], list[float]]:
+    margins = block.loss.margins(block.design.finite(block.design.scores(theta)))
+    count = min(math.ceil(share * len(margins)), len(margins))
+    return [copied(block, np.sort(np.argpartition(margins, count - 1)[:count]))], [margins.min()]

@@ -1,0 +1,109 @@
+"""The certificate in one pass: each block moves its own duals by the Newton step, and sums them.
+
+Sums cannot be repaired row by row, as `problem/duality.py` repairs duals. They are mixed instead with a
+dual point that is known in closed form, and the dual's concavity bounds the value of the mixture.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._kernels.arrays import Floats
+from ...problem.duality import Bound, best_multiple
+from ...problem.losses import EVERY_ROW
+from ...problem.objective import Problem
+from ...problem.penalty import Penalty
+from ..driver import Proof, Reason
+from ..unpenalised import FLAT, MOVING, margin_gains
+from .problem import BlockProblem
+from .questions import Place, hessian_at, sampled
+from .softening import smooth
+from .step import Step
+
+
+class DualSums(NamedTuple):
+    values: Floats  # the rows' part of the dual objective, at each of some factors on the duals
+    combined: Floats  # X' duals
+    class_sums: Floats  # X' costs, for each class
+    term_sizes: Floats  # or zeros, if no bound will need them
+    next_loss: float  # after the step
+    gains: list[float]  # the least and greatest change of a margin in each block, without a penalty
+
+
+def prove(problem: BlockProblem, place: Place, objective: float, step: Step) -> Proof:
+    """The model is the better of those before and after the step."""
+    penalty, theta, verdict = problem.penalty, place.theta, None
+    sums = problem.ask(partial(_move_duals, place, step, penalty))
+    kept, combined = 1.0, sums.combined
+    if problem.sample.design.intercept:
+        kept, combined = balanced(combined, sums.class_sums)
+
+    def rows_part(factor: float) -> float:
+        return kept * float(np.interp(factor, [0, *_factors(penalty)], [0, *sums.values]))
+
+    bound, _ = best_multiple(penalty, combined, rows_part, lambda: sums.term_sizes)
+    if not penalty:
+        bound, verdict = _without_penalty(bound, sums.gains, abs(step.decrease) <= FLAT * objective)
+    if (after := penalty.value(theta + step.direction) + sums.next_loss) < objective:
+        theta, objective = theta + step.direction, after
+    return Proof(theta, objective, bare_bound(bound), verdict)
+
+
+def bare_bound(value: float) -> Bound:
+    """A bound whose duals stayed with their blocks."""
+    return Bound(value, np.empty((0, 0)), np.empty((0, 0)))
+
+
+def balanced(combined: Floats, class_sums: Floats) -> tuple[float, Floats]:
+    """The duals' share in a mixture that sums to zero, and the mixture's X' duals.
+
+    Its other part has every row predict the same distribution over the classes. Such duals are in the
+    domain of every loss, their value is not negative, and the distribution decides their sum.
+    """
+    width, costs = combined.shape[1], class_sums[-1]
+    excess = combined[-1] - combined[-1].mean() if width > 1 else combined[-1] * [-1, 1]
+    if not (odds := float((-excess / costs).max())) > 0:
+        return 1.0, combined
+    distribution = np.maximum(costs + excess / odds, 0)
+    other = class_sums @ (np.eye(len(costs)) - distribution / distribution.sum())
+    return 1 / (1 + odds), (combined + odds * other[:, -width:]) / (1 + odds)
+
+
+def _move_duals(place: Place, step: Step, penalty: Penalty, block: Problem) -> DualSums:
+    problem, design, loss = smooth(block, place.softening), block.design, block.loss
+    scores, change = np.hsplit(design.scores(np.hstack([place.theta, step.direction])), 2)
+    scores, duals = np.ascontiguousarray(scores), np.empty(scores.shape)
+    problem.summed_loss(scores, duals)
+    hessian = hessian_at(problem, scores)
+    if place.columns is None:  # the step was solved with the sample's matrix
+        hessian = sampled(place, block, hessian)
+    rows = EVERY_ROW if hessian.rows is None else hessian.rows
+    if np.isfinite(wanted := duals[rows] + hessian.dual_change(step.dual_direction)).all():
+        duals[rows] = loss.clip(wanted, rows)
+    by_class = loss.costs[:, None] * (loss.labels[:, None] == np.arange(max(loss.width, 2)))
+    combined, class_sums = np.hsplit(design.combine(np.hstack([duals, by_class])), [loss.width])
+    return DualSums(
+        np.array([loss.kernel.dual_value(factor * duals, 0, design.n_rows) for factor in _factors(penalty)]),
+        combined,
+        class_sums,
+        design.term_sizes(duals) if penalty.l1 or not penalty else np.zeros((1, 1)),
+        block.summed_loss(scores + change),
+        [] if penalty else _extremes(margin_gains(block, step.direction)),
+    )
+
+
+def _factors(penalty: Penalty) -> list[float]:
+    """L1 shrinks the duals to fit its threshold, usually by very little."""
+    return [0.5, 0.9, 0.99, 0.999, 1.0] if penalty.l1 else [1.0]
+
+
+def _extremes(values: Floats) -> list[float]:
+    return [values.min(), values.max()]
+
+
+def _without_penalty(bound: float, gains: list[float], is_flat: bool) -> tuple[float, Reason | None]:
+    """As in `unpenalised.py`: a step that still moves margins, and only upwards, separates some rows."""
+    if max(gains) > MOVING:
+        return 0.0, "separable" if min(gains) > -1e-4 * max(gains) else None
+    return bound, "flat" if is_flat and bound <= 0 else None

@@ -1,0 +1,102 @@
+"""From problems in blocks to solutions in the user's own coordinates."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..._kernels.arrays import Floats
+from ..._kernels.blas import single_threaded_blas
+from ...problem.duality import EPSILON, relative_gap
+from ...problem.objective import Problem
+from ..driver import Iterates, Solution, Stopping, drive
+from ..preconditioner import level
+from ..progress import ProgressBar
+from ..solve import solve_all
+from .band import band_rounds
+from .curvature import MOST_ENTRIES, matrix_columns
+from .hard_margin import hard_margin
+from .newton import newton_on_blocks
+from .problem import Ask, BlockProblem
+from .questions import loss_at
+from .shared_passes import OnePass, share_passes
+
+MOST_SHARERS = 64
+SAMPLE_ITERATIONS = 50
+
+
+def solve_blocks(
+    make_sample: Callable[[int], Problem],
+    n_rows: int,
+    band_rows: Callable[[int], int],
+    one_pass: OnePass,
+    starts: Sequence[Floats | None],
+    stopping: Stopping,
+    verbose: bool = False,
+) -> list[Solution]:
+    """Solve one problem to each start. Without a start, the sample's optimum serves.
+
+    `band_rows` gives the rows that each of so many solvers may hold at once.
+    """
+    bar = ProgressBar(len(starts), stopping.tol, shown=verbose)
+    threads = make_sample(0).design.workers.threads
+
+    def solve_one(number: int, ask: Ask) -> Solution:
+        sample, start = make_sample(number), starts[number]
+        if len(starts) > 1:
+            sample = replace(sample, design=sample.design.using(sample.design.workers.alone()))
+        problem = BlockProblem(sample, n_rows, band_rows(sharers), ask)
+        iterates = _iterates(problem, stopping.tol, start)
+        return _for_user(problem, drive(iterates, stopping, bar.reporter(number)), stopping.tol)
+
+    numbers, sharers = range(len(starts)), min(len(starts), _most_sharers(make_sample(0).shape))
+    with single_threaded_blas(), np.errstate(all="ignore"), bar:
+        groups = [numbers[first : first + sharers] for first in numbers[::sharers]]
+        return [
+            solution for group in groups for solution in share_passes(one_pass, solve_one, group, threads)
+        ]
+
+
+def _most_sharers(shape: tuple[int, int]) -> int:
+    """As many as keep the sums of one pass bounded."""
+    entries = (matrix_columns(shape) or shape[0]) ** 2 + 4 * shape[0]
+    return int(np.clip(MOST_ENTRIES // entries, 1, MOST_SHARERS))
+
+
+def _rough_optimum(sample: Problem) -> Floats:
+    """Solved no more finely than so few rows can resolve."""
+    tol = float(np.clip(np.prod(sample.shape) / sample.design.n_rows / 4, 1e-3, 0.1))
+    return solve_all(lambda _: sample, [None], Stopping(tol, SAMPLE_ITERATIONS), sample.design.workers)[
+        0
+    ].theta
+
+
+def _iterates(problem: BlockProblem, tol: float, start: Floats | None) -> Iterates:
+    sample = problem.sample
+    if sample.is_hard_margin:
+        yield from hard_margin(problem, tol)
+        return
+    start = sample.design.centred(_rough_optimum(sample) if start is None else start)
+    if sample.loss.kind == "hinge" and _suits_bands(problem):
+        start = yield from band_rounds(problem, tol, start)
+    yield from newton_on_blocks(problem, tol, start if sample.penalty.l1 else level(start))
+
+
+def _suits_bands(problem: BlockProblem) -> bool:
+    """Whether a band is tall enough to place the margin, and a large enough share of the rows to hold it."""
+    return problem.most_rows >= max(10 * problem.sample.shape[0], problem.n_rows / 300)
+
+
+def _for_user(problem: BlockProblem, solution: Solution, tol: float) -> Solution:
+    """Undo the centring. If that rounds the intercept noticeably, one more pass scores the model again."""
+    design = problem.sample.design
+    theta = design.uncentred(solution.theta)
+    theta[-1:] = level(theta[-1:])
+    solution = replace(solution, theta=theta, duals=None)
+    if EPSILON * np.abs(theta[-1]).max() < 1e-13 or problem.sample.is_hard_margin:
+        return solution
+    rounded = design.centred(theta)
+    objective = problem.penalty.value(rounded) + problem.ask(partial(loss_at, rounded))
+    is_spoilt = solution.reason == "proved" and relative_gap(objective, solution.bound) > tol
+    return replace(solution, objective=objective, reason="stalled" if is_spoilt else solution.reason)
