@@ -9,7 +9,7 @@ from .. import __version__
 from .atomic import replacing
 from .choices import FilePath
 from .encoding import Encoding, checked_encoding
-from .model_schema import is_ours
+from .model_schema import Unknown, is_ours
 from .model_values import Packer, unpacked
 
 FORMAT = "fastconvex-model"
@@ -73,6 +73,11 @@ def load(path: FilePath) -> Any:
             return _model_in(file)
         except _Refusal as refusal:
             raise ValueError(f"{path} {refusal}") from None
+        except Unknown as novelty:
+            raise ValueError(
+                f"{path} holds {novelty}, which fastconvex {__version__} does not know. If a newer release "
+                "wrote it, upgrade fastconvex."
+            ) from None
         except DAMAGE as error:
             cause = f"{type(error).__name__}: {error}"
             raise ValueError(f"{path} is damaged or cut short ({cause}).") from None

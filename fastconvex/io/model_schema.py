@@ -3,6 +3,7 @@
 The names on the left are fixed for good. If an attribute is renamed, only the right side changes.
 """
 
+import inspect
 import re
 from typing import Any
 
@@ -31,8 +32,13 @@ INTERNALS = {
     "kernel_columns": "_columns",
     "norms": "_norms",
     "precedence": "_precedence",
+    "descents": "_memories",
 }
 PUBLIC = re.compile(r"[A-Za-z]\w*_")
+
+
+class Unknown(Exception):
+    """Names something in a file that a later release may have added."""
 
 
 def estimator_class(name: str) -> Any:
@@ -53,10 +59,14 @@ def state_of(model: Any) -> dict[str, Any]:
 def restored(name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any:
     """An argument that the file lacks, being newer than it, takes its default."""
     if (kind := estimator_class(name)) is None:
-        raise ValueError(f"there is no estimator {name!r}")
+        raise Unknown(f"the estimator {name!r}")
+    if extra := arguments.keys() - inspect.signature(kind).parameters.keys():
+        raise Unknown(f"the argument {min(extra)!r} of {name}")
     model = kind(**arguments)
     for field, value in state.items():
-        vars(model)[field if PUBLIC.fullmatch(field) else INTERNALS[field]] = value
+        if not PUBLIC.fullmatch(field) and field not in INTERNALS:
+            raise Unknown(f"the attribute {field!r} of {name}")
+        vars(model)[INTERNALS.get(field, field)] = value
     if state:
         _check_shapes(model)
     return model
@@ -66,6 +76,8 @@ def _check_shapes(model: Any) -> None:
     """Native code will trust them."""
     count = len(model.classes_)
     if hasattr(model, "estimators_"):
+        if model._coef is None:  # the members predict, and each has been checked
+            return
         coef, intercept = model._coef, model._intercept
         rows = count * (count - 1) // 2 if hasattr(model, "_precedence") else count
         rows = 1 if count == 2 and not getattr(model, "multilabel_", False) else rows

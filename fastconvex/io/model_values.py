@@ -13,8 +13,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn import model_selection
 
+from .. import losses
 from ..solvers.driver import Record
-from .model_schema import is_ours, restored, state_of
+from .model_schema import Unknown, is_ours, restored, state_of
 
 SPLITTERS = (
     "GroupKFold",
@@ -86,6 +87,8 @@ class Packer:
             return "random_state", {"state": self.pack(value.get_state(legacy=False))}
         if isinstance(value, np.random.Generator):
             return "generator", {"state": self.pack(value.bit_generator.state)}
+        if isinstance(value, losses.Loss) and value.function is None:
+            return "loss", {"name": value.name}
         if isinstance(value, Unsaved):
             return "unsaved", {"description": value.description}
         return self._object_fields(value)
@@ -111,7 +114,8 @@ class Packer:
         except Unsavable:
             if name == "estimator":
                 raise
-        description = getattr(value, "__name__", type(value).__name__)
+        is_loss = isinstance(value, losses.Loss)
+        description = repr(value) if is_loss else getattr(value, "__name__", type(value).__name__)
         warnings.warn(
             f"{name}={description} is code, which a model file never holds. The loaded model predicts as "
             f"before, but set {name} again to refit it.",
@@ -158,18 +162,20 @@ def unpacked(value: Any, archive: ZipFile) -> Any:
             return _random_state(inner(value["state"]))
         case "generator":
             return np.random.Generator(_bit_generator(inner(value["state"])))
+        case "loss" if value["name"] in losses.__all__:
+            return getattr(losses, value["name"])
         case "unsaved":
             return Unsaved(value["description"])
         case "splitter" if value["class"] in SPLITTERS:
             return getattr(model_selection, value["class"])(**named(value["arguments"]))
         case "estimator":
             return restored(value["class"], named(value["arguments"]), named(value["state"]))
-    raise ValueError(f"it holds an unknown kind of value, {value['type']!r}")
+    raise Unknown(f"a value of the type {value['type']!r}")
 
 
 def _bit_generator(state: dict[str, Any]) -> Any:
     if state["bit_generator"] not in BIT_GENERATORS:
-        raise ValueError(f"it holds an unknown random generator, {state['bit_generator']!r}")
+        raise Unknown(f"the random generator {state['bit_generator']!r}")
     bits = getattr(np.random, state["bit_generator"])()
     bits.state = state
     if state["bit_generator"] == "MT19937" and not 0 <= state["state"]["pos"] <= 624:

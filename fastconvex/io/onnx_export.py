@@ -8,6 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.linear_model import dense_coefficients
+from ..estimators.members import SURE
+from ..losses import modified_huber
 from .model_schema import is_ours
 from .onnx_graph import DOUBLE, INTEGER, Graph
 
@@ -129,11 +131,11 @@ def _by_class(graph: Graph, by_pair: str, count: int) -> str:
 def _probabilities(graph: Graph, model: Any, margins: str) -> str:
     count, is_wrapper = len(model.classes_), hasattr(model, "estimator")
     sigmoids = getattr(model, "_sigmoids", None)
-    if getattr(getattr(model, "estimator", model), "loss", None) == "modified_huber" and not is_wrapper:
-        return _huber_probabilities(graph, margins, count)
-    if is_wrapper and sigmoids is None:
-        raise ValueError(f"to_onnx cannot export the probabilities of {model!r}.")
     odds = margins
+    if getattr(getattr(model, "estimator", model), "loss", None) in ("modified_huber", modified_huber):
+        if not is_wrapper:
+            return _huber_probabilities(graph, margins, count)
+        odds = _huber_log_odds(graph, margins)
     if sigmoids is not None:
         odds = graph.apply("Add", graph.apply("Mul", margins, sigmoids[:, 0]), sigmoids[:, 1])
     if getattr(model, "multilabel_", False):
@@ -154,8 +156,14 @@ def _coupled(graph: Graph, log_odds: str, count: int) -> str:
     return graph.log_sigmoid(graph.apply("Neg", graph.apply("Add", graph.apply("Squeeze", top, [2]), rest)))
 
 
+def _huber_log_odds(graph: Graph, margins: str) -> str:
+    within = graph.clipped(margins, 1.0)
+    odds = graph.apply("Div", graph.apply("Add", 1.0, within), graph.apply("Sub", 1.0, within))
+    return graph.clipped(graph.apply("Log", odds), SURE)
+
+
 def _huber_probabilities(graph: Graph, margins: str, count: int) -> str:
     signed = graph.apply("Mul", margins, [-1.0, 1.0]) if count == 2 else margins
-    shares = graph.apply("Add", graph.apply("Max", graph.apply("Min", signed, 1.0), -1.0), 1.0)
+    shares = graph.apply("Add", graph.clipped(signed, 1.0), 1.0)
     shares = graph.apply("Max", shares, 1e-300)  # if no class has any, all are equally likely
     return graph.apply("Div", shares, graph.total(shares, 1, keep=True))

@@ -34,6 +34,9 @@ class Graph:
         small = self.apply("Exp", self.apply("Neg", self.apply("Abs", x)))
         return self.apply("Sub", self.apply("Min", x, 0.0), self.apply("Log", self.apply("Add", small, 1.0)))
 
+    def clipped(self, x: str, size: float) -> str:
+        return self.apply("Max", self.apply("Min", x, float(size)), -float(size))
+
     def total(self, x: str, axis: int, keep: bool = False) -> str:
         return self.apply("ReduceSum", x, [axis], keepdims=int(keep))
 
