@@ -6,13 +6,20 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+# The kernels allocate nothing, and without Numba's runtime they count no references in their loops.
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "_nrt": False,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -32,8 +39,11 @@ def compiled_for_user(function: Any) -> Any:
         return function
     if not callable(function):
         raise ValueError(f"Expected a function, not {function!r}.")
-    plain = function if inspect.isfunction(function) else lambda *arguments: function(*arguments)
-    return numba.njit(nogil=True, error_model="numpy")(plain)
+
+    def wrapped(*arguments: Any) -> Any:  # such as np.exp, which Numba can call but not compile
+        return function(*arguments)
+
+    return numba.njit(nogil=True, error_model="numpy")(function if inspect.isfunction(function) else wrapped)
 
 
 @intrinsic
@@ -56,7 +66,7 @@ def _prefetch(_: Any, address: Any) -> Any:
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(2), flag(1)])
         return context.get_dummy_value()
 
     return types.void(types.intp), emit

@@ -15,10 +15,17 @@ def number(name: str, value: Any, low: float, high: float = math.inf, *, open_be
     raise ValueError(f"{name} must be a number {wanted}, not {value!r}.")
 
 
-def count(name: str, value: Any) -> int:
-    if isinstance(value, Integral) and int(value) >= 0:
+def fraction(name: str, value: Any, *, may_be_zero: bool = False) -> float:
+    if isinstance(value, Real) and 0 <= float(value) < 1 and (may_be_zero or value != 0):
+        return float(value)
+    least = "at least 0" if may_be_zero else "greater than 0"
+    raise ValueError(f"{name} must be a number {least} and less than 1, not {value!r}.")
+
+
+def count(name: str, value: Any, least: int = 0) -> int:
+    if isinstance(value, Integral | np.bool_) and int(value) >= least:
         return int(value)
-    raise ValueError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+    raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
 
 
 def iterations(value: Any) -> int:

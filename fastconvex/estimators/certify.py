@@ -1,6 +1,8 @@
 """How far anyone's fitted linear classifier is from its optimum."""
 
 import copy
+import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._kernels.arrays import Floats
 from .._kernels.workers import Workers, thread_count
 from ..problem.duality import relative_gap
+from ..problem.penalty import Penalty
 from ..solvers.driver import Stopping
 from ..solvers.solve import solve_all
 from .base import LinearClassifier
@@ -29,7 +32,7 @@ def certify(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = 
 
     The objective is the one that the model's own arguments describe, with an unpenalised intercept.
     The bound comes from solving that problem, so it takes about as long as a fit, and it is within
-    about 1% of the true excess, or below 1e-9.
+    about 1% of the true excess, or below 1e-9. With no penalty, only the log loss has a finite bound.
 
     Parameters
     ----------
@@ -48,6 +51,9 @@ def certify(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = 
         if targets.classes.tolist() != model.classes_.tolist():
             raise ValueError(f"The model has the classes {model.classes_}, but y has {targets.classes}.")
         coef = dense_coefficients(model)
+        if goal.C == math.inf and goal.loss != "logistic" and hasattr(model, "alpha"):  # and no hard margin
+            task = Task(replace(goal, C=1.0), X, targets.with_every_class(), workers)
+            return Certificate(_objective(task, coef, model.intercept_, Penalty()), math.inf)
         objective = _objective(Task(goal, X, targets.with_every_class(), workers), coef, model.intercept_)
         task = Task(goal, X, targets, workers)
         thetas = task.split(coef, model.intercept_)
@@ -61,12 +67,12 @@ def certify(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = 
     return Certificate(objective, relative_gap(objective, bound))
 
 
-def _objective(task: Task, coef: Floats, intercept: Floats) -> float:
+def _objective(task: Task, coef: Floats, intercept: Floats, penalty: Penalty | None = None) -> float:
     thetas = task.split(coef, intercept)
     if thetas is None or not np.isfinite(thetas).all():
         raise ValueError("The model's coef_ must have a finite number for each class and column.")
-    design = task.design
-    return sum(
-        task.problem(number).value(theta, design.finite(design.scores(theta)))
-        for number, theta in enumerate(map(design.centred, thetas))
-    )
+    design, total = task.design, 0.0
+    for number, theta in enumerate(map(design.centred, thetas)):
+        problem = task.problem(number) if penalty is None else replace(task.problem(number), penalty=penalty)
+        total += problem.value(theta, design.finite(design.scores(theta)))
+    return total

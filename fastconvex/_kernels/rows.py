@@ -1,0 +1,157 @@
+"""Labelled rows for the Numba kernels. One loop serves dense and sparse: Numba drops the other's branch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats, Indices, Labels
+from .jit import inlined, kernel, prefetch
+
+LINE = 64  # bytes in a cache line
+MOST_PREFETCHED = 32 * LINE  # of a row; past that the CPU has seen the pattern
+AHEAD = 8  # rows
+
+
+class Rows(NamedTuple):
+    """A CSR matrix, or without `columns` and `starts` a flattened C-ordered array."""
+
+    values: NDArray[Any]
+    columns: NDArray[Any] | None  # unsigned, so that Numba never tests them for wrapping around
+    starts: Indices | None
+    width: int
+    labels: Labels
+    weights: Floats  # empty if all are one
+
+    @classmethod
+    def of(cls, X: Any, labels: Labels, weights: Floats | None) -> "Rows":
+        """A dense X is copied unless it is in C order."""
+        rest = X.shape[1], _frozen(labels), _frozen(np.empty(0) if weights is None else weights)
+        if isinstance(X, np.ndarray):
+            return cls(_frozen(X).reshape(-1), None, None, *rest)
+        columns = _frozen(X.indices).view(f"u{X.indices.itemsize}")
+        return cls(_frozen(X.data), columns, _frozen(X.indptr.astype(np.int64, copy=False)), *rest)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def entries_per_row(self) -> float:
+        return self.width if self.starts is None else float(self.starts[-1]) / self.n_rows
+
+    def gathered(self, order: Indices) -> "Rows":
+        """A copy of some rows, side by side in memory."""
+        starts = columns = None
+        entries = len(order) * self.width
+        if self.starts is not None and self.columns is not None:
+            starts = np.empty(len(order) + 1, np.int64)
+            entries = _place_rows(self.starts, order, starts)
+            columns = np.empty(entries, self.columns.dtype)
+        values, labels = np.empty(entries, self.values.dtype), np.empty(len(order), np.int32)
+        weights = np.empty(len(order) if len(self.weights) else 0)
+        _gather(self, order, values, columns, labels, weights)
+        return Rows(
+            _frozen(values), _frozen(columns), _frozen(starts), self.width, _frozen(labels), _frozen(weights)
+        )
+
+
+def _frozen(array: Any) -> Any:
+    """Numba would compile once for writable arrays and again for read-only ones."""
+    if array is None:
+        return None
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@inlined
+def _span(starts: Any, width: int, row: int) -> tuple[Any, Any]:
+    if starts is None:
+        return np.uint64(row * width), np.uint64(width)
+    return np.uint64(starts[row]), np.uint64(starts[row + 1] - starts[row])
+
+
+@inlined
+def _column(columns: Any, first: Any, place: Any) -> Any:
+    return place if columns is None else columns[first + place]
+
+
+@inlined
+def shrunk(value: float, threshold: float) -> float:
+    """Moved towards zero by the threshold, but not past it."""
+    return value - min(max(value, -threshold), threshold)
+
+
+@inlined
+def dot_and_square(rows: Rows, row: int, vector: Floats, threshold: float) -> tuple[float, float]:
+    """x . shrunk(vector, threshold), and x . x"""
+    first, length = _span(rows.starts, rows.width, row)
+    dot = square = 0.0
+    for place in range(length):
+        value, entry = np.float64(rows.values[first + place]), vector[_column(rows.columns, first, place)]
+        dot += value * (entry if threshold == 0 else shrunk(entry, threshold))
+        square += value * value
+    return dot, square
+
+
+@inlined
+def add_row(rows: Rows, row: int, factor: float, vector: Floats) -> None:
+    first, length = _span(rows.starts, rows.width, row)
+    for place in range(length):
+        vector[_column(rows.columns, first, place)] += factor * rows.values[first + place]
+
+
+@kernel
+def _place_rows(starts: Indices, order: Indices, places: Indices) -> int:
+    places[0] = entries = 0
+    for place, row in enumerate(order):
+        entries += starts[row + 1] - starts[row]
+        places[place + 1] = entries
+    return entries
+
+
+@kernel
+def _gather(rows: Rows, order: Indices, values: Any, columns: Any, labels: Labels, weights: Floats) -> None:
+    for place in range(len(labels)):
+        labels[place] = rows.labels[order[place]]
+    for place in range(len(weights)):
+        weights[place] = rows.weights[order[place]]
+    filled = np.uint64(0)
+    for place, row in enumerate(order):
+        if place + AHEAD < len(order):  # in a shuffled order the CPU cannot foresee the rows
+            first, length = _span(rows.starts, rows.width, order[place + AHEAD])
+            _fetch(rows.values, first, length)
+            _fetch(rows.columns, first, length)
+        first, length = _span(rows.starts, rows.width, row)
+        _copy(rows.values, first, length, values, filled)
+        _copy(rows.columns, first, length, columns, filled)
+        filled += length
+
+
+@inlined
+def _fetch(array: Any, first: Any, count: Any) -> None:
+    if array is not None:
+        start = np.intp(array.ctypes.data) + np.intp(first) * array.itemsize
+        stop = start + min(np.intp(count) * array.itemsize, MOST_PREFETCHED)
+        for address in range(start & -LINE, stop, LINE):
+            prefetch(address)
+
+
+@inlined
+def _copy(source: Any, first: Any, count: Any, target: Any, filled: Any) -> None:
+    if source is not None:
+        for place in range(count):
+            target[filled + place] = source[first + place]
+
+
+@kernel
+def shuffle(order: Indices, seed: int) -> None:
+    """Fisher and Yates's shuffle on a SplitMix64 stream, for under 2^32 rows."""
+    state = np.uint64(seed)
+    for last in range(len(order) - 1, 0, -1):
+        state += np.uint64(0x9E3779B97F4A7C15)
+        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        other = ((bits >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
+        order[last], order[other] = order[other], order[last]

@@ -1,0 +1,277 @@
+import math
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from .._kernels.arrays import Floats
+from ..losses import Loss, logistic, modified_huber
+from . import arguments
+from .blocks import blocks_of, comes_in_blocks
+from .inputs import checked_labels, checked_matrix
+from .linear_model import LinearModel, dense_coefficients
+from .outcome import restored_on_failure
+from .probabilities import log_probabilities, probabilities
+from .sgd_data import InMemory, Streamed
+from .sgd_settings import settings_of
+from .sgd_training import Training, overshoot_message
+from .survey import Survey
+
+
+def _has_probabilities(model: "SGDClassifier") -> bool:
+    if model.loss not in ("log_loss", "log", "logistic", logistic, "modified_huber", modified_huber):
+        raise AttributeError(f"probability estimates are not available for loss={model.loss!r}")
+    return True
+
+
+class SGDClassifier(LinearModel):
+    """A linear classifier trained by stochastic, mini-batch or full gradient descent.
+
+    Minimises `mean of weighted losses + alpha * penalty(w)`, one-vs-rest past two classes. Unlike the
+    other estimators it ends near the optimum and proves nothing by itself:
+    `fastconvex.certify(model, X, y).gap` is its true gap.
+
+    Parameters
+    ----------
+    loss : {"hinge", "log_loss", "squared_hinge", "modified_huber"} or a `margin_loss`, default="hinge"
+    penalty : {"l2", "l1", "elasticnet", None}, default="l2"
+    alpha : float, default=1e-4
+        The weight of the penalty, which is `1 / (C * n_samples)`. It may be zero.
+    l1_ratio : float, default=0.15
+        The elastic net's share of L1.
+    fit_intercept : bool, default=True
+    max_iter : int, default=1000
+        Epochs.
+    tol : float or None, default=1e-3
+        Stop once `n_iter_no_change` epochs in a row have lowered the objective above by less than this.
+    shuffle : bool, default=True
+    verbose : int, default=0
+        Above zero, shows a progress bar.
+    epsilon : float
+        Accepted for scikit-learn's sake. None of these losses uses it.
+    n_jobs : int, optional
+        Threads; by default every core that the process may use. It never changes the result.
+    random_state : int or RandomState, optional
+    learning_rate : {"optimal", "constant", "invscaling", "adaptive", "pa1", "pa2"}, default="optimal"
+        "optimal" takes the rate from the rows' lengths and the gradients' noise. "constant" is `eta0`,
+        "invscaling" is `eta0 / t**power_t`, and "adaptive" divides `eta0` by five in place of stopping.
+        "pa1" and "pa2" are the passive-aggressive rules, with `eta0` as their C.
+    eta0 : float, default=0.01
+    power_t : float, default=0.5
+    early_stopping : bool, default=False
+        Set `validation_fraction` of the rows aside, and apply `tol` to the accuracy on them.
+    validation_fraction : float, default=0.1
+    n_iter_no_change : int, default=5
+    class_weight : dict or "balanced", optional
+    warm_start : bool, default=False
+        Start from the previous fit's coefficients.
+    average : bool or int, default=False
+        Return the mean of the iterates; with a number, of those from that many rows on.
+    batch_size : int or None, default=1
+        The rows whose mean gradient makes one step. None is all of them: full gradient descent.
+
+    Attributes
+    ----------
+    coef_ : array of shape (1, n_features) or (n_classes, n_features)
+    intercept_ : array of shape (1,) or (n_classes,)
+    classes_ : array of shape (n_classes,)
+    n_iter_ : int
+        Epochs, for the class that needed most.
+    t_ : float
+        One more than the number of steps so far.
+    converged_ : bool
+        Whether `tol` ended the fit.
+    gap_ : float
+        Infinite, since a proof takes passes over the data that `fit` does not make.
+    history_ : list of records with `objective`, `gap` (NaN) and `seconds`, one to an epoch
+        The objective adds up the losses as the epoch met them, in the units of `certify`.
+    """
+
+    def __init__(
+        self,
+        loss: str | Loss = "hinge",
+        *,
+        penalty: str | None = "l2",
+        alpha: float = 1e-4,
+        l1_ratio: float | None = 0.15,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        shuffle: bool = True,
+        verbose: int = 0,
+        epsilon: float = 0.1,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        learning_rate: str = "optimal",
+        eta0: float = 0.01,
+        power_t: float = 0.5,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        average: bool | int = False,
+        batch_size: int | None = 1,
+    ) -> None:
+        self.loss = loss
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.verbose = verbose
+        self.epsilon = epsilon
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.learning_rate = learning_rate
+        self.eta0 = eta0
+        self.power_t = power_t
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.average = average
+        self.batch_size = batch_size
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        coef_init: ArrayLike | None = None,
+        intercept_init: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Run epochs until `tol` or `max_iter` ends them.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or `fastconvex.stream`
+            C-ordered float arrays and CSR matrices are not copied.
+        y : array of shape (n_samples,)
+        coef_init, intercept_init : arrays shaped like `coef_` and `intercept_`, optional
+            Where to start.
+        sample_weight : array of shape (n_samples,), optional
+        """
+        settings = settings_of(self)
+        if arguments.flag("warm_start", self.warm_start) and hasattr(self, "coef_"):
+            coef_init = dense_coefficients(self) if coef_init is None else coef_init
+            intercept_init = self.intercept_ if intercept_init is None else intercept_init
+        with restored_on_failure(self), self._workers() as workers, np.errstate(all="ignore"):
+            data: InMemory | Streamed
+            if comes_in_blocks(X):
+                data = Streamed(Survey(blocks_of(X, y, sample_weight), self.class_weight, workers))
+                data.survey.name_columns(self)
+            else:
+                X = checked_matrix(self, X, workers, reset=True)
+                data = InMemory.whole(X, y, sample_weight, self.class_weight)
+            thetas = self._thetas(data, coef_init, intercept_init)
+            training = Training(settings, data, thetas, self._generator(0), workers, is_whole=True)
+            training.run(settings.max_iter)
+            self._adopt(training)
+        if training.has_overshot:
+            self.converged_ = False
+            warnings.warn(
+                overshoot_message(settings, "is far worse than no model"), ConvergenceWarning, stacklevel=2
+            )
+        elif settings.tol is not None and not self.converged_:
+            message = f"SGDClassifier was still improving at max_iter={settings.max_iter}. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def partial_fit(
+        self, X: Any, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """One epoch over these rows, carrying on from earlier calls or from `fit`.
+
+        The first call needs `classes`: every label that will ever come.
+        """
+        settings, is_first = settings_of(self), not hasattr(self, "classes_")
+        if settings.validation_fraction:
+            raise ValueError("early_stopping should be False with partial_fit.")
+        with restored_on_failure(self), self._workers() as workers, np.errstate(all="ignore"):
+            X = checked_matrix(self, X, workers, reset=is_first)
+            data = InMemory.part(X, y, sample_weight, self.class_weight, self._all_classes(classes))
+            start = (dense_coefficients(self), self.intercept_) if hasattr(self, "coef_") else (None, None)
+            random = self._generator(int(getattr(self, "t_", 1)) - 1)
+            training = Training(settings, data, self._thetas(data, *start), random, workers, is_whole=False)
+            for descent, memory in zip(training.descents, getattr(self, "_memories", []), strict=False):
+                descent.resume(memory)
+            training.run(1)
+            self._adopt(training)
+        return self
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probabilities, for the log loss and the modified Huber loss."""
+        is_huber = self.loss in ("modified_huber", modified_huber)
+        return self._by_rows(
+            X, _huber_probabilities if is_huber else partial(probabilities, one_vs_rest=True)
+        )
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`. Those of the log loss stay finite."""
+        if self.loss not in ("modified_huber", modified_huber):
+            return self._by_rows(X, partial(log_probabilities, one_vs_rest=True))
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _generator(self, steps: int) -> np.random.Generator:
+        """The steps so far are part of the seed, so that repeated `partial_fit` shuffles afresh."""
+        return np.random.default_rng([check_random_state(self.random_state).randint(2**31), steps])
+
+    def _all_classes(self, given: ArrayLike | None) -> NDArray[Any]:
+        known = getattr(self, "classes_", None)
+        if given is None:
+            if known is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            return known
+        classes = np.unique(checked_labels(given, len(np.asarray(given))))
+        if known is not None and classes.tolist() != known.tolist():
+            raise ValueError(f"classes={classes.tolist()} is not the same as before, {known.tolist()}.")
+        if len(classes) < 2:
+            raise ValueError(f"classes={classes.tolist()}, but a classifier needs at least 2 classes.")
+        return classes
+
+    def _thetas(
+        self, data: InMemory | Streamed, coef: ArrayLike | None, intercept: ArrayLike | None
+    ) -> Floats:
+        thetas = np.zeros((1 if len(data.classes) == 2 else len(data.classes), data.X.shape[1] + 1))
+        for name, given, part in (
+            ("coef_init", coef, thetas[:, :-1]),
+            ("intercept_init", intercept, thetas[:, -1]),
+        ):
+            if given is not None:
+                values = np.array(given, np.float64, ndmin=part.ndim)
+                if values.shape != part.shape or not np.isfinite(values).all():
+                    raise ValueError(
+                        f"Provided {name} (or the warm start) does not match dataset: it must be finite and "
+                        f"of shape {part.shape}, and its shape is {values.shape}."
+                    )
+                part[...] = values
+        return thetas
+
+    def _adopt(self, training: Training) -> None:
+        thetas = np.array([descent.model() for descent in training.descents])
+        self.classes_ = training.data.classes
+        self.coef_, self.intercept_ = thetas[:, :-1].copy(), thetas[:, -1].copy()
+        self.history_, self.n_iter_ = training.history, len(training.history)
+        self.t_ = 1 + max(float(descent.tally["steps"]) for descent in training.descents)
+        self.converged_, self.gap_ = training.has_converged, math.inf
+        self._memories = [descent.memory() for descent in training.descents]
+
+
+def _huber_probabilities(scores: Floats) -> Floats:
+    shares = (np.clip(scores, -1, 1) + 1) / 2
+    if scores.ndim == 1:
+        return np.stack([1 - shares, shares], axis=1)
+    shares[~shares.any(axis=1)] = 1
+    return shares / shares.sum(axis=1, keepdims=True)

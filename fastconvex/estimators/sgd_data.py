@@ -1,0 +1,117 @@
+"""The rows that SGD trains on: a matrix in memory, or a stream that comes piece by piece."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from .._kernels.arrays import Floats, Labels
+from .._kernels.rows import Rows
+from .._kernels.storage import storage_for
+from .._kernels.workers import Workers
+from ..problem.design import Design
+from ..solvers.epochs import Piece
+from .inputs import Targets, checked_labels, checked_targets, checked_weights, class_factors, encoded
+from .survey import Survey
+from .task import check_size
+
+
+def every_row(targets: Targets, n_rows: int) -> tuple[Labels, Floats | None]:
+    """Labels and weights that include the rows without weight, since the mean loss counts them."""
+    if targets.rows is None:
+        return targets.labels, targets.weights
+    labels, weights = np.zeros(n_rows, np.int32), np.zeros(n_rows)
+    labels[targets.rows], weights[targets.rows] = targets.present[targets.labels], targets.weights
+    return labels, weights
+
+
+class InMemory:
+    def __init__(self, X: Any, classes: NDArray[Any], labels: Labels, weights: Floats | None) -> None:
+        check_size(X.shape, len(classes))
+        self.X, self.classes, self.n_rows = X, classes, X.shape[0]
+        self.mean_weight = 1.0 if weights is None else float(weights.mean())
+        self._piece = Piece(Rows.of(X, labels, weights))
+
+    @classmethod
+    def whole(cls, X: Any, y: Any, sample_weight: ArrayLike | None, class_weight: Any) -> "InMemory":
+        targets = checked_targets(y, sample_weight, class_weight, X.shape[0])
+        return cls(X, targets.classes, *every_row(targets, X.shape[0]))
+
+    @classmethod
+    def part(
+        cls, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any, classes: NDArray[Any]
+    ) -> "InMemory":
+        """Some rows of many, which may lack some of the classes."""
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            raise ValueError(
+                "class_weight 'balanced' is not supported for partial_fit, which never sees all the labels. "
+                "Pass a dict of weights, as from sklearn.utils.class_weight.compute_class_weight."
+            )
+        names, codes = encoded(checked_labels(y, X.shape[0]))
+        place_of = {name: place for place, name in enumerate(classes.tolist())}
+        if unknown := [name for name in names.tolist() if name not in place_of]:
+            raise ValueError(f"y has the labels {unknown}, which are not in classes={classes.tolist()}.")
+        labels = np.array([place_of[name] for name in names.tolist()], np.int32)[codes]
+        weights = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
+        if class_weight is not None:
+            factors = class_factors(class_weight, classes, np.ones(len(classes)))[labels]
+            weights = factors if weights is None else factors * weights
+        return cls(X, classes, labels, weights)
+
+    def pieces(self, random: np.random.Generator) -> Iterator[Piece]:
+        yield self._piece
+
+    def hold_out(self, fraction: float, random: np.random.Generator, workers: Workers) -> "HeldOut":
+        """Set aside a share of each class, which `pieces` then leaves out."""
+        rows = self._piece.rows
+        weights = rows.weights if len(rows.weights) else np.ones(self.n_rows)
+        counted = np.flatnonzero(weights)
+        splitter = StratifiedShuffleSplit(1, test_size=fraction, random_state=int(random.integers(2**31)))
+        try:
+            held = np.sort(counted[next(splitter.split(counted, rows.labels[counted]))[1]])
+        except ValueError as error:
+            raise ValueError(
+                f"early_stopping cannot set aside validation_fraction={fraction}: {error}"
+            ) from None
+        self._piece = Piece(rows, np.delete(np.arange(self.n_rows), held))
+        self.n_rows = self._piece.n_rows
+        return HeldOut(_design(self.X, workers).take(held), rows.labels[held], weights[held])
+
+    def blame_data(self) -> None:
+        _design(self.X, Workers()).blame_data()
+
+
+class HeldOut:
+    def __init__(self, design: Design, labels: Labels, weights: Floats) -> None:
+        self.design, self.labels, self.weights = design, labels, weights
+
+    def error_rate(self, theta: Floats, positive: int) -> float:
+        scores = self.design.finite(self.design.scores(theta[:, None]))[:, 0] + theta[-1]
+        return float(np.average((scores > 0) != (self.labels == positive), weights=self.weights))
+
+
+class Streamed:
+    def __init__(self, survey: Survey) -> None:
+        check_size((1, survey.n_columns), len(survey.classes))
+        self.survey, self.classes, self.n_rows = survey, survey.classes, survey.n_rows
+        self.mean_weight = float(survey.class_totals.sum()) / survey.n_rows
+        self.X = next(survey.shuffled(np.random.default_rng(0)))[0]  # a sample
+
+    def pieces(self, random: np.random.Generator) -> Iterator[Piece]:
+        for X, targets in self.survey.shuffled(random):
+            yield Piece(Rows.of(X, targets.with_every_class().labels, targets.weights))
+
+    def hold_out(self, fraction: float, random: np.random.Generator, workers: Workers) -> HeldOut:
+        raise ValueError(
+            "early_stopping needs the data in memory. On a stream, tol watches the training loss."
+        )
+
+    def blame_data(self) -> None:
+        self.survey.total(lambda X, _: _design(X, Workers()).row_squares(np.ones(X.shape[1] + 1)).sum())
+        raise ValueError("The arithmetic overflowed: rescale X, or use smaller weights.")
+
+
+def _design(X: Any, workers: Workers) -> Design:
+    return Design(storage_for(X, intercept=False), False, workers)

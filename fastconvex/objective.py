@@ -1,0 +1,173 @@
+"""A two-class training objective as a function of its coefficients, for `minimize` and for study."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._kernels.arrays import Floats
+from ._kernels.rows import Rows
+from ._kernels.storage import storage_for
+from ._kernels.workers import Workers, thread_count
+from .estimators import arguments
+from .estimators.inputs import checked_matrix, checked_targets
+from .estimators.linear_model import LinearModel
+from .estimators.sgd_data import every_row
+from .estimators.task import Goal, Task
+from .losses import Loss, trainable
+from .problem.design import Design
+from .problem.losses import margin_loss
+from .problem.objective import Problem
+from .problem.penalty import Penalty
+from .solvers.descent import summed_pulls
+from .solvers.driver import Solution, Stopping
+from .solvers.solve import solve_all
+from .solvers.step_rule import rule_for
+
+LARGEST_HESSIAN = 20_000  # its side
+
+
+class Objective:
+    """`penalty(w) + C * sum of weighted losses`, which is what the estimators minimise.
+
+    Its argument `theta` is a vector of `size` numbers: the coefficients, and then the intercept.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        C-ordered float arrays and CSR matrices are not copied, so leave them unchanged.
+    y : array of shape (n_samples,)
+        Two classes. The one that sorts last is the positive one.
+    loss : {"logistic", "hinge", "squared_hinge", "modified_huber"} or a `margin_loss`
+    C : float, default=1.0
+        `inf` leaves the sum of the losses alone, with no penalty.
+    l1_ratio : float, default=0.0
+        The penalty is `(1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1`.
+    fit_intercept : bool, default=True
+    sample_weight : array of shape (n_samples,), optional
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: ArrayLike,
+        loss: str | Loss = "logistic",
+        C: float = 1.0,
+        *,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        sample_weight: ArrayLike | None = None,
+    ) -> None:
+        self.loss = trainable(loss)
+        self.C = arguments.number("C", C, 0, open_below=True)
+        self.l1_ratio = arguments.number("l1_ratio", l1_ratio, 0, 1)
+        self.fit_intercept = arguments.flag("fit_intercept", fit_intercept)
+        self._X = checked_matrix(LinearModel(), X, Workers(), reset=True)
+        self._targets = checked_targets(y, sample_weight, None, self._X.shape[0])
+        if (count := len(self._targets.classes)) > 2:
+            raise ValueError(
+                f"An Objective has two classes, but y has {count}. Pass y == label for one of them."
+            )
+        self.size = self._X.shape[1] + self.fit_intercept
+        self._cost = self.C if self.C < math.inf else 1.0
+        self._penalty = Penalty(1 - self.l1_ratio, self.l1_ratio) if self.C < math.inf else Penalty()
+        self._scores(np.zeros(self.size), Workers())  # finds any NaN
+
+    def value(self, theta: ArrayLike) -> float:
+        return self._value_and_gradient(self._checked(theta))[0]
+
+    def gradient(self, theta: ArrayLike, rows: ArrayLike | None = None) -> Floats:
+        """The gradient, or a subgradient at a kink.
+
+        With `rows`, it is a mini-batch's estimate: its mean over all single rows is the gradient.
+        """
+        theta, batch = self._checked(theta), self._rows
+        if rows is not None:
+            if not len(chosen := np.arange(batch.n_rows)[np.asarray(rows)].ravel()):
+                raise ValueError("rows is empty, and a mini-batch needs at least one row.")
+            batch = batch.gathered(chosen)
+        return self._value_and_gradient(theta, batch)[1] + self._l1_weights * np.sign(theta)
+
+    def hessian(self, theta: ArrayLike) -> Floats:
+        """The matrix of second derivatives, away from any kink."""
+        if self.size > LARGEST_HESSIAN:
+            raise ValueError(
+                f"A Hessian may have {LARGEST_HESSIAN:,} rows, but theta has {self.size:,} entries."
+            )
+        with _every_core() as workers:
+            design, signs = self._design(workers), 2.0 * self._rows.labels - 1
+            scores = self._scores(self._checked(theta), workers)
+            if self.loss.function is None:
+                bends = Problem(design, margin_loss(self.loss.name, signs), Penalty()).curvature(scores)[:, 0]
+            else:
+                above, below = self.loss.derivative(signs * scores[:, 0] + [[1e-5], [-1e-5]])
+                bends = (above - below) / 2e-5
+            bends *= self._cost * (self._rows.weights if len(self._rows.weights) else 1.0)
+            matrix = design.gram(np.maximum(bends, 0))
+            if bends.min() < 0:
+                matrix -= design.gram(np.maximum(-bends, 0))
+        matrix[np.diag_indices(len(matrix) - 1)] += self._penalty.l2
+        return matrix[: self.size, : self.size]
+
+    def __repr__(self) -> str:
+        rows, columns = self._X.shape
+        return f"<Objective: {self.loss.name} loss, C={self.C:g}, {rows:,} rows, {columns:,} columns>"
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return Rows.of(self._X, *every_row(self._targets, self._X.shape[0]))
+
+    @cached_property
+    def _l1_weights(self) -> Floats:
+        return np.append(np.full(self._X.shape[1], self._penalty.l1), 0)[: self.size]
+
+    @property
+    def _has_proof(self) -> bool:
+        return self.loss.function is None and (self.C < math.inf or self.loss.name == "logistic")
+
+    def _value_and_gradient(self, theta: Floats, batch: Rows | None = None) -> tuple[float, Floats]:
+        """In one pass. The gradient leaves out the L1 part."""
+        rows, whole = batch or self._rows, self._with_intercept(theta)
+        with _every_core() as workers:
+            sums, pulled = summed_pulls(rows, 0, rows.n_rows, rule_for(self.loss, True), whole, workers)
+        cost = self._cost * self._rows.n_rows / rows.n_rows
+        gradient = self._penalty.ridge(whole) - cost * np.append(pulled, sums.pull)
+        return self._penalty.value(whole) + cost * sums.loss, gradient[: self.size]
+
+    def _solve(
+        self, start: Floats | None, stopping: Stopping, watch: Callable[[Floats, float], bool] | None = None
+    ) -> Solution:
+        """By the estimators' own solvers, for an objective that `_has_proof`."""
+        name: Any = self.loss.name
+        with _every_core() as workers:
+            task = Task(
+                Goal(name, self.C, self.l1_ratio, self.fit_intercept), self._X, self._targets, workers
+            )
+            starts = [None if start is None else self._with_intercept(start)[:, None]]
+            return solve_all(task.problem, starts, stopping, workers, watch=watch)[0]
+
+    def _design(self, workers: Workers) -> Design:
+        return Design(storage_for(self._X, True, centre=np.zeros(self._X.shape[1])), True, workers)
+
+    def _scores(self, theta: Floats, workers: Workers) -> Floats:
+        design = self._design(workers)
+        return design.finite(design.scores(self._with_intercept(theta)[:, None]))
+
+    def _with_intercept(self, theta: Floats) -> Floats:
+        return theta if self.fit_intercept else np.append(theta, 0.0)
+
+    def _checked(self, given: ArrayLike) -> Floats:
+        theta = np.array(given, dtype=np.float64)
+        if theta.shape != (self.size,):
+            parts = "the coefficients and then the intercept" if self.fit_intercept else "the coefficients"
+            raise ValueError(f"theta must be {self.size} numbers, {parts}, but its shape is {theta.shape}.")
+        if not np.isfinite(theta).all():
+            raise ValueError(f"theta contains NaN or infinity at position {np.isfinite(theta).argmin()}.")
+        return theta
+
+
+def _every_core() -> Workers:
+    return Workers(thread_count(None))

@@ -1,0 +1,1 @@
+"""`minimize`: textbook methods on any function, with the reason why each run ended."""

@@ -1,0 +1,71 @@
+"""The landscape of an `Objective`, whose optimum the estimators' solvers can prove."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .._kernels.updates import FROM_DATA, GIVEN
+from .._kernels.workers import Workers, thread_count
+from ..objective import Objective
+from ..solvers.descent import Descent
+from ..solvers.driver import Stopping
+from ..solvers.epochs import Piece, run_epoch
+from ..solvers.step_rule import fitted_to, rule_for
+from .landscape import Landscape, Point
+from .settings import Settings
+
+
+class ObjectiveLandscape(Landscape):
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.l1 = objective, objective._l1_weights
+
+    def at(self, x: Floats) -> Point:
+        value, gradient = self.objective._value_and_gradient(x)
+        return Point(x, value, lambda: gradient)
+
+    def flat(self, given: Any) -> Floats:
+        return np.zeros(self.objective.size) if given is None else self.objective._checked(given)
+
+    def hessian(self, x: Floats) -> Floats:
+        return self.objective.hessian(x)
+
+    def lower_bound(self, tol: float) -> float:
+        if not self.objective._has_proof:
+            return 0.0
+        return self.objective._solve(None, Stopping(min(max(tol / 100, 1e-12), 1e-9), max_iter=1000)).bound
+
+    def is_convex(self) -> bool:
+        if self.objective.loss.function is None:
+            return True
+        from ..convexity import check
+
+        return check(self.objective).curvature in ("convex", "affine")
+
+    def epochs(self, start: Point, settings: Settings, random: np.random.Generator) -> Iterator[Point]:
+        """Steps are on the objective divided by C times the rows, so that a row's gradient is not scaled."""
+        objective, rows = self.objective, self.objective._rows
+        share = 1 / (objective._cost * rows.n_rows)
+        rule = rule_for(
+            objective.loss,
+            objective.fit_intercept,
+            l2=share * objective._penalty.l2,
+            l1=share * objective._penalty.l1,
+            batch_size=settings.batch_size,
+            rate_kind=GIVEN if settings.has_given_rate else FROM_DATA,
+            momentum=settings.momentum,
+        )
+        rule = fitted_to(rule, objective._X, rows.n_rows, is_all=True)
+        descent, point = Descent(rule, None, objective._with_intercept(start.x)), start
+        with Workers(thread_count(None)) as workers:
+            for epoch in count(1):
+                if settings.has_given_rate:
+                    descent.schedule = partial(np.full_like, fill_value=settings.rate(epoch))
+                run_epoch([Piece(rows)], [descent], random, workers)
+                before, point = point, self.at(descent.latest()[: objective.size])
+                if not settings.has_given_rate and point.value > before.value:
+                    descent.cool(0.8)
+                yield point

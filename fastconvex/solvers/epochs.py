@@ -1,0 +1,87 @@
+"""Stochastic, mini-batch and full gradient descent: the passes over the rows.
+
+Steps follow one another, so they cannot share threads. But fetching shuffled rows from memory takes
+as long as stepping through them, so one thread gathers the next rows while others step, one to a class.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from operator import call
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._kernels.arrays import Indices
+from .._kernels.rows import Rows, shuffle
+from .._kernels.workers import Workers
+from .descent import Descent, summed_pulls
+
+CHUNK_ENTRIES = 1 << 20  # in one call, which takes a millisecond or two
+ROW_ENTRIES = 30  # what a row costs beside its entries
+
+
+class Piece(NamedTuple):
+    rows: Rows
+    order: Indices | None = None  # the rows to step on; None is all, as they lie
+
+    @property
+    def n_rows(self) -> int:
+        return self.rows.n_rows if self.order is None else len(self.order)
+
+    def shuffled(self, seed: int) -> "Piece":
+        order = np.arange(self.n_rows) if self.order is None else self.order.copy()
+        shuffle(order, seed)
+        return Piece(self.rows, order)
+
+    def fetch(self, start: int, count: int) -> tuple[Rows, int, int]:
+        stop = min(start + count, self.n_rows)
+        if self.order is None:
+            return self.rows, start, stop
+        return self.rows.gathered(self.order[start:stop]), 0, stop - start
+
+
+def run_epoch(
+    pieces: Iterable[Piece], descents: Sequence[Descent], random: np.random.Generator | None, workers: Workers
+) -> None:
+    """The descents differ only in their class. Given a generator, each piece is shuffled."""
+    rule, collected = descents[0].rule, 0
+    for given in pieces:
+        piece = given
+        if random is not None and rule.batch_size < piece.n_rows:
+            piece = piece.shuffled(int(random.integers(2**63)))
+        step_entries = rule.batch_size * (piece.rows.entries_per_row + ROW_ENTRIES)
+        if collected or rule.batch_size > (piece.n_rows if step_entries < CHUNK_ENTRIES else 1):
+            collected = _large_batches(piece, descents, collected, workers)
+        else:
+            _small_batches(
+                piece, descents, step_entries + (piece.rows.width if rule.momentum else 0), workers
+            )
+    for descent in descents:
+        descent.step_on_batch()
+
+
+def _small_batches(piece: Piece, descents: Sequence[Descent], step_entries: float, workers: Workers) -> None:
+    chunk = descents[0].rule.batch_size * max(int(CHUNK_ENTRIES / step_entries), 1)
+    if piece.n_rows * len(descents) < chunk / 4:  # too brief to wake a thread for
+        workers = workers.alone()
+    ready = piece.fetch(0, chunk)
+    for start in range(chunk, piece.n_rows + chunk, chunk):
+        tasks: list[Callable[[], Any]] = [partial(descent.step_through, *ready) for descent in descents]
+        if start < piece.n_rows:
+            tasks.append(partial(piece.fetch, start, chunk))
+        ready = workers.map(call, tasks)[-1]
+
+
+def _large_batches(piece: Piece, descents: Sequence[Descent], collected: int, workers: Workers) -> int:
+    """A batch may span pieces. Returns how many rows of the unfinished one have been collected."""
+    size, start = descents[0].rule.batch_size, 0
+    most_gathered = int(4 * CHUNK_ENTRIES / (piece.rows.entries_per_row + 1)) + 1
+    while start < piece.n_rows:
+        count = min(size - collected, piece.n_rows - start, size if piece.order is None else most_gathered)
+        part = piece.fetch(start, count)
+        start, collected = start + count, (collected + count) % size
+        for descent in descents:
+            descent.add_to_batch(*summed_pulls(*part, descent.rule, descent.latest(), workers))
+            if collected == 0:
+                descent.step_on_batch()
+    return collected
