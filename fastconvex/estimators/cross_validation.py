@@ -61,7 +61,7 @@ class CrossValidated(LinearClassifier):
         """Set the attributes that describe the search and its choice."""
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """Score every C on every fold, choose one, and fit all the rows with it.
 
@@ -143,7 +143,7 @@ class CrossValidated(LinearClassifier):
 
     def _unfitted_on_columns(self, goal: Goal) -> LinearClassifier:
         model = self._plain(goal)
-        vars(model).update(
+        model.__dict__.update(
             {k: v for k, v in vars(self).items() if k in ("n_features_in_", "feature_names_in_")}
         )
         return model

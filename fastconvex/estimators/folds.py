@@ -17,6 +17,8 @@ from .linear_model import top_class
 from .probabilities import probabilities
 from .scoring import squeezed
 
+USUAL_FOLDS = 5
+
 
 class Fold(NamedTuple):
     train: Indices
@@ -33,8 +35,11 @@ class Answers(NamedTuple):
 
 def folds_of(cv: Any, X: Any, answers: Answers, groups: Any) -> list[Fold]:
     every_row, y = np.arange(len(answers.labels)), answers.labels
-    if cv is None or isinstance(cv, Integral):
-        cv = cv if groups is None else StratifiedGroupKFold(5 if cv is None else cv)
+    if cv is None:
+        most = np.bincount(y).max() if groups is None else min(np.bincount(y).max(), len(np.unique(groups)))
+        cv = int(np.clip(most, 2, USUAL_FOLDS))
+    if isinstance(cv, Integral):
+        cv = cv if groups is None else StratifiedGroupKFold(cv)
     else:
         y = answers.classes[y]  # the user's own splitter may care for the names
     pairs = list(check_cv(cv, y, classifier=True).split(X, y, groups))

@@ -104,8 +104,8 @@ class Geometry(LinearModel):
         check_is_fitted(self, "coef_")
         if len(self.classes_) > 2:
             raise error(
-                f"Margins and support vectors belong to a two-class SVM, but this one has {len(self.classes_)} "
-                "classes. Fit OneVsRestClassifier(LinearSVM()), and ask each of its estimators_."
+                f"Margins and support vectors belong to a two-class SVM, but this one has "
+                f"{len(self.classes_)} classes. Fit OneVsRestClassifier(LinearSVM()), and ask its estimators_."
             )
 
     def _kept_support(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def grid_of_Cs(Cs: Any) -> Floats:
 
 
 def usable_folds(scores: Floats) -> Floats:
-    """The scores of the folds that have a score everywhere, so that all points are judged on the same rows."""
+    """The folds that have a score everywhere, so that all points are judged on the same rows."""
     return scores[np.isfinite(scores).all(axis=tuple(range(1, scores.ndim)))]
 
 

@@ -25,6 +25,12 @@ def dense_coefficients(model: Any) -> Floats:
     )
 
 
+def column_names(model: Any) -> list[str]:
+    if hasattr(model, "feature_names_in_"):
+        return list(map(str, model.feature_names_in_))
+    return [f"x{column}" for column in range(model.n_features_in_)]
+
+
 def top_class(classes: NDArray[Any], scores: Floats) -> NDArray[Any]:
     return classes.take((scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1))
 

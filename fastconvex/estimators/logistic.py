@@ -2,12 +2,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.arrays import Floats
 from ..solvers.driver import Solution, Stopping
+from . import arguments
 from .base import LinearClassifier
+from .inference import Inference, findings_for, kept_inference
 from .probabilities import log_probabilities, probabilities
 from .spellings import logistic_goal
+from .summary import Summary
 from .task import Goal, Task
 
 
@@ -55,6 +60,8 @@ class LogisticRegression(LinearClassifier):
     n_iter_ : array with each problem's iterations: of shape (1,), unless `multi_class="ovr"`
     """
 
+    _inference: Inference
+
     def __init__(
         self,
         penalty: str | None = "deprecated",
@@ -95,9 +102,11 @@ class LogisticRegression(LinearClassifier):
 
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
         self._finish_without_rows(solutions)
+        self._inference = kept_inference(task, solutions)
 
     def _finish_without_rows(self, solutions: list[Solution]) -> None:
         self.n_iter_ = np.array([len(solution.history) for solution in solutions], dtype=np.int32)
+        self._inference = None
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probabilities, in the order of `classes_`."""
@@ -106,3 +115,29 @@ class LogisticRegression(LinearClassifier):
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`, which stay finite however confident the model is."""
         return self._by_rows(X, partial(log_probabilities, one_vs_rest=self.multi_class == "ovr"))
+
+    def summary(
+        self,
+        X: Any = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        alpha: float = 0.05,
+    ) -> Summary:
+        """Coefficients, odds ratios, standard errors, z, p and intervals, at the exact optimum.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            The training data. A model with `C=inf` and up to 500 coefficients does not need it.
+        alpha : float, default=0.05
+            The intervals cover `1 - alpha`.
+
+        Raises
+        ------
+        ValueError
+            Where standard errors would have no meaning: with an L1 penalty, or separable classes.
+        """
+        check_is_fitted(self, "coef_")
+        alpha = arguments.fraction("alpha", alpha)
+        return Summary(self, findings_for(self, X, y, sample_weight), alpha)

@@ -22,7 +22,7 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
     l1_ratios : list of floats, optional
         The values of `l1_ratio` to try. By default only 0, the L2 penalty.
     cv : int, splitter or list of (train, test) rows, optional
-        By default five stratified folds.
+        By default five stratified folds, or fewer if the rows or groups are too few for five.
     scoring : str or callable, default="neg_log_loss"
         Any scikit-learn scorer. None is accuracy. `score` uses it too.
     rule : {"best", "1se"}, default="best"

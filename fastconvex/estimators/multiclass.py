@@ -101,7 +101,7 @@ class Multiclass(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC):
     def _noted(self, X: Any, reset: bool) -> Any:
         """Another library's estimator checks X itself, and may want text or a frame."""
         if reset:
-            vars(self).pop("n_features_in_", None)
+            self.__dict__.pop("n_features_in_", None)
         return validate_data(self, indexable(X)[0], reset=reset, skip_check_array=True)
 
     def _stack(self, fitted: dict[int, Any]) -> None:
@@ -120,7 +120,7 @@ class Multiclass(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC):
 
     def _sum_certificates(self, members: list[Any]) -> None:
         for name in "objective_", "gap_", "converged_":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if members and isinstance(self.estimator, LinearClassifier):
             self.objective_ = sum(member.objective_ for member in members)
             self.gap_ = relative_gap(self.objective_, sum(m.objective_ / (1 + m.gap_) for m in members))

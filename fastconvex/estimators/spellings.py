@@ -45,7 +45,7 @@ def logistic_path_goals(model: Any) -> list[Goal]:
     """For our LogisticRegressionCV: one goal to each of its l1_ratios."""
     if model.penalty in (None, "none"):
         raise ValueError("With no penalty there is no C to choose. Use LogisticRegression(C=inf).")
-    ratios = [None] if model.l1_ratios is None else model.l1_ratios
+    ratios: Any = [None] if model.l1_ratios is None else model.l1_ratios
     if np.ndim(ratios) != 1 or not len(ratios):
         raise ValueError(f"l1_ratios must be a list of numbers from 0 to 1, not {ratios!r}.")
     return [logistic_goal(model, 1.0, ratio) for ratio in ratios]

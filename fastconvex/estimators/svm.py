@@ -3,8 +3,8 @@ from functools import partial
 from typing import Any
 
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.arrays import Floats
 from ..solvers.driver import Solution, Stopping
