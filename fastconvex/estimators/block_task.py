@@ -1,31 +1,33 @@
 """A `Task` for data in blocks: a weighted sample in memory, and each block a task of its own when asked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from .._kernels.arrays import Floats, Indices
+from .._kernels.arrays import Floats, Indices, Labels
 from .._kernels.storage import storage_for
 from .._kernels.workers import Workers
 from ..problem.design import Design
 from ..problem.penalty import Penalty
+from ..solvers.blockwise.problem import ROW_BYTES, Part, stacked
 from ..solvers.blockwise.shared_passes import Question
 from ..solvers.blockwise.solve import solve_blocks
 from ..solvers.driver import Solution, Stopping
 from ..solvers.solve import solve_all
 from .blocks import Block
 from .inputs import Targets
-from .survey import Labelling, Survey, joined
+from .survey import Labelling, Survey
 from .task import Goal, Task
 
 # Rows in memory, whether a sample or a band: so many to a coefficient, within these limits.
 ROWS_PER_COEFFICIENT, FEWEST_ROWS, MOST_BYTES = 100, 5000, 32 * 2**20
 BAND_FACTOR = 3  # a band may have this many times the rows, in the same bytes
 FEWEST_OF_A_CLASS = 30  # expected in the sample, so that it misses none
-ROW_BYTES = 64  # that solvers hold for each row and output
 
 
 class BlockTask:
@@ -34,13 +36,19 @@ class BlockTask:
         outputs = len(survey.classes) if goal.multi_class != "ovr" and len(survey.classes) > 2 else 1
         room = MOST_BYTES / (survey.row_bytes + ROW_BYTES * outputs)
         wanted = min(max(FEWEST_ROWS, ROWS_PER_COEFFICIENT * (survey.n_columns + 1) * outputs), room)
-        self.wanted, self.room, self.is_whole = wanted, room, survey.n_rows <= wanted
-        rates = None if self.is_whole else _sampling_rates(survey.class_totals, wanted)
+        is_hard_margin = goal.C == math.inf and goal.loss != "logistic"  # its error must number the rows
+        self.wanted, self.room, self.is_whole = wanted, room, survey.n_rows <= wanted and not is_hard_margin
+        rates = None if survey.n_rows <= wanted else _sampling_rates(survey.class_totals, wanted)
         draw = partial(_draw, survey.labelling, rates, goal.fit_intercept)
         parts, centred = survey.blocks._total(draw, survey.workers)
-        X, targets = joined(parts)
+        matrices, labels, weights, numbers = zip(*parts, strict=True)
+        X, self.numbers = stacked(matrices), np.concatenate(numbers)
+        targets = Targets(
+            survey.classes, survey.present, np.concatenate(labels), np.concatenate(weights), None
+        )
         centre = storage_for(X, goal.fit_intercept).centre
-        if not self.is_whole:  # a sparse column can be centred only if every row of every block stores it
+        # A sparse column can be centred only if every row of every block stores it.
+        if sp.issparse(X) and not self.is_whole:
             centre *= np.bincount(np.concatenate(centred), minlength=len(centre)) == len(centred)
         self.sample = Task(goal, X, targets, survey.workers, centre)
         self.recipe = _Recipe(replace(goal, class_weight=None), survey.labelling, centre)
@@ -53,12 +61,14 @@ class BlockTask:
         def one_pass(questions: Sequence[Question]) -> Any:
             return survey.blocks._total(partial(self.recipe.answer, questions), survey.workers)
 
+        def make_sample(number: int) -> Part:
+            problem = self.sample.problem(number)
+            return Part(problem.design, problem.loss, problem.penalty, numbers=self.numbers)
+
         def band_rows(sharers: int) -> int:
             return int(min(BAND_FACTOR * self.wanted, self.room / sharers))
 
-        return solve_blocks(
-            self.sample.problem, survey.n_rows, band_rows, one_pass, starts, stopping, verbose
-        )
+        return solve_blocks(make_sample, survey.n_rows, band_rows, one_pass, starts, stopping, verbose)
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,11 @@ class _Recipe:
         if not len(targets.labels):
             return None
         task = Task(self.goal, block.X, targets, Workers(), self.centre)
-        return tuple(ask(replace(task.problem(number), penalty=Penalty())) for number, ask in questions)
+        numbers = block.rows if targets.rows is None else block.rows[targets.rows]
+        return tuple(
+            ask(Part(task.design, task.problem(number).loss, Penalty(), numbers=numbers))
+            for number, ask in questions
+        )
 
 
 def _sampling_rates(class_totals: Floats, wanted: float) -> Floats:
@@ -85,19 +99,16 @@ def _sampling_rates(class_totals: Floats, wanted: float) -> Floats:
 
 def _draw(
     labelling: Labelling, rates: Floats | None, intercept: bool, block: Block
-) -> tuple[list[tuple[Any, Targets]], list[Indices]]:
+) -> tuple[list[tuple[Any, Labels, Floats, Indices]], list[Indices]]:
     """A block's part of the sample, and the columns that it would centre. Without rates, all its rows."""
     targets, storage = labelling.targets(block), storage_for(block.X, intercept)
-    leverage = _leverage(Design(storage, intercept, Workers()))
-    rows, weights = np.arange(len(targets.labels)), targets.weights
-    if rates is not None:
-        boosts = (1 + (leverage if targets.rows is None else leverage[targets.rows])) / 2
-        chances = np.minimum(boosts * rates[targets.labels] * (1.0 if weights is None else weights), 1)
-        rows = np.flatnonzero(np.random.default_rng(block.number).random(len(chances)) < chances)
-        weights = (1.0 if weights is None else weights[rows]) / chances[rows]
-    drawn = Targets(targets.classes, targets.present, targets.labels[rows], weights, None)
-    X = block.X[rows if targets.rows is None else targets.rows[rows]]
-    return [(X, drawn)], [np.flatnonzero(storage.centre)]
+    rows = np.arange(len(block.rows)) if targets.rows is None else targets.rows
+    weights = np.ones(len(rows)) if targets.weights is None else targets.weights
+    boosts = (1 + _leverage(Design(storage, intercept, Workers()))[rows]) / 2
+    chances = np.ones(len(rows)) if rates is None else np.minimum(boosts * rates[targets.labels] * weights, 1)
+    kept = np.flatnonzero(np.random.default_rng(block.rows[0]).random(len(rows)) < chances)
+    drawn = block.X[rows[kept]], targets.labels[kept], weights[kept] / chances[kept], block.rows[rows[kept]]
+    return [drawn], [np.flatnonzero(storage.centre)]
 
 
 def _leverage(design: Design) -> Floats:

@@ -1,5 +1,6 @@
 """Data that is not in memory, as `fit` sees it: blocks of rows that can be asked for sums."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.arrays import Floats, Labels
+from .._kernels.arrays import Floats, Indices, Labels
 from .._kernels.blas import single_threaded_blas
 from .._kernels.workers import Workers
 from .inputs import checked_labels, checked_weights, encoded
@@ -18,16 +19,16 @@ Answer = TypeVar("Answer")
 
 
 class BlockLabels(NamedTuple):
-    names: NDArray[Any]  # of the classes in this block
+    names: NDArray[Any]  # of at least the classes in this block
     codes: Labels  # places in `names`
     weights: Floats | None
 
 
 @dataclass(frozen=True)
 class Block:
-    number: int
     X: Any  # a float array or checked CSR matrix, with at least one row
     labels: BlockLabels
+    rows: Indices  # their numbers in the whole data
 
 
 class Blocks(ABC):
@@ -37,13 +38,21 @@ class Blocks(ABC):
     def _total(self, question: Callable[[Block], Answer], workers: Workers) -> Answer:
         """One pass: every block's answer, `added` in an order that the workers do not change."""
 
-    @abstractmethod
-    def _mixed(self, random: np.random.Generator) -> Iterator[list[Block]]:
-        """Every row once, in groups of small blocks from all over the data."""
-
     def _with(self, y: Any, sample_weight: Any) -> "Blocks":
         """These blocks, with what else was passed to `fit`."""
         return self
+
+
+class LocalBlocks(Blocks):
+    """Blocks that this process reads, so that a method can take rows one after another."""
+
+    @abstractmethod
+    def _mixed(self, random: np.random.Generator) -> Iterator[Block]:
+        """One pass, in blocks whose rows come from all over the data."""
+
+    @abstractmethod
+    def _zeros(self, width: int) -> Floats:
+        """An array with a row to each of the data's, which need not fit in memory."""
 
 
 def comes_in_blocks(X: Any) -> bool:
@@ -56,6 +65,15 @@ def blocks_of(X: Any, y: Any, sample_weight: Any) -> Blocks:
     from .dask_blocks import DaskBlocks
 
     return DaskBlocks(X, y, sample_weight)
+
+
+def local_blocks_of(X: Any, y: Any, sample_weight: Any) -> Blocks:
+    if is_dask(X):
+        raise TypeError(
+            "Stochastic gradient descent visits one row after another, so it cannot use a Dask collection. "
+            "Use LogisticRegression or LinearSVM, which need only a few rounds, or fastconvex.stream."
+        )
+    return blocks_of(X, y, sample_weight)
 
 
 def refuse_blocks(estimator: object, X: Any) -> None:
@@ -82,13 +100,16 @@ def block_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 def answered(question: Callable[[Block], Answer], block: Block) -> Answer:
     # Trial steps may overflow. Whatever is kept is checked.
-    with naming_block(block.number), single_threaded_blas(), np.errstate(all="ignore"):
+    with naming_rows(block.rows[0]), single_threaded_blas(), np.errstate(all="ignore"):
         return question(block)
 
 
 @contextmanager
-def naming_block(number: int) -> Iterator[None]:
+def naming_rows(first: int) -> Iterator[None]:
+    """A block's checks count rows from its start, and the user from the data's."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"In block {number}, counting rows from its start: {error}") from error
+        message = re.sub(r"(?<=at row )\d+", lambda row: str(first + int(row[0])), str(error))
+        error.args = (message,)
+        raise

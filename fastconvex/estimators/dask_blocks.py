@@ -3,7 +3,7 @@
 Only this file imports Dask, and only a Dask collection leads here.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -17,7 +17,7 @@ from sklearn.utils import check_array
 from .._kernels.workers import Workers
 from ..problem.sparse_input import checked_csr
 from ..solvers.blockwise.problem import added
-from .blocks import Answer, Block, BlockLabels, Blocks, answered, block_labels, is_dask, naming_block
+from .blocks import Answer, Block, BlockLabels, Blocks, answered, block_labels, is_dask, naming_rows
 from .inputs import FLOATS, checked_labels, checked_weights
 
 FAN_IN = 8  # of the tree of sums
@@ -29,8 +29,11 @@ class DaskBlocks(Blocks):
             raise ValueError(f"X must have 2 dimensions, rows and columns, but it has {X.ndim}.")
         if not isinstance(X, da.Array) and all(isinstance(name, str) for name in X.columns):
             self.feature_names = list(X.columns)
+        # Checking a float array returns it as it is, and Dask would count that memory twice.
+        self.is_checked = not (isinstance(X, da.Array) and type(X._meta) is np.ndarray and X.dtype in FLOATS)
+        matrices = list(map(dask.delayed(_matrix), _parts(X))) if self.is_checked else _parts(X)
         # X and y are computed together, so a source that they share is read once, in one order.
-        matrices, y_parts, weight_parts = _kept([_matrices(X), _parts(y), _parts(sample_weight)])
+        matrices, y_parts, weight_parts = _kept([matrices, _parts(y), _parts(sample_weight)])
         lengths, y_lengths, weight_lengths = dask.compute(
             _lengths(X, matrices), _lengths(y, y_parts), _lengths(sample_weight, weight_parts)
         )
@@ -42,24 +45,19 @@ class DaskBlocks(Blocks):
             sample_weight = checked_weights(sample_weight, n_rows)
         ys = _aligned("y", y, y_parts, y_lengths, lengths)
         weights = _aligned("sample_weight", sample_weight, weight_parts, weight_lengths, lengths)
-        numbers = [number for number, length in enumerate(lengths) if length]
-        labels = _kept([dask.delayed(_labels)(n, ys[n], weights[n], lengths[n]) for n in numbers])
-        self.blocks = [(number, matrices[number], own) for number, own in zip(numbers, labels, strict=True)]
+        firsts = np.cumsum([0, *lengths]).tolist()
+        filled = [number for number, length in enumerate(lengths) if length]
+        labels = _kept([dask.delayed(_labels)(ys[n], weights[n], firsts[n], lengths[n]) for n in filled])
+        self.blocks = [(matrices[n], own, firsts[n]) for n, own in zip(filled, labels, strict=True)]
 
     def _total(self, question: Callable[[Block], Answer], workers: Workers) -> Answer:
         shared, answer = dask.delayed(question, traverse=False), dask.delayed(_answer)
-        sums = [answer(shared, *block) for block in self.blocks]
+        sums = [answer(shared, self.is_checked, *block) for block in self.blocks]
         while len(sums) > 1:
             sums = [
                 dask.delayed(_sum)(*sums[first : first + FAN_IN]) for first in range(0, len(sums), FAN_IN)
             ]
         return sums[0].compute(optimize_graph=False)
-
-    def _mixed(self, random: np.random.Generator) -> Iterator[list[Block]]:
-        raise TypeError(
-            "Stochastic gradient descent visits one row after another, so it cannot use a Dask collection. "
-            "Use LogisticRegression or LinearSVM, or fastconvex.stream."
-        )
 
 
 def _kept(tasks: list[Any]) -> Any:
@@ -76,10 +74,6 @@ def _parts(rows: Any) -> list[Any]:
         whole_rows = rows.rechunk({1: -1}) if rows.ndim > 1 else rows
         return list(whole_rows.to_delayed(optimize_graph=False).ravel())
     return rows.to_delayed(optimize_graph=False)
-
-
-def _matrices(X: Any) -> list[Any]:
-    return [dask.delayed(_matrix)(number, part) for number, part in enumerate(_parts(X))]
 
 
 def _lengths(rows: Any, parts: list[Any]) -> Any:
@@ -112,24 +106,32 @@ def _cut(parts: list[Any], start: int, stop: int) -> Any:
     return np.concatenate([np.asarray(part) for part in parts if len(part)])[start:stop]
 
 
-def _matrix(number: int, X: Any) -> Any:
+def _matrix(X: Any) -> Any:
     if not X.shape[0]:
         return X
-    with naming_block(number):
-        if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
-            X = X.to_scipy_sparse()
-        dtype = "numeric" if sp.issparse(X) else FLOATS
-        X = check_array(X, accept_sparse=True, dtype=dtype, ensure_all_finite=False)
-        return checked_csr(X, Workers()) if sp.issparse(X) else np.require(X, requirements="A")
+    if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
+        X = X.to_scipy_sparse()
+    X = check_array(
+        X, accept_sparse=True, dtype="numeric" if sp.issparse(X) else FLOATS, ensure_all_finite=False
+    )
+    return checked_csr(X, Workers()) if sp.issparse(X) else np.require(X, requirements="A")
 
 
-def _labels(number: int, y: Any, sample_weight: Any, n_rows: int) -> BlockLabels:
-    with naming_block(number):
+def _labels(y: Any, sample_weight: Any, first: int, n_rows: int) -> BlockLabels:
+    with naming_rows(first):
         return block_labels(y, sample_weight, n_rows)
 
 
-def _answer(question: Callable[[Block], Answer], number: int, X: Any, labels: BlockLabels) -> Answer:
-    return answered(question, Block(number, X, labels))
+def _answer(
+    question: Callable[[Block], Answer], is_checked: bool, X: Any, labels: BlockLabels, first: int
+) -> Answer:
+    if (n_rows := len(labels.codes)) != X.shape[0]:
+        raise ValueError(
+            f"The block of X from row {first} should have {n_rows} rows, but it has {X.shape[0]}."
+        )
+    return answered(
+        question, Block(X if is_checked else _matrix(X), labels, np.arange(first, first + n_rows))
+    )
 
 
 def _sum(*answers: Any) -> Any:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from .._kernels.arrays import Floats, Indices
 from .._kernels.workers import Workers
-from ..solvers.blockwise.problem import stacked
-from .blocks import Answer, Block, Blocks
+from .blocks import Answer, Block, Blocks, LocalBlocks
 from .inputs import Targets, checked_targets, class_factors
 
 
@@ -37,8 +36,8 @@ class Labelling:
 
 
 class _Tally(NamedTuple):
-    n_columns: int
-    row_bytes: float
+    shape: tuple[int, int]
+    size: int  # in bytes
     names: NDArray[Any]
     counts: Floats  # of each name's rows with weight
     totals: Floats  # of their weights
@@ -50,7 +49,8 @@ class Survey:
     def __init__(self, blocks: Blocks, class_weight: Any, workers: Workers) -> None:
         self.blocks, self.workers = blocks, workers
         tallies = blocks._total(_tally, workers)
-        widths, row_bytes, names, counts, totals = zip(*tallies, strict=True)
+        shapes, sizes, names, counts, totals = zip(*tallies, strict=True)
+        lengths, widths = zip(*shapes, strict=True)
         if len(set(widths)) > 1:
             raise ValueError(f"The blocks of X have from {min(widths)} to {max(widths)} columns.")
         if len({part.dtype.kind in "OUS" for part in names}) > 1:
@@ -66,8 +66,8 @@ class Survey:
         self.labelling = Labelling(self.classes, self.present, factors)
         self.class_totals = (factors * by_class)[self.present]
         self.n_rows = int(np.bincount(places, np.concatenate(counts))[self.present].sum())
-        self.n_columns = widths[0]
-        self.row_bytes = float(np.average(row_bytes, weights=[part.sum() for part in counts]))
+        self.n_all_rows, self.n_columns = sum(lengths), widths[0]  # those without weight too
+        self.row_bytes = sum(sizes) / self.n_all_rows
 
     def name_columns(self, estimator: Any) -> None:
         estimator.n_features_in_ = self.n_columns
@@ -81,25 +81,18 @@ class Survey:
 
     def shuffled(self, random: np.random.Generator) -> Iterator[tuple[Any, Targets]]:
         """Every row with weight, once, in pieces that each come from all over the data."""
-        for group in self.blocks._mixed(random):
-            parts = [_on_weighted_rows(self.labelling, lambda *both: both, block) for block in group]
-            if any(parts):
-                yield joined([part for part in parts if part])
-
-
-def joined(parts: list[tuple[Any, Targets]]) -> tuple[Any, Targets]:
-    matrices, targets = zip(*parts, strict=True)
-    first, labels = targets[0], np.concatenate([part.labels for part in targets])
-    weights = None if first.weights is None else np.concatenate([part.weights for part in targets])
-    return stacked(matrices), Targets(first.classes, first.present, labels, weights, None)
+        assert isinstance(self.blocks, LocalBlocks)
+        for block in self.blocks._mixed(random):
+            if piece := _on_weighted_rows(self.labelling, lambda *both: both, block):
+                yield piece
 
 
 def _tally(block: Block) -> list[_Tally]:
     X, (names, codes, weights) = block.X, block.labels
     size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if sp.issparse(X) else X.nbytes
-    totals = np.bincount(codes, weights).astype(np.float64)
-    counts = totals if weights is None else np.bincount(codes, weights > 0).astype(np.float64)
-    return [_Tally(X.shape[1], size / X.shape[0], names, counts, totals)]
+    totals = np.bincount(codes, weights, len(names)).astype(np.float64)
+    counts = totals if weights is None else np.bincount(codes, weights > 0, len(names)).astype(np.float64)
+    return [_Tally(X.shape, size, names, counts, totals)]
 
 
 def _on_weighted_rows(labelling: Labelling, question: Callable[[Any, Targets], Any], block: Block) -> Any:

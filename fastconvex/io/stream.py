@@ -3,26 +3,30 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from threading import Lock
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.arrays import Floats
+from .._kernels.arrays import Floats, Labels
 from .._kernels.workers import Workers
-from ..estimators.blocks import Answer, Block, BlockLabels, Blocks, answered, block_labels, naming_block
+from ..estimators.blocks import Answer, Block, BlockLabels, LocalBlocks, answered, block_labels, naming_rows
 from ..estimators.inputs import checked_weights
-from ..solvers.blockwise.problem import added
-from .block_cache import BlockCache
+from ..solvers.blockwise.curvature import answer_bytes
+from ..solvers.blockwise.problem import ROW_BYTES, added
+from .block_cache import BlockCache, Span
 from .choices import Choices, FilePath, FilePaths
 from .encoding import Encoding
 from .pieces import Pieces, read_pieces
 
-STRIPES = 64  # that a block is cut into, and that a shuffled piece is made of
+BLOCK_BYTES = 8 * 2**20, 96 * 2**20  # the smaller stays in cache; the larger outweighs a large answer
+STRIPES = 64  # that a mixed block is made of
+MOST_CLASSES = 100_000
 
 
-class Stream(Blocks):
+class Stream(LocalBlocks):
     """Parsed files, kept on disk. Pass it to `fit` without y, or to `predict`.
 
     Attributes
@@ -31,49 +35,60 @@ class Stream(Blocks):
     encoding, notes
         As for `read_table`.
     passes : int
-        How often fits and predictions have gone through the blocks, though some read only the labels.
+        How often fits and predictions have gone through the rows. A fit's first pass reads only labels.
     """
 
     def __init__(self, pieces: Pieces, cache: BlockCache) -> None:
-        self._cache, self._names = cache, list[NDArray[Any]]()
+        self._cache, self._code_of, self._names = cache, dict[Any, int](), np.empty(0)
+        self._passes = [0]  # shared with weighted copies
         self._weights: Floats | None = None
-        for number, (X, y) in enumerate(pieces):
-            if y is None:
-                cache.append(X, np.empty(0, np.int32))
-                continue
-            with naming_block(number):
-                labels = block_labels(y, None, X.shape[0])
-            self._names.append(labels.names)
-            cache.append(X, labels.codes)
-        self._starts = np.cumsum([0, *(entry.shape[0] for entry in cache.entries)])
-        self.shape = int(self._starts[-1]), pieces.n_features
+        for X, y in pieces:
+            cache.append(X, np.empty(0, np.int32) if y is None else self._codes(y))
+        self.shape = cache.n_rows, pieces.n_features
         self.encoding, self.notes = pieces.encoding, pieces.notes
 
     @property
     def passes(self) -> int:
-        return self._cache.passes
+        return self._passes[0]
 
     def pieces(self) -> Iterator[tuple[Any, NDArray[Any] | None]]:
         """X and y, a read-only block at a time, in the files' order. y is None if there are no labels."""
-        for number in self._next_pass():
-            X, codes = self._cache.read(number)
-            yield X, self._names[number][codes] if self._has_labels else None
-
-    def map_rows(self, function: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
-        """A function's results for each block of X, joined in memory."""
-        return np.concatenate([function(X) for X, _ in self.pieces()])
+        for span in self._next_pass():
+            y = self._names[self._cache.codes.read([span])] if self._has_labels else None
+            yield self._cache.matrix([span]), y
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
             "This needs the data in memory, and cannot use a stream. Read the file with read_table."
         )
 
+    def map_rows(self, function: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
+        """A function's results for each block of X, joined in memory."""
+        results = []
+        for span in self._next_pass():
+            with naming_rows(span[0]):
+                results.append(function(self._cache.matrix([span])))
+        return np.concatenate(results)
+
     def __repr__(self) -> str:
         return f"<Stream of {self.shape[0]:,} rows and {self.shape[1]:,} features>"
 
     @property
     def _has_labels(self) -> bool:
-        return len(self._names) == len(self._cache.entries)
+        return self._cache.codes.length == self.shape[0]
+
+    def _codes(self, y: NDArray[Any]) -> Labels:
+        """Classes are numbered as they first appear."""
+        with naming_rows(self._cache.n_rows):
+            names, codes, _ = block_labels(y, None, len(y))
+        code_of, known = self._code_of, len(self._code_of)
+        places = np.array([code_of.setdefault(name, len(code_of)) for name in names.tolist()], np.int32)
+        if len(code_of) > MOST_CLASSES:
+            raise ValueError(
+                f"The target has over {MOST_CLASSES:,} different values. Is it the right column?"
+            )
+        self._names = np.concatenate([self._names, names[places >= known]]) if known else names
+        return places[codes]
 
     def _with(self, y: Any, sample_weight: Any) -> "Stream":
         if y is not None:
@@ -86,41 +101,41 @@ class Stream(Blocks):
 
     def _total(self, question: Callable[[Block], Answer], workers: Workers) -> Answer:
         total: Any = None
-        early, summed, lock = dict[int, Answer](), 0, Lock()
+        spans, early, summed, lock = self._next_pass(), dict[int, Answer](), 0, Lock()
 
         def add_in_order(number: int) -> None:
             nonlocal total, summed
-            answer = answered(question, self._block(number))
+            answer = answered(question, self._block([spans[number]]))
             with lock:
                 early[number] = answer
                 while summed in early:
                     total, summed = added(total, early.pop(summed)), summed + 1
 
-        workers.map(add_in_order, self._next_pass())
+        workers.map(add_in_order, range(len(spans)))
         return total
 
-    def _mixed(self, random: np.random.Generator) -> Iterator[list[Block]]:
-        # The stripes, in the files' order, fall into as many stretches as a piece takes: one from each.
-        stripes = np.arange(STRIPES * len(self._next_pass())).reshape(STRIPES, -1)
-        for chosen in random.permuted(stripes, axis=1).T:
-            yield [stripe for place in chosen if (stripe := self._stripe(*divmod(int(place), STRIPES)))]
+    def _mixed(self, random: np.random.Generator) -> Iterator[Block]:
+        # The stripes, in the files' order, fall into as many stretches as a block takes: one from each.
+        self._passes[0] += 1
+        edges = self._cache.edges(BLOCK_BYTES[0], ROW_BYTES, STRIPES)
+        for chosen in random.permuted(np.arange(len(edges) - 1).reshape(STRIPES, -1), axis=1).T:
+            if spans := [(int(edges[k]), int(edges[k + 1])) for k in chosen if edges[k] < edges[k + 1]]:
+                yield self._block(spans)
 
-    def _next_pass(self) -> range:
-        self._cache.passes += 1
-        return range(len(self._cache.entries))
+    def _zeros(self, width: int) -> Floats:
+        return self._cache.zeros(width)
 
-    def _block(self, number: int) -> Block:
-        X, codes = self._cache.read(number)
-        weights = None if self._weights is None else self._weights[slice(*self._starts[number : number + 2])]
-        return Block(number, X, BlockLabels(self._names[number], codes, weights))
+    def _next_pass(self) -> list[Span]:
+        self._passes[0] += 1
+        outputs = len(self._names) if len(self._names) > 2 else 1
+        size = float(np.clip(4 * answer_bytes((self.shape[1] + 1, outputs)), *BLOCK_BYTES))
+        return list(pairwise(np.unique(self._cache.edges(size, ROW_BYTES * outputs)).tolist()))
 
-    def _stripe(self, number: int, place: int) -> Block | None:
-        """A copy, so that the block is not kept mapped."""
-        block = self._block(number)
-        names, codes, weights = block.labels
-        rows = np.arange(len(codes) * place // STRIPES, len(codes) * (place + 1) // STRIPES)
-        labels = BlockLabels(names, codes[rows], None if weights is None else weights[rows])
-        return Block(number, block.X[rows], labels) if len(rows) else None
+    def _block(self, spans: list[Span]) -> Block:
+        rows = np.concatenate([np.arange(*span) for span in spans])
+        weights = None if self._weights is None else self._weights[rows]
+        labels = BlockLabels(self._names, self._cache.codes.read(spans), weights)
+        return Block(self._cache.matrix(spans), labels, rows)
 
 
 def stream(
@@ -136,7 +151,7 @@ def stream(
 ) -> Stream:
     """Prepare files that may be larger than memory, for `fit` or `predict`.
 
-    They are parsed here, once, into a temporary binary file that lasts as long as the result does.
+    They are parsed here, once, into temporary binary files that last as long as the result does.
 
     Parameters
     ----------
@@ -144,7 +159,7 @@ def stream(
     target, encoding, numeric, categorical, ignore, decimal
         As in `read_table`, which reads the same formats.
     cache_dir : str or path, optional
-        The folder for the binary file; by default the system's temporary one. It needs 8 bytes to a
+        The folder for the binary files; by default the system's temporary one. They need 8 bytes to a
         number, or 12 to a stored entry of sparse data, and should be on a disk, not in memory.
 
     Returns

@@ -22,7 +22,7 @@ from ...problem.losses import Loss, MarginLoss
 from ...problem.objective import Problem
 from ..driver import Iterate, Proof, Solution, Stopping
 from ..solve import solve_all
-from .problem import BlockProblem, stacked
+from .problem import BlockProblem, Part, stacked
 from .proof import bare_bound
 from .questions import loss_at
 
@@ -34,6 +34,7 @@ class Rows(NamedTuple):
     X: Any
     costs: Floats
     labels: Labels
+    numbers: Indices  # -1 for a mean row
 
 
 class Band(NamedTuple):
@@ -80,13 +81,15 @@ def solved(smaller: Problem, tol: float, start: Floats | None) -> Solution:
     return solve_all(lambda _: smaller, [start], stopping, smaller.design.workers)[0]
 
 
-def copied(block: Problem, rows: Indices) -> Rows:
+def copied(block: Part, rows: Indices) -> Rows:
     design = block.design.take(rows)
-    return Rows(design.storage.X[design.rows], block.loss.costs[rows], block.loss.labels[rows])
+    return Rows(
+        design.storage.X[design.rows], block.loss.costs[rows], block.loss.labels[rows], block.numbers[rows]
+    )
 
 
-def joined(problem: BlockProblem, parts: list[Rows]) -> Problem:
-    matrices, costs, labels = zip(*parts, strict=True)
+def joined(problem: BlockProblem, parts: list[Rows]) -> Part:
+    matrices, costs, labels, numbers = zip(*parts, strict=True)
     loss, like = problem.sample.loss, problem.sample.design
     whole: Loss
     if isinstance(loss, MarginLoss):
@@ -94,7 +97,7 @@ def joined(problem: BlockProblem, parts: list[Rows]) -> Problem:
     else:
         whole = replace(loss, costs=np.concatenate(costs), labels=np.concatenate(labels))
     design = Design(storage_for(stacked(matrices), like.intercept), like.intercept, like.workers)
-    return Problem(design, whole, problem.penalty)
+    return Part(design, whole, problem.penalty, numbers=np.concatenate(numbers))
 
 
 def _value(smaller: Problem, theta: Floats) -> float:
@@ -117,10 +120,10 @@ def _mean_rows(folded: Floats | None, centre: Floats) -> list[Rows]:
         return []
     labels = np.flatnonzero(folded[-1]).astype(np.int32)
     costs = folded[-1, labels]
-    return [Rows((folded[:-1, labels] / costs).T + centre, costs, labels)]
+    return [Rows((folded[:-1, labels] / costs).T + centre, costs, labels, np.full(len(labels), -1))]
 
 
-def _draw(column_weights: Floats, share: float, seed: int, theta: Floats, block: Problem) -> Band:
+def _draw(column_weights: Floats, share: float, seed: int, theta: Floats, block: Part) -> Band:
     design, loss = block.design, block.loss
     scores = design.finite(design.scores(theta))
     margins, costs = loss.margins(scores), loss.costs
@@ -128,7 +131,7 @@ def _draw(column_weights: Floats, share: float, seed: int, theta: Floats, block:
     # The margins of outliers, and of rows in rare categories, are the least certain.
     distances = (beyond + 1e-9) / np.sqrt(design.row_squares(column_weights) + 1e-300)
     chances = _chances(distances, share * design.n_rows)
-    random = np.random.default_rng([seed, design.n_rows])
+    random = np.random.default_rng([seed, block.numbers[0]])
     near = np.flatnonzero(random.random(design.n_rows) < chances)
     stand_ins, folded, refolded = costs[near] / chances[near], None, None
     if loss.kind == "hinge":

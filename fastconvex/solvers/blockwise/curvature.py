@@ -28,6 +28,12 @@ def matrix_columns(shape: tuple[int, int]) -> int | None:
     return min(side - 1, int((HEAVY_ENTRIES / width) ** 0.5))
 
 
+def answer_bytes(shape: tuple[int, int]) -> int:
+    """The most that one block's sums take, for a theta of this shape."""
+    (side, width), columns = shape, matrix_columns(shape)
+    return 8 * (4 * side * width + ((side * width) ** 2 if columns is None else width * (columns + 1) ** 2))
+
+
 @dataclass(frozen=True)
 class Curvature:
     matrices: Floats

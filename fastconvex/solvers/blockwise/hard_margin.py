@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from ..._kernels.arrays import Floats
+from ..._kernels.arrays import Floats, Indices
 from ...problem.duality import EPSILON
-from ...problem.objective import Problem
 from ..driver import Iterates
+from ..separation import NotSeparableError
 from .band import Rows, copied, joined, proved, solved
-from .problem import BlockProblem
+from .problem import BlockProblem, Part
 
 IDLE = 1e-9  # a dual, relative to the largest, below which its row is let go
 
@@ -22,7 +22,10 @@ IDLE = 1e-9  # a dual, relative to the largest, below which its row is let go
 def hard_margin(problem: BlockProblem, tol: float) -> Iterates:
     smaller, design, bound = problem.sample, problem.sample.design, 0.0
     while True:
-        solution = solved(smaller, tol, None)
+        try:
+            solution = solved(smaller, tol, None)
+        except NotSeparableError as error:
+            raise _inseparable(np.unique(smaller.numbers[error.rows])) from None
         theta = design.centred(solution.theta)
         worst, margins = problem.ask(partial(_worst_rows, theta, problem.most_rows / problem.n_rows))
         # Leave room for rounding, as `separation.best_scaling` does.
@@ -37,7 +40,17 @@ def hard_margin(problem: BlockProblem, tol: float) -> Iterates:
         smaller = joined(problem, [copied(smaller, np.flatnonzero(pulls >= IDLE * pulls.max())), *worst])
 
 
-def _worst_rows(theta: Floats, share: float, block: Problem) -> tuple[list[Rows], list[float]]:
+def _inseparable(rows: Indices) -> NotSeparableError:
+    named = np.array2string(rows, separator=", ", threshold=12, max_line_width=200)
+    error = NotSeparableError(
+        f"No hyperplane separates the classes, even in just the rows {named}. "
+        "So there is no hard margin. Use a finite C for a soft margin."
+    )
+    error.rows = rows
+    return error
+
+
+def _worst_rows(theta: Floats, share: float, block: Part) -> tuple[list[Rows], list[float]]:
     margins = block.loss.margins(block.design.finite(block.design.scores(theta)))
     count = min(math.ceil(share * len(margins)), len(margins))
     return [copied(block, np.sort(np.argpartition(margins, count - 1)[:count]))], [margins.min()]

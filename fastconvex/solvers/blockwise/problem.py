@@ -11,21 +11,31 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from ..._kernels.arrays import Indices
 from ...problem.objective import Problem
 from ...problem.penalty import Penalty
 
 Answer = TypeVar("Answer")
 
+ROW_BYTES = 64  # that solvers hold for each row and output
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part(Problem):
+    """The problem of some rows."""
+
+    numbers: Indices  # of those rows, in the whole data
+
 
 class Ask(Protocol):
     """One pass: the sum of every block's answer."""
 
-    def __call__(self, question: Callable[[Problem], Answer], /) -> Answer: ...
+    def __call__(self, question: Callable[[Part], Answer], /) -> Answer: ...
 
 
 @dataclass(frozen=True)
 class BlockProblem:
-    sample: Problem  # weighted rows in memory, with the true penalty and the blocks' centre
+    sample: Part  # weighted rows in memory, with the true penalty and the blocks' centre
     n_rows: int
     most_rows: int  # that may be held in memory
     ask: Ask

@@ -12,11 +12,10 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ...problem.duality import Bound, best_multiple
 from ...problem.losses import EVERY_ROW
-from ...problem.objective import Problem
 from ...problem.penalty import Penalty
 from ..driver import Proof, Reason
 from ..unpenalised import FLAT, MOVING, margin_gains
-from .problem import BlockProblem
+from .problem import BlockProblem, Part
 from .questions import Place, hessian_at, sampled
 from .softening import smooth
 from .step import Step
@@ -70,7 +69,7 @@ def balanced(combined: Floats, class_sums: Floats) -> tuple[float, Floats]:
     return 1 / (1 + odds), (combined + odds * other[:, -width:]) / (1 + odds)
 
 
-def _move_duals(place: Place, step: Step, penalty: Penalty, block: Problem) -> DualSums:
+def _move_duals(place: Place, step: Step, penalty: Penalty, block: Part) -> DualSums:
     problem, design, loss = smooth(block, place.softening), block.design, block.loss
     scores, change = np.hsplit(design.scores(np.hstack([place.theta, step.direction])), 2)
     scores, duals = np.ascontiguousarray(scores), np.empty(scores.shape)

@@ -10,6 +10,7 @@ from ...problem.objective import Problem
 from ..hessian import Hessian
 from ..preconditioner import hessian_matrix
 from ..sampling import sample_rows
+from .problem import Part
 from .softening import Softening, smooth
 
 
@@ -33,7 +34,7 @@ class Measures(NamedTuple):
     curvature: Floats  # summed: plain, amplified, per unit of cost, and the square of the last
 
 
-def measure(place: Place, block: Problem) -> Measures:
+def measure(place: Place, block: Part) -> Measures:
     """The objective with its gradient and Hessian."""
     problem = smooth(block, place.softening)
     point = problem.evaluate(place.theta)
@@ -77,7 +78,7 @@ def hessian_at(problem: Problem, scores: Floats) -> Hessian:
     return Hessian(problem.design.take(rows), curvature[rows], problem.penalty, rows)
 
 
-def sampled(place: Place, block: Problem, hessian: Hessian) -> Hessian:
+def sampled(place: Place, block: Part, hessian: Hessian) -> Hessian:
     """The same rows whenever it is asked for the same place, which a proof relies on.
 
     Unlike in `Hessian.sampled`, no chance is tiny: a proof cannot move a row's dual for very many others.
@@ -87,7 +88,7 @@ def sampled(place: Place, block: Problem, hessian: Hessian) -> Hessian:
         return hessian
     by_row = hessian.row_diagonals.sum(axis=1)
     roots = np.sqrt(by_row)
-    rows, factors = sample_rows(roots + roots.mean() / 4 + 1e-300, wanted, seed=block.design.n_rows % 2**20)
+    rows, factors = sample_rows(roots + roots.mean() / 4 + 1e-300, wanted, seed=int(block.numbers[0]))
     return Hessian(
         hessian.design.take(rows),
         hessian.curvature[rows] * factors[:, None],

@@ -11,11 +11,10 @@ from queue import SimpleQueue
 from threading import Semaphore
 from typing import Any, TypeAlias, TypeVar
 
-from ...problem.objective import Problem
-from .problem import Ask
+from .problem import Ask, Part
 
 Result = TypeVar("Result")
-Question: TypeAlias = tuple[int, Callable[[Problem], Any]]  # with the number of the problem that it is for
+Question: TypeAlias = tuple[int, Callable[[Part], Any]]  # with the number of the problem that it is for
 OnePass: TypeAlias = Callable[[Sequence[Question]], Sequence[Any]]
 
 
@@ -29,7 +28,7 @@ def share_passes(
     replies = {number: SimpleQueue[Any]() for number in numbers}
     turns = Semaphore(threads)
 
-    def ask(number: int, question: Callable[[Problem], Any]) -> Any:
+    def ask(number: int, question: Callable[[Part], Any]) -> Any:
         waiting.put((number, question))
         turns.release()
         reply = replies[number].get()

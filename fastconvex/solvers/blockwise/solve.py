@@ -15,10 +15,10 @@ from ..preconditioner import level
 from ..progress import ProgressBar
 from ..solve import solve_all
 from .band import band_rounds
-from .curvature import MOST_ENTRIES, matrix_columns
+from .curvature import MOST_ENTRIES, answer_bytes
 from .hard_margin import hard_margin
 from .newton import newton_on_blocks
-from .problem import Ask, BlockProblem
+from .problem import Ask, BlockProblem, Part
 from .questions import loss_at
 from .shared_passes import OnePass, share_passes
 
@@ -27,7 +27,7 @@ SAMPLE_ITERATIONS = 50
 
 
 def solve_blocks(
-    make_sample: Callable[[int], Problem],
+    make_sample: Callable[[int], Part],
     n_rows: int,
     band_rows: Callable[[int], int],
     one_pass: OnePass,
@@ -60,8 +60,7 @@ def solve_blocks(
 
 def _most_sharers(shape: tuple[int, int]) -> int:
     """As many as keep the sums of one pass bounded."""
-    entries = (matrix_columns(shape) or shape[0]) ** 2 + 4 * shape[0]
-    return int(np.clip(MOST_ENTRIES // entries, 1, MOST_SHARERS))
+    return int(np.clip(8 * MOST_ENTRIES // answer_bytes(shape), 1, MOST_SHARERS))
 
 
 def _rough_optimum(sample: Problem) -> Floats:
