@@ -105,7 +105,7 @@ class Geometry(LinearModel):
         if len(self.classes_) > 2:
             raise error(
                 f"Margins and support vectors belong to a two-class SVM, but this one has "
-                f"{len(self.classes_)} classes. Fit OneVsRestClassifier(LinearSVM()), and ask its estimators_."
+                f"{len(self.classes_)} classes. Ask the estimators_ of a OneVsRestClassifier(LinearSVM())."
             )
 
     def _kept_support(self) -> dict[str, Any]:

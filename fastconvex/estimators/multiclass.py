@@ -56,7 +56,7 @@ class Multiclass(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC):
     def _coupler(self) -> Finish:
         """From the members' log-odds to the classes' log-probabilities."""
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a clone of `estimator` to each two-class problem, with the labels 0 and 1.
 
         Parameters

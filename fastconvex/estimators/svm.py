@@ -180,6 +180,3 @@ class LinearSVC(LinearClassifier):
 
     def _finish(self, task: Task, solutions: list[Solution], stopping: Stopping) -> None:
         self._finish_without_rows(solutions)
-
-    def _finish_without_rows(self, solutions: list[Solution]) -> None:
-        self.n_iter_ = len(self.history_)

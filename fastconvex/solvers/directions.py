@@ -35,7 +35,7 @@ class Directions:
         if not problem.penalty:  # nothing would restrain a step along a column that the sample missed
             self.budget = math.inf
         self.spent = self.credit = self.unproved = 0.0
-        self.builds = 0
+        self.builds = self.curved_rows = 0
         self.amplification = self.growth = 1.0
         self.hessian: Hessian | None = None  # only while it belongs to the current point
         self.steps: deque[tuple[Floats, Floats, float]] = deque(maxlen=REMEMBERED_STEPS)
@@ -98,6 +98,7 @@ class Directions:
         limit = max(FIRST_LIMIT * self.pass_work, self.spent / 2) + 5 * NEGLIGIBLE_WORK
         self.budget, self.growth = max(self.budget * self.growth, self.spent / 16), 1.0
         hessian = Hessian.at(problem, point.scores)
+        self.curved_rows = hessian.design.n_rows
         self.preconditioner, self.hessian = precondition(hessian, self.budget, limit, self.builds)
         self.amplification, self.credit = self.hessian.amplification, 0.0
         self.steps.clear()

@@ -11,13 +11,21 @@ ROUNDING = 1e-14  # relative changes of the objective below this mean nothing
 
 
 def step_along(
-    problem: Problem, point: Point, direction: Floats, flatness: float
+    problem: Problem, point: Point, direction: Floats, flatness: float, few_change: bool = False
 ) -> tuple[Point, float] | None:
-    """Go to where the slope is at most `flatness` of its first size. None if there is no descent."""
+    """Go to where the slope is at most `flatness` of its first size. None if there is no descent.
+
+    If `few_change`, few rows' duals are expected to change, and only those rows are summed.
+    """
     first_slope = float(np.vdot(point.gradient, direction))
     if not first_slope < 0:
         return None
     highest = point.value * (1 + ROUNDING)
+    if few_change:
+        change = problem.design.scores(point.theta + direction)
+        change -= point.scores
+        length = _search(problem, point, direction, change, 1.0, -flatness * first_slope, highest)
+        return _arrival(problem, point, point, direction, change, length)
     trial = problem.evaluate(point.theta + direction)
     last_slope = float(np.vdot(trial.gradient, direction))
     if trial.value <= highest and abs(last_slope) <= -flatness * first_slope:
@@ -27,6 +35,12 @@ def step_along(
     secant = first_slope / (first_slope - last_slope) if last_slope > first_slope else 1.0
     guess = min(max(secant, 0.1), 1.9)
     length = _search(problem, point, direction, change, guess, -min(flatness, 0.1) * first_slope, highest)
+    return _arrival(problem, point, trial if length > 0.5 else point, direction, change, length)
+
+
+def _arrival(
+    problem: Problem, point: Point, nearest: Point, direction: Floats, change: Floats, length: float
+) -> tuple[Point, float] | None:
     if length == 0:
         return None
     theta = point.theta + length * direction
@@ -34,7 +48,7 @@ def step_along(
         return problem.evaluate(theta), length
     change *= length
     change += point.scores
-    return problem.evaluate_near(trial if length > 0.5 else point, theta, change), length
+    return problem.evaluate_near(nearest, theta, change), length
 
 
 def _search(

@@ -21,16 +21,20 @@ from .line_search import step_along
 from .sampling import solve_subsample
 from .separation import best_scaling, refuse_if_inseparable
 
-COLD_STIFFNESS, WARM_STIFFNESS, GREATEST_STIFFNESS = 1.0, 4.0, 1e12
+COLD_STIFFNESS, ROUGH_STIFFNESS, WARM_STIFFNESS, GREATEST_STIFFNESS = 1.0, 6.0, 12.0, 1e12
 GROWTH = 3
 UNSOLVED = 0.05  # what a round may leave, as a share of what the next preloads will gain
 
 
 def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
+    assert isinstance(problem.loss, MarginLoss)
+    stiffness, duals = COLD_STIFFNESS if start is None else WARM_STIFFNESS, None
     if start is None and not problem.is_hard_margin and (rough := solve_subsample(problem, multipliers)):
-        start = rough.theta
-    stiffness = COLD_STIFFNESS if start is None else WARM_STIFFNESS
-    rounded = rounded_hinge(problem, stiffness)
+        start, stiffness = rough.theta, ROUGH_STIFFNESS
+    if start is not None and not problem.is_hard_margin:
+        # Half a pull centres the rounding on the corner, or the first round would undo a good start.
+        duals = problem.loss.signed_costs[:, None] / 2
+    rounded = rounded_hinge(problem, stiffness, duals)
     point = rounded.evaluate(problem.blank_model() if start is None else start)
     directions, may_restart = Directions(problem, always_rebuild=True), True
     while True:
@@ -41,7 +45,9 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
         if iterate.expected_gap <= tol:  # and yet the proof fell short
             directions.sample_more(4)
 
-        if step := step_along(rounded, point, direction, flatness=0.1):
+        # Most rows that pull may do so with their whole cost, which a step does not change.
+        few_change = 4 * directions.curved_rows < int(np.count_nonzero(point.duals != 0))
+        if step := step_along(rounded, point, direction, flatness=0.1, few_change=few_change):
             directions.learn(point, *step)
             point = step[0]
             if directions.preconditioner.is_whole and step[1] == 1:
