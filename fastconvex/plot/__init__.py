@@ -1,1 +1,9 @@
-"""Pictures of models and of optimisers. Each function draws on `ax`, or on a new figure, and returns the axes."""
+"""Pictures of models and optimisers. Each function draws on `ax`, or a new figure, and returns the axes."""
+
+from .boundary import decision_boundary
+from .contours import trajectories
+from .histories import convergence
+from .loss_curves import losses
+from .search import coefficient_path, cv_curve
+
+__all__ = ["coefficient_path", "convergence", "cv_curve", "decision_boundary", "losses", "trajectories"]

@@ -15,3 +15,13 @@ def axes_for(ax: "Axes | None") -> "Axes":
     except ImportError as error:
         raise ImportError('fastconvex.plot needs matplotlib. In a checkout: pip install ".[plot]"') from error
     return pyplot.subplots(layout="constrained")[1]
+
+
+def plain(name: object) -> str:
+    """A user's name as a label. Matplotlib would read $ as a formula, and hide a label that starts with _."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def legend_beside(ax: "Axes", title: str | None = None) -> None:
+    ax.legend(title=title, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, frameon=False)

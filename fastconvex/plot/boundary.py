@@ -1,0 +1,145 @@
+"""A classifier's boundary among its rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from .._kernels.arrays import Floats
+from ..estimators.inputs import checked_labels
+from ..estimators.linear_model import dense_coefficients
+from .axes import axes_for, legend_beside, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+GRID = 400
+MOST_DOTS = 20_000
+MOST_IN_LEGEND = 20
+MARKERS = "os^Dv"
+
+
+def decision_boundary(model: Any, X: Any, y: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
+    """The rows and the region of each class; for an SVM, also its margins and support vectors.
+
+    Parameters
+    ----------
+    model : a fitted classifier
+        Any classifier on two columns, or a linear one with two classes on any number. The latter is
+        seen edge on, so that distances from the boundary are true.
+    X, y : the rows to draw, and their labels. Of more than 20,000 rows, a random sample is drawn.
+    """
+    check_is_fitted(model)
+    rows = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
+    labels, classes = checked_labels(y, rows.shape[0]), model.classes_.tolist()
+    if unknown := set(labels.tolist()) - set(classes):
+        raise ValueError(f"y contains {unknown.pop()!r}, but the model's classes are {classes}.")
+    if (wanted := getattr(model, "n_features_in_", rows.shape[1])) != rows.shape[1]:
+        raise ValueError(f"X has {rows.shape[1]} columns, but the model was fitted on {wanted}.")
+    view = _Flat(model, X) if rows.shape[1] == 2 else _EdgeOn(model, rows)
+    shown = np.random.default_rng(0).permutation(len(labels))[:MOST_DOTS]
+    points, labels = view.place(rows[shown]), labels[shown]
+
+    ax = axes_for(ax)
+    colours, size = _colours(len(classes)), float(np.clip(6000 / len(points), 3, 24))
+    _draw_regions(ax, model, view, points, colours)
+    for place, name in enumerate(classes):
+        style = {"color": colours[place], "marker": MARKERS[place % len(MARKERS)], "linewidths": 0}
+        own = points[labels == name]
+        ax.scatter(own[:, 0], own[:, 1], size, label=plain(name), **style)
+    if (support := getattr(model, "support_vectors_", None)) is not None and len(classes) == 2:
+        across, up = view.place(support[:MOST_DOTS]).T
+        ax.scatter(
+            across, up, 4 * size, "none", edgecolors="black", linewidths=size / 30, label="support vector"
+        )
+    ax.set(xlabel=view.names[0], ylabel=view.names[1])
+    if len(classes) <= MOST_IN_LEGEND:
+        legend_beside(ax)
+    return ax
+
+
+class _Flat:
+    """Two columns, as they are."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        self.model = model
+        self.columns = list(X.columns) if hasattr(X, "columns") else None
+        self.frame_type = type(X)
+        self.names = [plain(name) for name in self.columns or ("x0", "x1")]
+
+    def place(self, rows: Any) -> Floats:
+        return rows.toarray() if sp.issparse(rows) else rows
+
+    def ask(self, method: str, points: Floats) -> NDArray[Any]:
+        X = self.frame_type(dict(zip(self.columns, points.T, strict=True))) if self.columns else points
+        return np.asarray(getattr(self.model, method)(X))
+
+
+class _EdgeOn:
+    """Across, the distance from the boundary. Up, the direction within it in which the rows vary most."""
+
+    names = ("signed distance from the boundary", "position along the boundary")
+
+    def __init__(self, model: Any, rows: Any) -> None:
+        if len(model.classes_) != 2 or not hasattr(model, "coef_"):
+            raise ValueError(
+                f"X has {rows.shape[1]} columns. Only a linear model with two classes can be drawn with "
+                "other than two, so fit this one on two columns."
+            )
+        weights = dense_coefficients(model)[0]
+        self.classes, self.length = model.classes_, float(np.linalg.norm(weights))
+        if not self.length:
+            raise ValueError("Every coefficient is zero, so there is no boundary to draw.")
+        normal, along = weights / self.length, np.random.default_rng(0).normal(size=len(weights))
+        for _ in range(12):  # the power method
+            heights = rows @ along
+            along = rows.T @ (heights - heights.mean())
+            along -= (along @ normal) * normal
+            along /= np.linalg.norm(along) or 1.0
+        self.directions = np.column_stack([normal, along])
+        self.offset = np.array([np.ravel(model.intercept_)[0] / self.length, -(rows @ along).mean()])
+
+    def place(self, rows: Any) -> Floats:
+        return rows @ self.directions + self.offset
+
+    def ask(self, method: str, points: Floats) -> NDArray[Any]:
+        scores = points[:, 0] * self.length
+        return self.classes[(scores > 0).astype(int)] if method == "predict" else scores
+
+
+def _draw_regions(ax: "Axes", model: Any, view: _Flat | _EdgeOn, points: Floats, colours: list[Any]) -> None:
+    room = 0.06 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 10)
+    across, up = np.linspace(points.min(axis=0) - room, points.max(axis=0) + room, GRID).T
+    grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
+    winners = view.ask("predict", grid).reshape(GRID, GRID)
+    tints = np.ones((GRID, GRID, 4))
+    for name, colour in zip(model.classes_, colours, strict=True):
+        tints[winners == name] = (*colour[:3], 0.13)
+    ax.imshow(tints, extent=(*across[[0, -1]], *up[[0, -1]]), origin="lower", aspect="auto")
+
+    def trace(heights: NDArray[Any], levels: list[float], label: str, style: str) -> None:
+        if crossed := [level for level in levels if heights.min() < level < heights.max()]:
+            ax.contour(across, up, heights, crossed, colors="black", linestyles=style, linewidths=1)
+            if label:
+                ax.plot([], [], color="black", linestyle=style, linewidth=1, label=label)
+
+    if len(model.classes_) > 2 or not hasattr(model, "decision_function"):
+        for name in model.classes_:
+            trace(winners == name, [0.5], "", "solid")
+        return
+    heights = view.ask("decision_function", grid).reshape(GRID, GRID)
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    trace(heights, [0], "boundary", "solid")
+    if "hinge" in str(getattr(last, "loss", "")) or hasattr(last, "support_"):
+        trace(heights, [-1, 1], "margin", "dashed")
+
+
+def _colours(count: int) -> list[Any]:
+    from matplotlib import colormaps
+
+    if count <= 10:
+        return list(colormaps["tab10"](np.arange(count)))
+    return list(colormaps["turbo"](np.linspace(0, 1, count)))

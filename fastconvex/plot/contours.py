@@ -1,0 +1,156 @@
+"""The paths of optimisers over a function's contours."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .axes import axes_for, legend_beside, plain
+from .runs import history_of, named_runs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+GRID = 60
+LEVELS = 16
+MOST_MARKED = 60  # iterates
+
+
+def trajectories(function: Any, runs: Any, *, variables: Any = None, ax: "Axes | None" = None) -> "Axes":
+    """Each run's iterates, from a ring at its start to a star at its end.
+
+    With two variables they lie over the contours, and with one, on the curve. With more, they are projected
+    on the plane through the best point in which they move most, and the contours are that plane's.
+
+    Parameters
+    ----------
+    function : the function, formula or `Objective` that was minimised. It is evaluated 3,600 times.
+    runs : a result of `minimize(..., keep_iterates=True)`; a list of them; or a dict of them by name
+    variables : for a formula, as in `minimize`
+    """
+    named = named_runs(runs)
+    paths = {
+        name: [_iterates(name, start) for start in getattr(run, "runs", ()) or [run]]
+        for name, run in named.items()
+    }
+    best = min(named.values(), key=lambda run: run.value)
+    height = _height(function, variables, best.x)
+    visited = [path for starts in paths.values() for path in starts]
+    if len(sizes := {path.shape[1] for path in visited}) > 1:
+        raise ValueError(f"The runs must share their variables, but they have {sorted(sizes)} of them.")
+
+    ax = axes_for(ax)
+    if len(_flat(best.x)) <= 2:
+        names = [*_names(best.x), "objective"]
+    else:
+        names = ["first direction of the paths", "second direction of the paths"]
+    ax.set(xlabel=names[0], ylabel=names[1])
+    if sizes == {1}:
+        place = _draw_curve(ax, height, np.vstack(visited))
+    else:
+        place = _draw_contours(ax, height, visited, _flat(best.x))
+    for number, (name, starts) in enumerate(paths.items()):
+        for count, points in enumerate(map(place, starts)):
+            style: dict[str, Any] = {"color": f"C{number}", "scalex": False, "scaley": False}
+            marker, label = "." if len(points) <= MOST_MARKED else None, None if count else name
+            ax.plot(*points.T, marker=marker, linewidth=1.2, label=label, **style)
+            ax.plot(*points[0], marker="o", markerfacecolor="white", **style)
+            ax.plot(*points[-1], marker="*", markersize=11, zorder=3, **style)
+    if list(paths) != ["run"]:
+        legend_beside(ax)
+    return ax
+
+
+def _iterates(name: str, run: Any) -> Floats:
+    points = [getattr(record, "x", None) for record in history_of(run)]
+    if any(point is None for point in points):
+        raise ValueError(f"{name!r} kept no iterates. Use a result of minimize(..., keep_iterates=True).")
+    path = np.array([_flat(point) for point in points])
+    return path[np.isfinite(path).all(axis=1)]
+
+
+def _flat(x: Any) -> Floats:
+    """A formula's points are dicts by name."""
+    parts = [x[name] for name in sorted(x)] if isinstance(x, dict) else [x]
+    return np.concatenate([np.ravel(part) for part in parts], dtype=np.float64)
+
+
+def _names(x: Any) -> list[str]:
+    return [
+        plain(name) + (str(list(place)) if place else "")
+        for name, part in (sorted(x.items()) if isinstance(x, dict) else [("x", x)])
+        for place in np.ndindex(np.shape(part))
+    ]
+
+
+def _height(function: Any, variables: Any, like: Any) -> Callable[[Floats], float]:
+    """The function of a flat vector. It is NaN outside its domain."""
+    value = (
+        _formula(function, variables) if isinstance(function, str) else getattr(function, "value", function)
+    )
+    if not callable(value):
+        raise TypeError(f"function must be the one that was minimised, not {function!r}.")
+
+    def height(point: Floats) -> float:
+        try:
+            with np.errstate(all="ignore"):
+                return float(value(point if isinstance(like, dict) else point.reshape(np.shape(like))[()]))
+        except (ArithmeticError, ValueError):
+            return np.nan
+
+    return height
+
+
+def _formula(text: str, variables: Any) -> Callable[[Floats], float]:
+    from ..convexity.differentiable import Differentiable
+
+    formula = Differentiable(text, variables)
+    order = _flat(formula.named(np.arange(len(formula.low), dtype=np.float64))).argsort()
+
+    def value(point: Floats) -> float:
+        x = point[order]
+        return formula.value(x) if ((formula.low < x) & (x < formula.high)).all() else np.nan
+
+    return value
+
+
+def _frame(points: Floats, count: int) -> Floats:
+    """Evenly spaced values of each coordinate, which cover the points with room to spare."""
+    spans = np.ptp(points, axis=0)
+    room = 0.25 * np.where(spans > 1e-9 * spans.max(), spans, spans.max() or 4.0)
+    return np.linspace(points.min(axis=0) - room, points.max(axis=0) + room, count).T
+
+
+def _draw_curve(ax: "Axes", height: Callable[[Floats], float], points: Floats) -> Callable[[Floats], Floats]:
+    def place(path: Floats) -> Floats:
+        return np.column_stack([path, [height(point) for point in path]])
+
+    ax.plot(*place(_frame(points, 400).T).T, color="0.6")
+    ax.autoscale_view()
+    return place
+
+
+def _draw_contours(
+    ax: "Axes", height: Callable[[Floats], float], paths: list[Floats], best: Floats
+) -> Callable[[Floats], Floats]:
+    origin, plane = np.zeros(2), np.eye(2)
+    if len(best) > 2:  # every path has the same say, however many steps it took
+        moves = np.vstack([(path - best) / len(path) ** 0.5 for path in paths] + [np.zeros_like(best)])
+        origin, plane = best, np.linalg.svd(moves, full_matrices=False)[2][:2]
+
+    def place(path: Floats) -> Floats:
+        return (path - origin) @ plane.T
+
+    across, up = _frame(place(np.vstack(paths)), GRID)
+    heights = np.array([[height(origin + np.array([a, b]) @ plane) for a in across] for b in up])
+    if not (known := heights[np.isfinite(heights)]).size:
+        raise ValueError(
+            "The function has no finite value around these runs. Is it the one that they minimised?"
+        )
+    # Levels at quantiles are evenly spread over the picture, whatever the function's growth.
+    levels = np.unique(np.quantile(known, np.linspace(0, 1, LEVELS + 2)[1:-1] ** 2))
+    ax.contour(
+        across, up, np.ma.masked_invalid(heights), levels, colors="0.7", linewidths=0.7, linestyles="solid"
+    )
+    return place
