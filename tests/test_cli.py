@@ -54,7 +54,7 @@ def test_a_test_file_takes_the_training_files_base_and_width(tmp_path, capsys, c
 def test_unknown_test_labels_are_pointed_out(tmp_path, capsys):
     (tmp_path / "test.svm").write_text("0 2:3\n")
     assert main(["train", "train.svm", "--test", "test.svm"]) == 0
-    assert "warning: test.svm has labels that train.svm lacks, such as 0" in capsys.readouterr().err
+    assert "warning: test.svm has labels that the model lacks, such as 0" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

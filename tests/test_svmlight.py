@@ -1,3 +1,7 @@
+import bz2
+import gzip
+import lzma
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -5,7 +9,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import fastconvex as fc
-from fastconvex.io import svmlight
+from fastconvex.io import svmlight_reader
 
 
 @pytest.fixture
@@ -44,7 +48,7 @@ def test_every_bit_agrees_with_scikit_learn(monkeypatch, tmp_path, piece_bytes):
     X = sp.random(200, 50, density=0.2, format="csr", random_state=0)
     X.data = random.normal(size=X.nnz) * 10 ** random.uniform(-300, 300, X.nnz)
     dump_svmlight_file(X, random.normal(size=200), path, zero_based=False)
-    monkeypatch.setattr(svmlight, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(svmlight_reader, "PIECE_BYTES", piece_bytes)
     ours, theirs = fc.read_svmlight(path), load_svmlight_file(path)
     assert_array_equal(ours[0].toarray(), theirs[0].toarray())
     assert_array_equal(ours[1], theirs[1])
@@ -72,7 +76,7 @@ def test_every_bit_agrees_with_scikit_learn(monkeypatch, tmp_path, piece_bytes):
     ],
 )
 def test_the_first_fault_is_named_by_its_line(read, monkeypatch, line, expected, end):
-    monkeypatch.setattr(svmlight, "PIECE_BYTES", 10)
+    monkeypatch.setattr(svmlight_reader, "PIECE_BYTES", 10)
     with pytest.raises(ValueError, match=f"rows.svm, line 5: expected .*{expected}"):
         read(end.join([b"# top", b"1 1:1", b"", b"0 2:1", line, b"1 1:1", b"later fault"]))
 
@@ -107,3 +111,65 @@ def test_random_bytes_are_read_or_refused(read):
             assert "line" in str(error)
     assert len(outcomes) > 100
     assert all(outcomes)
+
+
+def test_short_decimals_are_rounded_as_python_rounds_them(read):
+    random = np.random.default_rng(0)
+    digits = ["".join(map(str, random.integers(0, 10, random.integers(1, 24)))) for _ in range(5000)]
+    digits += [str(2**53 + step) for step in range(-2, 4)] + [str(2**64 + 1), "0" * 30 + "1"]
+    words = [f"{run[:point]}.{run[point:]}" for run in digits for point in [random.integers(len(run) + 1)]]
+    words += [f"-{run}" for run in digits]
+    assert read("\n".join(words).encode())[1].tolist() == list(map(float, words))
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_compressed_files(read, module):
+    content = module.compress(b"1 1:2\n") + module.compress(b"-1 2:3\n")
+    assert read(content)[0].toarray().tolist() == [[2, 0], [0, 3]]
+    with pytest.raises(ValueError, match=r"rows\.svm is damaged or cut short"):
+        read(content[:-4])
+
+
+def test_only_a_late_piece_needs_wide_indices(read, monkeypatch):
+    monkeypatch.setattr(svmlight_reader, "PIECE_BYTES", 8)
+    X, _ = read(b"1 1:2\n" * 5 + b"0 %d:3 2:4\n" % 2**62)
+    assert (X.shape, X.indices.tolist()) == ((6, 2**62), [0] * 5 + [1, 2**62 - 1])
+
+
+def test_repeats_whose_sum_overflows_are_refused(read):
+    with pytest.raises(ValueError, match=r"line 4: .* repeated index 3"):
+        read(b"# top\n1 1:1\n\n1 3:1e308 3:1e308\n")
+
+
+@pytest.mark.parametrize("name", ["out.svm", "out.svm.gz", "out.bz2", "out.XZ"])
+@pytest.mark.parametrize("layout", [np.asarray, sp.csc_array])
+def test_what_is_written_reads_back_to_the_same_bits(tmp_path, layout, name):
+    random = np.random.default_rng(0)
+    X = random.integers(-1, 2, (50, 6)) * 10 ** random.uniform(-320, 300, (50, 6))
+    y = random.normal(size=50)
+    fc.write_svmlight(layout(X), y, tmp_path / name)
+    readers = [fc.read_svmlight] + [load_svmlight_file] * (name != "out.XZ")
+    for found, labels in (reader(tmp_path / name) for reader in readers):
+        assert_array_equal(found.toarray(), X)
+        assert_array_equal(labels, y)
+
+
+def test_the_written_text(tmp_path):
+    for zero_based, text in (False, "1 1:0.5 3:2\n-1\n"), (True, "1 0:0.5 2:2\n-1\n"):
+        fc.write_svmlight([[0.5, 0, 2], [0, 0, 0]], [1, -1], tmp_path / "out", zero_based=zero_based)
+        assert (tmp_path / "out").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "cause"),
+    [
+        ([[1, 2], [3, np.nan]], [0, 1], "row 1, column 1"),
+        ([[1], [2]], ["a", "b"], "only real numbers"),
+        ([[1], [2]], [0], "one label to each"),
+    ],
+)
+def test_a_failed_write_leaves_the_old_file(tmp_path, X, y, cause):
+    (tmp_path / "out").write_text("old")
+    with pytest.raises(ValueError, match=cause):
+        fc.write_svmlight(X, y, tmp_path / "out")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

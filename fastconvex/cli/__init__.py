@@ -1,46 +1,57 @@
 """The `fastconvex` command. A command's module is imported only when it runs, so `--help` is quick."""
 
-import argparse
+import io
+import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 
-from .. import __version__
+from .console import tell
+from .parser import parse
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    options = parse(sys.argv[1:] if arguments is None else arguments)
     try:
-        from .train import train
-
-        with warnings.catch_warnings(record=True) as caught:
+        with _tidy_termination(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default")
-            train(options.data, options.model, options.C, options.test)
-    except (ValueError, OSError, MemoryError) as error:
-        _tell("error", str(error) or "not enough memory")
+            # Columns are matched by name as they are read, so the model may be given bare arrays.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            status: int = import_module(f".{options.command}", __name__).run(options)
+            sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`. Python would flush again on exit, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        tell("error", _cause(error))
         return 1
     except KeyboardInterrupt:
-        return 130
-    for warning in caught:
-        _tell("warning", str(warning.message))
-    return 0
+        return 128 + signal.SIGINT
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        tell("warning", message)
+    return status
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "fastconvex", description="Linear classifiers, trained to a proved optimum.", allow_abbrev=False
-    )
-    parser.add_argument("--version", action="version", version=f"fastconvex {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    train = commands.add_parser("train", help="fit a model to an svmlight file", allow_abbrev=False)
-    train.add_argument("data", metavar="FILE", help="the training data, in svmlight format")
-    train.add_argument("--model", choices=["logistic", "svm"], default="logistic", help="default: logistic")
-    train.add_argument(
-        "-C", type=float, default=1.0, help="the weight of the loss against the penalty; default: 1"
-    )
-    train.add_argument("--test", metavar="FILE", help="data on which to report the accuracy")
-    return parser
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return f"not enough memory. {error}" if isinstance(error, MemoryError) else str(error)
 
 
-def _tell(kind: str, message: str) -> None:
-    print(f"fastconvex: {kind}: {' '.join(message.split())}", file=sys.stderr)
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """`kill` unwinds the stack as Ctrl-C does, so that no temporary file is left."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)

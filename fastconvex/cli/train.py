@@ -1,55 +1,88 @@
 """`fastconvex train`: fit a model to a file, and report its certificate and accuracy."""
 
-import sys
+import argparse
 import time
-import warnings
+from contextlib import ExitStack
 from typing import Any
 
-import numpy as np
-
 from .._kernels import native
-from .._kernels.arrays import Floats
 from .._kernels.workers import thread_count
-from ..estimators.logistic import LogisticRegression
-from ..estimators.svm import LinearSVM
-from ..io.svmlight import read_entries
-
-MODELS = {"logistic": LogisticRegression, "svm": LinearSVM}
-
-
-def train(path: str, model_name: str, C: float, test_path: str | None) -> None:
-    (X, y), *tests = _read_alike([path] if test_path is None else [path, test_path])
-    model = MODELS[model_name](C=C, verbose=sys.stderr.isatty())
-    began = time.perf_counter()
-    model.fit(X, y)
-    seconds = time.perf_counter() - began
-    _show("data", f"{X.shape[0]:,} rows, {X.shape[1]:,} columns, {len(model.classes_)} classes")
-    _show("model", f"{type(model).__name__}(C={C:g})")
-    _show("kernels", f"{native.simd_level()}, up to {thread_count(None)} threads")
-    _show("fit", f"{seconds:.3f} s, {len(model.history_)} iterations")
-    _show("objective", f"{model.objective_:.8g}")
-    _show("proved gap", f"{model.gap_:.1e}")
-    _show("train accuracy", _accuracy(model, X, y))
-    for X_test, y_test in tests:
-        if len(unseen := np.setdiff1d(y_test, model.classes_)):
-            warnings.warn(f"{test_path} has labels that {path} lacks, such as {unseen[0]:g}.", stacklevel=1)
-        _show("test accuracy", _accuracy(model, X_test, y_test))
+from ..io.choices import Choices
+from ..io.model_file import save
+from ..io.pieces import read_pieces
+from ..io.stream import open_stream
+from ..io.table import whole_table
+from .console import json_text, progress, show, tell_notes
+from .metrics import evaluation, plain_labels, show_accuracy, show_evaluation
+from .models import check_flags, fitted
+from .paths import check_output
 
 
-def _read_alike(paths: list[str]) -> list[tuple[Any, Floats]]:
-    """Files that share one index base, cut or padded to the first one's columns."""
-    files = [read_entries(path) for path in paths]
-    first_index = min(entries.first_index for entries in files)
-    matrices = [entries.matrix(first_index) for entries in files]
-    for X in matrices[1:]:  # a column that training never saw would have a coefficient of zero
-        X.resize(X.shape[0], matrices[0].shape[1])
-    return [(X, entries.labels) for X, entries in zip(matrices, files, strict=True)]
+def run(options: argparse.Namespace) -> int:
+    check_flags(options)
+    check_output(options.output, [*options.data, options.test])
+    data = _training_data(options)
+    X, y = (data, None) if options.stream else data
+    with ExitStack() as stack:
+        test = None
+        if options.test:  # read before the fit, so that a fault in it costs no training
+            progress(f"reading {options.test}")
+            choices = Choices(numeric=options.numeric, decimal=options.decimal, purpose="evaluation")
+            test = stack.enter_context(
+                read_pieces(options.test, choices, data.encoding, folder=options.cache_dir)
+            )
+        progress("")
+        began = time.perf_counter()
+        model, C = fitted(options, X, y)
+        results = _outcome(model, C, X.shape, time.perf_counter() - began)
+        if options.output:
+            save(model, options.output, encoding=data.encoding)
+        results["train"] = evaluation(model, data.pieces() if options.stream else [(X, y)], options.data[0])
+        results["test"] = test and evaluation(model, test, options.test)
+    results["notes"] = [*data.notes, *(f"{options.test}: {note}" for note in (test.notes if test else ()))]
+    tell_notes(results["notes"])
+    if options.json:
+        print(json_text(results))
+    else:
+        _show(results, options)
+    return 0
 
 
-def _accuracy(model: Any, X: Any, y: Floats) -> str:
-    right = np.count_nonzero(model.predict(X) == y)
-    return f"{right / len(y):.4f} ({right:,} of {len(y):,})"
+def _training_data(options: argparse.Namespace) -> Any:
+    progress(f"reading {options.data[0]}")
+    choices = Choices(options.target, options.numeric, options.categorical, options.ignore, options.decimal)
+    if options.stream:
+        return open_stream(options.data, choices, None, options.cache_dir)
+    return whole_table(options.data, choices, None)
 
 
-def _show(name: str, value: str) -> None:
-    print(f"{name:16}{value}")
+def _outcome(model: Any, C: float, shape: tuple[int, int], seconds: float) -> dict[str, Any]:
+    return {
+        "rows": shape[0],
+        "features": shape[1],
+        "classes": plain_labels(model.classes_),
+        "model": type(model).__name__,
+        "C": C,
+        "seconds": seconds,
+        "objective": getattr(model, "objective_", None),
+        "gap": getattr(model, "gap_", None),
+        "converged": getattr(model, "converged_", None),
+    }
+
+
+def _show(results: dict[str, Any], options: argparse.Namespace) -> None:
+    show(
+        "data",
+        f"{results['rows']:,} rows, {results['features']:,} features, {len(results['classes'])} classes",
+    )
+    show("model", f"{results['model']}, C={results['C']:g}{' by cross-validation' if options.cv else ''}")
+    show("kernels", f"{native.simd_level()}, up to {thread_count(None)} threads")
+    show("fit", f"{results['seconds']:.3f} s")
+    if results["objective"] is not None:
+        show("objective", f"{results['objective']:.8g}")
+        show("proved gap", f"{results['gap']:.1e}")
+    if options.output:
+        show("saved", options.output)
+    show_accuracy("train accuracy", results["train"])
+    if results["test"]:
+        show_evaluation("test ", results["test"])

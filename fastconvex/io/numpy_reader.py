@@ -44,7 +44,12 @@ class Source:
         if not 0 <= first <= last <= min(data.shape[0], indices.shape[0]):
             raise ValueError(f"{self.path} is damaged: its indptr points outside its entries.")
         parts = data.rows(first, last).astype(np.float64), indices.rows(first, last), starts - first
-        X = checked_csr(sp.csr_matrix(parts, shape=(stop - start, self.shape[1])), Workers())
+        try:
+            X = checked_csr(sp.csr_matrix(parts, shape=(stop - start, self.shape[1])), Workers())
+        except ValueError:
+            raise ValueError(
+                f"{self.path} is damaged: rows {start} to {stop} have unsound indices."
+            ) from None
         X.sort_indices()
         return sp.csr_matrix(X)
 
@@ -90,6 +95,8 @@ class NumpyReader(Reader[tuple[Source, int, int]]):
         n_rows, width = array.shape
         if self.earlier and width != self.earlier.n_features + 1:
             return Source(path, (n_rows, width), (array,), None)
+        if width < 2:
+            raise ValueError(f"{path} needs a column of features and one of labels, but it has {width}.")
         places = {f"column{place + 1}": place for place in range(width)}
         remembered = self.earlier.target if self.earlier and self.earlier.target in places else None
         self.target = self.choices.target or remembered or f"column{width}"
@@ -131,6 +138,7 @@ class NumpyReader(Reader[tuple[Source, int, int]]):
                 _numbers(unpack("shape"), f"shape in {path}", dimensions=1).whole().astype(int).tolist()
             )
             is_csr = "format" not in names or unpack("format").whole().astype(str).tolist() == ["csr"]
+            is_csr = is_csr and all(part.dtype.kind in "iu" for part in matrix[1:])
             if not is_csr or len(shape) != 2 or matrix[2].shape != (shape[0] + 1,):
                 raise ValueError(f"The sparse matrix in {path} is not CSR, or it is damaged.")
         else:

@@ -27,7 +27,7 @@ EXPECTED = {
 
 
 class Entries(NamedTuple):
-    """Some rows, with their indices as they were written."""
+    """Some rows, each in order and without repeats. The indices still have the file's base."""
 
     labels: Floats
     values: Floats
@@ -35,7 +35,6 @@ class Entries(NamedTuple):
     starts: NDArray[Any]
     lowest: int
     highest: int
-    is_sorted: bool
 
 
 class SvmlightReader(Reader[Entries]):
@@ -74,8 +73,7 @@ class SvmlightReader(Reader[Entries]):
             self.n_outside += len(inside) - int(inside.sum())
             values, indices, starts = values[inside], indices[inside], np.append(0, inside.cumsum())[starts]
         X = sp.csr_matrix((values, indices, starts), shape=(len(raw.labels), self.n_features))
-        X.has_canonical_format = raw.is_sorted
-        X.sum_duplicates()
+        X.has_canonical_format = True
         return X, raw.labels
 
     def notes(self) -> list[str]:
@@ -102,4 +100,16 @@ def _parse(text: memoryview) -> tuple[Entries, int]:
         raise BadLine(line, cause) from None
     narrow = np.int32 if highest < 2**31 - 1 else np.int64
     indices, starts = indices.astype(narrow, copy=False), starts.astype(narrow, copy=False)
-    return Entries(labels, values, indices, starts, lowest, highest, is_sorted), lines
+    if not is_sorted:
+        X = sp.csr_matrix((values, indices, starts), shape=(len(labels), highest + 1))
+        X.sum_duplicates()
+        values, indices, starts = X.data, X.indices, X.indptr
+        if not (finite := np.isfinite(values)).all():
+            line = _line_of_row(text, int(np.searchsorted(starts, finite.argmin(), side="right")) - 1)
+            raise BadLine(line, f"the values of the repeated index {indices[finite.argmin()]} overflow.")
+    return Entries(labels, values, indices, starts, lowest, highest), lines
+
+
+def _line_of_row(text: memoryview, row: int) -> int:
+    lines = enumerate(bytes(text).splitlines(), 1)
+    return [number for number, line in lines if line.partition(b"#")[0].strip()][row]

@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats, Labels
 from .database import connected
-from .spelling import MISSING, PLAIN_NUMBER, Marks, number_in, number_text, tidy
+from .spelling import MISSING, NARROW, PLAIN_NUMBER, Marks, number_in, number_text, tidy
 
 # A label is kept as it was spelled. A category is never rounded to a double, but `$5` is `5`.
 Role: TypeAlias = Literal["label", "category", "open"]
+
+SPELLINGS = """CREATE TYPE spelling AS ENUM (
+    SELECT '' UNION SELECT text FROM (SELECT unnest([{}]) AS text FROM piece) WHERE text IS NOT NULL)"""
 
 
 @dataclass(frozen=True)
@@ -35,78 +38,106 @@ class Cells:
 
 @dataclass
 class Query:
-    """Fetches columns of a source whose own are called c0, c1, and so on. Users' names never enter it."""
+    """Fetches columns of a source whose own are called c0, c1, and so on. Users' names never enter it.
+
+    What it learns from one piece only spares work on the next: the cells come out the same.
+    """
 
     roles: dict[int, Role]
     marks: Marks
     typed: frozenset[int] = frozenset()  # those that the source holds as numbers
-    wordy: frozenset[int] = frozenset()  # those that have had other cells than numbers so far
+    wordy: frozenset[int] = frozenset()  # those that have had other cells than finite numbers
+    numberless: frozenset[int] = frozenset()  # those whose last piece had words and no number
 
     def run(self, source: str, parameters: list[Any], has_underscores: bool = True) -> dict[int, Cells]:
-        """Text is slow to fetch, so it is asked for only from columns that have shown a need."""
         roles = self.roles
         while True:
-            wordy = self.wordy
-            terms = [
-                term for place in roles for term in self._terms(place, roles[place], wordy, has_underscores)
-            ]
-            # DuckDB 2.0's optimiser moves a bare TRY_CAST into the scan, where it fails as a CAST would.
-            with connected(optimise=has_underscores) as database:
-                found = database.execute(f"SELECT {', '.join(terms)} FROM {source}", parameters).fetchnumpy()
+            terms: dict[str, str] = {}
+            for place, role in roles.items():
+                terms |= self._terms(place, role, has_underscores)
+            found, spellings = _fetched(terms, source, parameters, optimise=has_underscores)
             untold = {
                 place
                 for place in roles.keys() - self.typed
-                if f"t{place}" not in found and np.ma.is_masked(found[f"n{place}"])
+                if f"t{place}" not in found and not np.isfinite(found[f"n{place}"]).all()
             }
             if not untold:
-                return {
-                    place: _cells(found.get(f"n{place}"), found.get(f"t{place}"), role, self.marks)
-                    for place, role in roles.items()
-                }
+                break
             self.wordy |= untold
+        columns = {
+            place: _cells(found.get(f"n{place}"), found.get(f"t{place}"), spellings, role, self.marks)
+            for place, role in roles.items()
+        }
+        self.numberless = frozenset(
+            place for place, cells in columns.items() if cells.words and np.isnan(cells.numbers).all()
+        )
+        return columns
 
-    def _terms(self, place: int, role: Role, wordy: frozenset[int], has_underscores: bool) -> list[str]:
+    def _terms(self, place: int, role: Role, has_underscores: bool) -> dict[str, str]:
+        """A column's numbers are called n0, and the text of its other cells t0."""
         text = digits = f"CAST(c{place} AS VARCHAR)"
-        if role != "open":
-            return [f"{text} AS t{place}"]
-        if place in self.typed:
-            return [f"CAST(c{place} AS DOUBLE) AS n{place}"]
+        if role == "open" and place in self.typed:
+            return {f"n{place}": f"CAST(c{place} AS DOUBLE)"}
+        if role != "open" or place in self.numberless:
+            return {f"t{place}": text}
         if has_underscores:  # DuckDB would read the code 10_20 as 1020
             digits = f"replace({digits}, '_', '!')"
         if self.marks.decimal == ",":
             digits = f"replace(replace({digits}, '.', '!'), ',', '.')"
-        number = f"TRY_CAST({digits} AS DOUBLE) AS n{place}"
-        return [number, f"CASE WHEN n{place} IS NULL THEN {text} END AS t{place}"][: 1 + (place in wordy)]
+        rest = {f"t{place}": f"CASE WHEN isfinite(n{place}) THEN NULL ELSE {text} END"}
+        return {f"n{place}": f"TRY_CAST({digits} AS DOUBLE)"} | (rest if place in self.wordy else {})
 
 
-def _cells(fetched: Any, texts: Any, role: Role, marks: Marks) -> Cells:
-    numbers = np.full(len(texts), np.nan) if fetched is None else np.ma.filled(fetched, np.nan)
-    rows = np.empty(0, np.intp) if texts is None else np.flatnonzero(~np.ma.getmaskarray(texts))
-    spellings = np.ma.getdata(texts)[rows].tolist() if len(rows) else []
-    if len(infinite := np.flatnonzero(np.isinf(numbers))):
-        rows, spellings = np.append(rows, infinite), [*spellings, *map(str, numbers[infinite])]
-    if not spellings:
-        return Cells(numbers)
-    distinct = {spelling: place for place, spelling in enumerate(dict.fromkeys(spellings))}
+def _fetched(
+    terms: dict[str, str], source: str, parameters: list[Any], optimise: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """Text comes as places in one list of spellings, since a Python string to each cell would be slow."""
+    select = f"SELECT {', '.join(f'{term} AS {name}' for name, term in terms.items())} FROM {source}"
+    texts = [name for name in terms if name.startswith("t")]
+    # DuckDB 2.0's optimiser moves a bare TRY_CAST into the scan, where it fails as a CAST would.
+    with connected(optimise) as database:
+        spellings: list[str] = []
+        if texts:
+            database.execute(f"CREATE TABLE piece AS {select}", parameters)
+            database.execute(SPELLINGS.format(", ".join(texts)))
+            ((spellings,),) = database.execute("SELECT enum_range(NULL::spelling)").fetchall()
+            coded = (
+                f"enum_code({name}::spelling)::INT AS {name}" if name in texts else name for name in terms
+            )
+            select, parameters = f"SELECT {', '.join(coded)} FROM piece", []
+        found = database.execute(select, parameters).fetchnumpy()
+    return {name: np.ma.filled(found[name], -1 if name in texts else np.nan) for name in terms}, spellings
+
+
+def _cells(numbers: Any, texts: Any, spellings: list[str], role: Role, marks: Marks) -> Cells:
+    if texts is None:
+        if not np.isinf(numbers).any():  # which a source that has types may hold
+            return Cells(numbers)
+        texts, spellings = np.select([numbers == np.inf, numbers == -np.inf], [0, 1], -1), ["inf", "-inf"]
+    elif numbers is None:
+        numbers = np.full(len(texts), np.nan)
+    rows = np.flatnonzero(texts >= 0)
+    distinct = np.unique(texts[rows])
+    which = np.searchsorted(distinct, texts[rows])
     words: dict[str, int] = {}
     values, places = np.full(len(distinct), math.nan), np.full(len(distinct), -1, np.int32)
-    for place, spelling in enumerate(distinct):
-        meaning = _meaning(tidy(spelling), role, marks)
+    for place, text in enumerate(distinct.tolist()):
+        meaning = _meaning(tidy(spellings[text]), role, marks)
         if isinstance(meaning, str):
             places[place] = words.setdefault(meaning, len(words))
         else:
             values[place] = meaning
-    which = np.fromiter(map(distinct.__getitem__, spellings), np.int32, len(spellings))
     codes = np.full(len(numbers), -1, np.int32)
     numbers[rows], codes[rows] = values[which], places[which]
     return Cells(numbers, list(words), codes if words else None)
 
 
 def _meaning(word: str, role: Role, marks: Marks) -> str | float:
-    if word.casefold() in MISSING:
+    narrow = word.translate(NARROW)
+    if narrow.casefold() in MISSING:
         return math.nan
-    if role == "label" or (role == "category" and PLAIN_NUMBER.fullmatch(word)):
-        return word
-    if (number := number_in(word, marks)) is None:
+    if role != "open" and PLAIN_NUMBER.fullmatch(narrow):
+        return narrow
+    if role == "label" or (number := number_in(word, marks)) is None:
         return word
     return number_text(number) if role == "category" else number

@@ -18,12 +18,13 @@ from .names import Names
 from .spelling import Marks, marks_shown
 
 PIECE_BYTES = 1 << 23
+COLUMN_BYTES = 1 << 11  # DuckDB takes long to set up each column, so a wide table needs larger pieces
 SAMPLE_BYTES = 1 << 21
 SAMPLE_LINES = 2000
 SAMPLE_CELLS = 20_000
 LONGEST_QUOTATION = 1 << 20
 READ = """read_csv(?, auto_detect = false, header = false, comment = '', compression = 'none',
-    hive_partitioning = false, new_line = '\\n', delim = ?, quote = ?, escape = ?,
+    hive_partitioning = false, allow_quoted_nulls = false, new_line = '\\n', delim = ?, quote = ?, escape = ?,
     max_line_size = ?, buffer_size = ?, columns = {{{}}})"""
 
 
@@ -61,6 +62,8 @@ class CsvFile:
         source = READ.format(", ".join(f"c{place}: 'VARCHAR'" for place in self.names.places.values()))
         separator = re.escape(self.dialect.separator.encode())
         empty_row = re.compile(rb"\n(?:[ \t" + separator + rb']|"")++(?=\n)')
+        if len(self.names.places) == 1:  # DuckDB then takes a blank line for a row, and "" is a missing cell
+            source, empty_row = f"{source} WHERE c0 IS NOT NULL", re.compile(rb"\n[ \t]++(?=\n)")
 
         def parse(block: bytes) -> tuple[tuple[dict[int, Cells], int], int]:
             text, n_empty = empty_row.subn(b"\n", block)
@@ -72,7 +75,8 @@ class CsvFile:
                 raise self._fault(str(error), text) from None
             return (cells, n_empty), block.count(b"\n") - 1
 
-        with closing(line_blocks(self.path, PIECE_BYTES)) as lines:
+        size = max(PIECE_BYTES, COLUMN_BYTES * len(self.names.places))
+        with closing(line_blocks(self.path, size)) as lines:
             blocks = _whole_rows(
                 _without_lines(map(_with_line_feeds, lines), self._lines_above), self.dialect
             )

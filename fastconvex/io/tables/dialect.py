@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,8 +70,8 @@ def sniffed(sample: str, scratch: Path) -> Dialect:
             with as_file("\n".join(lines[start:])[:SNIFFED_CHARACTERS].encode(), scratch) as path:
                 dialect = _asked(database, path)
             rows = dialect.rows("\n".join(lines))
-            if dialect.separator == "," and all(";" in "".join(row.cells) for row in rows):
-                dialect = dialect._replace(separator=";")  # `1,5;2,5` without a header fits both
+            if dialect.separator == "," and _are_decimal_commas(rows):
+                dialect = dialect._replace(separator=";")
                 rows = dialect.rows("\n".join(lines))
             width, share = usual_width(rows)
             if width > 1 and share > best_share:
@@ -78,6 +79,14 @@ def sniffed(sample: str, scratch: Path) -> Dialect:
             if width > 1 and share > 0.9:
                 break
     return best
+
+
+def _are_decimal_commas(rows: list[Row]) -> bool:
+    """`1,5;2,5` fits both separators. Semicolons are mere text under a header that only commas split."""
+    table = list(dropwhile(lambda row: ";" not in "".join(row.cells), rows))
+    if len(table) < 2 or not all(";" in "".join(row.cells) for row in table):
+        return False
+    return len(table) == len(rows) or len(table[0].cells) == 1
 
 
 def _asked(database: duckdb.DuckDBPyConnection, path: str) -> Dialect:

@@ -59,7 +59,7 @@ class Findings:
             return "numbers"
         if self.plan.features[survey.name] == "category" and survey.words:
             return "categories"
-        verdict = verdict_on(survey)
+        verdict = verdict_on(survey, is_index=survey.name == self.names.index)
         if verdict == "categories" and survey.n_numbers:
             word = listed([survey.words.most_common(1)[0][0]])
             self.notes.append(

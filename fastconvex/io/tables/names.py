@@ -29,9 +29,9 @@ class Names:
             self.places[name] = place
             self._alike[name_key(name)].append(name)
         self.repeated = set(repeats)
-        self.padding = set(
-            list(self.places)[used or len(given) :]
-        )  # what separators at the end of rows leave
+        # Separators at the end of rows leave padding, and pandas and R give their row names no heading.
+        self.padding = set(list(self.places)[used or len(given) :])
+        self.index = "column1" if any(given) and not given[0] else None
 
     def find(self, name: str) -> str | None:
         """The column of exactly that name, or else the only one whose name is nearly that."""

@@ -15,6 +15,7 @@ from .names import Names
 from .spelling import Marks
 
 PIECE_CELLS = 1 << 21
+FEWEST_ROWS = 256  # DuckDB takes long to set up each column
 NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 READ = "read_parquet(?, hive_partitioning = false{})"
 
@@ -44,7 +45,7 @@ class ParquetFile:
         source = (
             f"{READ.format(', file_row_number = true')} AS t({aliases}, at_row) WHERE at_row BETWEEN ? AND ?"
         )
-        step = max(PIECE_CELLS // (len(query.roles) + 4), 1)
+        step = max(PIECE_CELLS // (len(query.roles) + 4), FEWEST_ROWS)
 
         def fetch(start: int) -> dict[int, Cells]:
             with self._explained():

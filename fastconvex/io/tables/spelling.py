@@ -16,6 +16,8 @@ AMOUNT = re.compile(r"([-+]?)[$€£¥₹]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[, '])\d{3}((?P=mark)\d{3})*(\.\d*)?")
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 SWAPPED = str.maketrans(".,", ",.")
+# Full-width letters and digits, and the typographic minus. NFKC would also turn 10² into 102.
+NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("\N{MINUS SIGN}"): ord("-")}
 
 
 class Marks(NamedTuple):
@@ -26,17 +28,18 @@ class Marks(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """Without padding, and with one form of each letter, digit and space."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").split())
+    """Without padding, and with one form of each accent and space."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def name_key(name: str) -> str:
     """Equal for names of a column that differ only in letter case, spaces, hyphens or underscores."""
-    return re.sub(r"[ _-]", "", tidy(name).casefold())
+    return re.sub(r"[ _-]", "", tidy(name).translate(NARROW).casefold())
 
 
 def word_key(word: str) -> str:
     """Equal for spellings of one category or label. Case counts in short codes, such as `Aa` and `aa`."""
+    word = word.translate(NARROW)
     if whole := re.fullmatch(r"\+?(-?)0*(\d+)", word):
         return whole[1] + whole[2]
     if PLAIN_NUMBER.fullmatch(word):
@@ -51,7 +54,7 @@ def number_text(number: float) -> str:
 
 def number_in(word: str, marks: Marks) -> float | None:
     """Reads what spreadsheets write too: `$1,234.50`, `1 234,5`, and `12%`, which is 0.12."""
-    if not (amount := AMOUNT.fullmatch(word)):
+    if not (amount := AMOUNT.fullmatch(word.translate(NARROW))):
         return None
     digits = amount[1] + (amount[2].translate(SWAPPED) if marks.decimal == "," else amount[2])
     if GROUPED.fullmatch(digits) and (marks.is_sure or not EITHER_WAY.fullmatch(digits)):

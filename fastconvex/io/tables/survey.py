@@ -37,7 +37,7 @@ class Survey:
         self.mean = 0.0
         self.is_whole = True
         self.counts_rows = True  # whether it runs 0, 1, 2 or 1, 2, 3
-        self.numbers: Counter[float] | None = Counter()  # None once there are too many
+        self.numbers: Floats | None = np.empty(0)  # the distinct ones; None once there are too many
         self.words: Counter[str] = Counter()
         self._first_seen: dict[str, tuple[Path, int]] = {}
         self._start = 0.0
@@ -58,7 +58,7 @@ class Survey:
 
     def spellings(self) -> dict[str, list[str]]:
         """The spellings of each distinct value, the commonest first."""
-        counts = self.words + Counter({number_text(value): n for value, n in (self.numbers or {}).items()})
+        counts = self.words + Counter(map(number_text, [] if self.numbers is None else self.numbers.tolist()))
         groups: dict[str, list[str]] = {}
         for word in sorted(counts, key=lambda word: (-counts[word], word)):
             groups.setdefault(word_key(word), []).append(word)
@@ -76,15 +76,16 @@ class Survey:
         self.mean = self.mean * (earlier / self.n_numbers) + float((numbers / self.n_numbers).sum())
         self.is_whole = self.is_whole and bool((numbers == np.rint(numbers)).all())
         if self.numbers is not None:
-            values, counts = np.unique(numbers, return_counts=True)
-            self.numbers.update(dict(zip(values[: MOST_NUMBERS + 1].tolist(), counts.tolist(), strict=False)))
+            self.numbers = np.union1d(self.numbers, numbers)
             if len(self.numbers) > MOST_NUMBERS:
                 self.numbers = None
 
     def _add_words(self, cells: Cells, origin: Origin) -> None:
+        """In the order of their first rows, so that an error names the first fault."""
         firsts = np.full(len(cells.words) + 1, origin.rows[-1])
         np.minimum.at(firsts, cells.word_codes(), origin.rows)
-        for word, count, row in zip(cells.words, cells.word_counts().tolist(), firsts.tolist(), strict=False):
+        counts = cells.word_counts().tolist()
+        for row, word, count in sorted(zip(firsts.tolist(), cells.words, counts, strict=False)):
             if count:
                 self.words[word] += count
                 self._first_seen.setdefault(word, (origin.path, row))

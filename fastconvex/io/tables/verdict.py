@@ -24,12 +24,12 @@ MISREAD_NUMBER = re.compile(r"[-+]?[$€£¥₹]? ?(\d{1,3}([., ']\d{3})+|\d*)[.
 MEASUREMENT = re.compile(r"[-+(]?[\d.,]+ ?(?P<unit>[^\d\s]{1,8}\d?)")
 
 
-def verdict_on(survey: Survey) -> Verdict:
+def verdict_on(survey: Survey, is_index: bool = False) -> Verdict:
     words = {word: count for word, count in survey.words.items() if word.casefold() not in NO_NUMBER}
     if survey.n_filled == 0:
         return "no values"
     if survey.n_numbers and not words:
-        return "identifiers" if _is_identifier(survey) else "numbers"
+        return "identifiers" if _is_identifier(survey, is_index) else "numbers"
     if 2 * sum(count for word, count in words.items() if DATE.fullmatch(word)) > survey.n_filled:
         return "dates"
     _refuse_misread_numbers(survey, words)
@@ -42,9 +42,9 @@ def verdict_on(survey: Survey) -> Verdict:
     return _kind_of_text(survey, words)
 
 
-def _is_identifier(survey: Survey) -> bool:
+def _is_identifier(survey: Survey, is_index: bool) -> bool:
     is_varied = survey.numbers is None or 2 * len(survey.numbers) > survey.n_numbers
-    if IDENTIFIER_NAME.fullmatch(survey.name):
+    if is_index or IDENTIFIER_NAME.fullmatch(survey.name):
         return survey.is_whole and is_varied
     return survey.counts_rows and survey.n_rows > FEW
 
@@ -80,7 +80,8 @@ def _are_codes(survey: Survey, words: dict[str, int]) -> bool:
 
 
 def _kind_of_text(survey: Survey, words: dict[str, int]) -> Verdict:
-    distinct, filled = len(survey.words) + len(survey.numbers or ()), survey.n_filled
+    distinct = len(survey.words) + (0 if survey.numbers is None else len(survey.numbers))
+    filled = survey.n_filled
     is_wordy = sum((word.count(" ") + 1) * count for word, count in words.items()) >= 4 * filled
     if is_wordy and distinct > 3 and 4 * sum(count == 1 for count in words.values()) >= distinct:
         return "free text"

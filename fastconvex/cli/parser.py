@@ -1,0 +1,115 @@
+"""The commands and their flags."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from .console import tell
+
+DATA_HELP = "svmlight, CSV, TSV, Parquet, .npy or .npz; several files are read as one"
+COMMANDS = {
+    "train": "fit a model to a data file",
+    "predict": "write a saved model's label for each row",
+    "evaluate": "report a saved model's accuracy, log loss and confusion matrix",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        tell("error", f"{message}. See `{self.prog} --help`.")
+        self.exit(2)
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    description = "Linear classifiers, trained to a proved optimum."
+    parser = Parser("fastconvex", description=description, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"fastconvex {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    flags = {
+        "train": _train,
+        "predict": _predict,
+        "evaluate": _evaluate,
+    }
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        flags[name](command)
+        command.add_argument("--json", action="store_true", help="give the results as one JSON object")
+    return parser.parse_args(arguments)
+
+
+def _train(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", nargs="+", help=DATA_HELP)
+    parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
+    parser.add_argument("--test", metavar="DATA", help="also evaluate the model on this file")
+    parser.add_argument("--stream", action="store_true", help="keep the data on disk, if memory is too small")
+    parser.add_argument(
+        "--cache-dir", metavar="FOLDER", help="where to keep it; default: the temporary folder"
+    )
+    _model(parser.add_argument_group("the model"))
+    table = _table(parser)
+    _target(table, "by default the one named target, label, class or y, or else the last")
+    _columns(table, "--categorical", "one-hot encode this column, whatever it holds")
+    _columns(table, "--ignore", "leave this column out")
+
+
+def _model(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--model", choices=["logistic", "svm", "sgd"], default="logistic", help="default: logistic"
+    )
+    strength = group.add_mutually_exclusive_group()
+    strength.add_argument(
+        "-C", type=float, default=1.0, help="the loss's weight against the penalty; default: 1"
+    )
+    strength.add_argument("--cv", action="store_true", help="choose C by 5-fold cross-validation")
+    group.add_argument(
+        "--loss",
+        choices=["hinge", "squared_hinge", "log_loss", "modified_huber"],
+        help="for svm and sgd; default: hinge",
+    )
+    group.add_argument(
+        "--l1-ratio", type=float, default=0.0, metavar="R", help="0 is L2 (the default), 1 is L1"
+    )
+    group.add_argument("--multiclass", choices=["one-vs-one", "one-vs-rest"], help="combine two-class models")
+    group.add_argument(
+        "--probability", action="store_true", help="give an svm probabilities, by Platt scaling"
+    )
+    group.add_argument("--balanced", action="store_true", help="give every class the same total weight")
+    group.add_argument("--tol", type=float, help="the relative gap to prove; default: 1e-4")
+    group.add_argument("--max-iter", type=int, metavar="N", help="the most iterations or epochs")
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    _model_and_data(parser)
+    parser.add_argument("--proba", action="store_true", help="add each class's probability")
+    parser.add_argument("-o", "--output", metavar="OUT.csv", help="write here instead of to stdout")
+    _table(parser)
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> None:
+    _model_and_data(parser)
+    _target(_table(parser), "by default the one that the model was trained on")
+
+
+def _model_and_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from `train -o` or fastconvex.save")
+    parser.add_argument("data", metavar="DATA", nargs="+", help=DATA_HELP)
+
+
+def _table(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("tables")
+    group.add_argument(
+        "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','; by default as the file shows"
+    )
+    _columns(group, "--numeric", "read this column as numbers, and its other cells as missing")
+    return group
+
+
+def _target(group: argparse._ArgumentGroup, default: str) -> None:
+    group.add_argument("--target", metavar="COLUMN", help=f"the column of labels; {default}")
+
+
+def _columns(group: argparse._ArgumentGroup, flag: str, purpose: str) -> None:
+    group.add_argument(
+        flag, action="append", default=[], metavar="COLUMN", help=f"{purpose}; may be repeated"
+    )
