@@ -6,23 +6,30 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arrays import Floats
+from .checker import SECONDS, judge
+from .domain import unproved_needs
 from .graph.floats import FloatProgram
+from .graph.printing import shorten
 from .proving.signs import SignProver
 from .reading.parser import parse
+from .subject import Subject
 from .variable import Point, Variable, declared
+from .verdict import Verdict
 
 
 class Differentiable:
-    """`low` and `high` are the open bounds of each coordinate."""
+    """`low` and `high` are the open bounds of each coordinate. Raises UndefinedError as `check` does."""
 
     def __init__(self, formula: str, variables: Mapping[str, Variable] | None = None) -> None:
-        self._formula = parse(formula, declared(variables))
-        expr, self._space = self._formula.expr, self._formula.space
-        self._program = FloatProgram([expr], self._formula.symbols)
+        parsed = parse(formula, declared(variables))
+        expr, self._space, signs = parsed.expr, parsed.space, SignProver()
+        unproved_needs(parsed, signs, SECONDS / 3)
+        self._subject = Subject(shorten(formula), parsed.space, parsed)
+        self._program = FloatProgram([expr], parsed.symbols)
         self.low, self.high = self._space.low, self._space.high
         self.is_smooth = False
         with expr.graph.budget.allow(0.1):
-            self.is_smooth = SignProver().is_smooth(expr)
+            self.is_smooth = signs.is_smooth(expr)
 
     def flatten(self, point: Mapping[str, Any]) -> Floats:
         return self._space.flatten(point)
@@ -36,3 +43,6 @@ class Differentiable:
     def gradient(self, flat: Floats) -> Floats:
         """At a kink it is a subgradient."""
         return self._program.gradient(np.asarray(flat, dtype=float))
+
+    def verdict(self) -> Verdict:
+        return judge(self._subject)

@@ -20,11 +20,17 @@ class FormulaError(ValueError):
 
 
 class UndefinedError(FormulaError):
-    """The function has no value at `point`, which is inside its box."""
+    """The function has no value at `point`. `bounds` has variables that mend that, if any were found."""
 
-    def __init__(self, message: str, point: dict[str, Any] | None = None) -> None:
-        super().__init__(message)
-        self.point = point
+    def __init__(
+        self,
+        cause: str,
+        point: dict[str, Any] | None = None,
+        bounds: dict[str, Any] | None = None,
+        advice: str = "",
+    ) -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause, self.point, self.bounds = cause, point, bounds
 
 
 class OutOfTime(Exception):

@@ -1,6 +1,7 @@
 """Expressions in Arb's ball arithmetic: the result holds the true value, or is NaN."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from flint import arb, arb_mat, ctx
@@ -8,6 +9,15 @@ from flint import arb, arb_mat, ctx
 from .expression import Expr, walk
 
 _NAN = arb.nan()
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    usual, ctx.prec = ctx.prec, bits
+    try:
+        yield
+    finally:
+        ctx.prec = usual
 
 
 class BallProgram:

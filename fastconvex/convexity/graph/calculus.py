@@ -64,7 +64,7 @@ def _gradient(expr: Expr) -> dict[Expr, Expr]:
     if expr.op == "symbol":
         return {expr: expr.graph.one}
     if expr.op in ("where", "max", "min"):
-        test, above, otherwise = _branches(expr)
+        test, above, otherwise = branches(expr)
         return {x: where(test, derivative(above, x), derivative(otherwise, x)) for x in expr.symbols}
     parts: dict[Expr, list[tuple[Expr, Any]]] = defaultdict(list)
     for position, arg in enumerate(expr.args):
@@ -77,7 +77,8 @@ def _gradient(expr: Expr) -> dict[Expr, Expr]:
     return {symbol: combine(pairs) for symbol, pairs in parts.items()}
 
 
-def _branches(expr: Expr) -> tuple[Expr, ...]:
+def branches(expr: Expr) -> tuple[Expr, ...]:
+    """A test, the value where it is positive, and the value elsewhere."""
     if expr.op == "where":
         return expr.args
     half = len(expr.args) // 2

@@ -10,7 +10,11 @@ WIDTH = 70
 
 
 def show(expr: Expr) -> str:
-    return shorten(expr.label or _Text().of(expr))
+    return shorten(spelled(expr))
+
+
+def spelled(expr: Expr) -> str:
+    return expr.label or _Text().of(expr)
 
 
 def shorten(text: str) -> str:

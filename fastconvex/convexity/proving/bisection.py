@@ -9,7 +9,7 @@ from flint import fmpq
 from ..graph import algebra
 from ..graph.calculus import gradient, substitute
 from ..graph.expression import Expr, enclosure
-from ..graph.interval import ANY_SIGN, HALF, INF, ONE, ONLY_ZERO, ZERO, Interval, is_finite, point
+from ..graph.interval import ANY_SIGN, HALF, INF, ONE, ONLY_ZERO, Interval, is_finite, point
 from ..limits import FormulaError
 from .polynomials import Signs, is_decided
 from .switches import limit_at
@@ -102,15 +102,6 @@ def _hard_piece(expr: Expr, piece: Piece) -> Expr | None:
     return None
 
 
-def sign_of_limit(expr: Expr, symbol: Expr, end: Any) -> Signs:
-    """As the only symbol goes to an infinite end. Raises FormulaError if substitution does not tell."""
-    from .rational import RationalForm
-
-    if expr.mask != symbol.mask:
-        raise FormulaError("The limit depends on other symbols.")
-    raise FormulaError(RationalForm.__name__)
-
-
 def probe(bounds: Interval, turn: int) -> Any:
     """One of five points that are spread over the interval."""
     if bounds.is_bounded:
@@ -118,4 +109,4 @@ def probe(bounds: Interval, turn: int) -> Any:
     reach = fmpq((1, 9, 23, 61, 401)[turn], 17)
     if is_finite(bounds.low) or is_finite(bounds.high):
         return bounds.low + reach if is_finite(bounds.low) else bounds.high - reach
-    return fmpq((-151, -12, 2, 29, 167)[turn], 17) + ZERO
+    return fmpq((-151, -12, 2, 29, 167)[turn], 17)

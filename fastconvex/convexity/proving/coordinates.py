@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat
 
 from ..graph import algebra
 from ..graph.calculus import substitute, transform
-from ..graph.expression import Expr, walk
+from ..graph.expression import KINKS, Expr, walk
 from ..graph.interval import INF, ONE, ZERO, Interval
 from ..graph.printing import show
 from ..limits import FormulaError
@@ -45,6 +45,15 @@ def affine_parts(expr: Expr) -> list[Expr]:
     parts = [affine_part(node) for node in nodes if node.op == "sum"]
     parts += [arg for node in nodes if node.op != "sum" for arg in node.args if arg.op == "symbol"]
     return sorted(dict.fromkeys(filter(None, parts)), key=lambda part: len(part.args))
+
+
+def directions(expr: Expr) -> set[Expr]:
+    """Its affine parts, without their constants and scales."""
+    lines = (algebra.terms(part)[0] for part in affine_parts(expr))
+    return {
+        algebra.scale(algebra.combine(line), 1 / min(line, key=lambda pair: pair[0].serial)[1])
+        for line in lines
+    }
 
 
 def rebase(expr: Expr, unit: Expr, first: Expr | None = None) -> Change:
@@ -114,7 +123,7 @@ def _scaling_law(node: Expr, args: list[Any]) -> tuple[Any, Any] | None:
     return (ZERO, ZERO) if degrees == {0} else None
 
 
-def inner_quantities(expr: Expr) -> Iterator[Change]:
+def inner_quantities(expr: Expr, side: Callable[[Expr], int]) -> Iterator[Change]:
     """Ways to write the expression as a function of one quantity inside it, outermost first."""
     nodes = [node for node in reversed(walk([expr])) if node.mask == expr.mask and node.op != "symbol"]
     name = next(unused_names(expr))
@@ -126,10 +135,27 @@ def inner_quantities(expr: Expr) -> Iterator[Change]:
             candidates.update({(base, int(p.q)): None for base, p in node.pairs if 1 < p.q <= 12})
         if node.degree == 2:
             candidates[algebra.combine(algebra.terms(node)[0]), 2] = candidates[node, 2] = None
-    usable = [(inner, order) for inner, order in candidates if inner.mask == expr.mask]
+    usable = [(inner, order) for inner, order in candidates if inner.mask == expr.mask and inner.degree > 1]
     for inner, order in usable[:_MOST_CANDIDATES]:
-        if change := _through(expr, inner, order, name):
+        if (change := _through(expr, inner, order, name)) and (order == 1 or side(inner) == 1):
             yield change
+
+
+def kinked_parts(expr: Expr) -> Change | None:
+    """The expression with a new symbol for each of its outermost kinks and norms."""
+    names, meanings = unused_names(expr), {}
+
+    def replace(node: Expr, _: Callable[[Expr], Expr]) -> Expr | None:
+        is_root = node.op == "product" and len(node.args) == 1 and node.numbers[0].q != 1
+        if not node.mask or not (node.op in KINKS or (is_root and 0 in node.range.signs)):
+            return None
+        symbol = expr.graph.symbol(next(names), _opened(node.range))
+        meanings[symbol] = node
+        return symbol
+
+    outer = transform(expr, replace)
+    is_usable = 0 < len(meanings) <= _MOST_CANDIDATES and not any(each.range.is_single for each in meanings)
+    return Change(outer, meanings) if is_usable and not expr.has_jump else None
 
 
 def _through(expr: Expr, inner: Expr, order: int, name: str) -> Change | None:
@@ -145,14 +171,12 @@ def _through(expr: Expr, inner: Expr, order: int, name: str) -> Change | None:
         images |= {
             node: algebra.product((t if base is inner.args[0] else base, p) for base, p in node.pairs)
             for node in walk([expr])
-            if node.op == "product" and node.args == inner.args and node.numbers[0].p % 2 == 0
+            if node.op == "product"
+            and node.args == inner.args
+            and node.numbers[0] / 2 == node.numbers[0].p // 2
         }
     try:
         outer = substitute(expr, images)
     except FormulaError:
         return None
-    return Change(outer, {t: inner if order == 1 else _root(inner, order)}) if outer.mask == t.mask else None
-
-
-def _root(inner: Expr, order: int) -> Expr:
-    return algebra.power(inner, fmpq(1, order))
+    return Change(outer, {t: algebra.power(inner, fmpq(1, order))}) if outer.mask == t.mask else None

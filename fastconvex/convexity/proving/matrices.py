@@ -8,7 +8,8 @@ import numpy as np
 from flint import arb, arb_mat, fmpq_mat
 
 from ..graph.expression import Expr
-from ..graph.interval import ONE, ZERO, to_float
+from ..graph.interval import ANY_SIGN, ONE, ZERO, to_float
+from ..graph.printing import show_rational
 from ..limits import Budget
 
 Matrix = list[list[Any]]
@@ -17,20 +18,24 @@ _LARGEST_FOR_EIGENVALUE_COUNTS = 40
 
 
 def is_semidefinite(matrix: Matrix, budget: Budget) -> bool:
-    """Symmetric elimination: no pivot is negative, and a zero pivot has a zero row."""
+    return _last_pivot_sign(matrix, budget) >= 0
+
+
+def _last_pivot_sign(matrix: Matrix, budget: Budget) -> int:
+    """Symmetric elimination. It is -1 if any pivot is negative, or is zero in a row that is not."""
     if len(matrix) > 12 and _is_clearly_definite(matrix):
-        return True
+        return 1
     rows = [row[k:] for k, row in enumerate(matrix)]
     for k, pivot_row in enumerate(rows):
         pivot = pivot_row[0]
         if pivot < 0 or (pivot == 0 and any(entry != 0 for entry in pivot_row)):
-            return False
+            return -1
         for j in range(1, len(pivot_row)):
             if pivot_row[j] != 0:
                 budget.tick()
                 ratio = pivot_row[j] / pivot
                 rows[k + j] = [a - ratio * b for a, b in zip(rows[k + j], pivot_row[j:], strict=True)]
-    return True
+    return int(rows[-1][0] > 0)
 
 
 def _is_clearly_definite(matrix: Matrix) -> bool:
@@ -49,6 +54,22 @@ def has_one_positive_eigenvalue(matrix: Matrix) -> bool:
         return False
     signs = [weight > 0 for weight in fmpq_mat(matrix).charpoly().coeffs() if weight != 0]
     return sum(a != b for a, b in pairwise(signs)) == 1
+
+
+def show_matrix(matrix: Matrix) -> str:
+    """With a space before it, and only if it is small."""
+    rows = (f"[{', '.join(map(show_rational, row))}]" for row in matrix)
+    return f" [{', '.join(rows)}]" if len(matrix) <= 3 else ""
+
+
+def quadratic_signs(expr: Expr) -> frozenset[int]:
+    """The last pivot of a semidefinite matrix is the least value of its quadratic."""
+    if (matrix := quadratic_matrix(expr)) is not None:
+        for side in (1, -1):
+            least = _last_pivot_sign([[side * entry for entry in row] for row in matrix], expr.graph.budget)
+            if least >= 0:
+                return frozenset({side, side * least})
+    return ANY_SIGN
 
 
 def quadratic_matrix(expr: Expr) -> Matrix | None:

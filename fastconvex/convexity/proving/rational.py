@@ -15,6 +15,7 @@ from flint import fmpq, fmpq_mpoly_ctx
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.interval import ONE
+from ..graph.printing import spelled
 from ..limits import FormulaError
 
 _MOST_GENERATORS = 24
@@ -206,6 +207,14 @@ class RationalForm:
         if len(a) * len(b) > _MOST_PRODUCTS or a.total_degree() + b.total_degree() > _MOST_DEGREE:
             raise FormulaError("The polynomial is too large.")
         return a * b
+
+
+def simplified(expr: Expr) -> Expr:
+    """The shorter of the expression and its factorised form."""
+    try:
+        return min(RationalForm(expr).factorised(), expr, key=lambda each: len(spelled(each)))
+    except FormulaError:
+        return expr
 
 
 def _cancel(top: Any, bottom: Any) -> Ratio:

@@ -4,6 +4,7 @@ Every answer is a set that holds the sign at each point of the box where the exp
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
@@ -13,6 +14,8 @@ from ..graph.expression import Expr, enclosure, walk
 from ..graph.interval import ANY_SIGN, HALF, NOT_ZERO, ONE, ONLY_ZERO, POSITIVE, is_finite, point
 from ..limits import FormulaError
 from . import bisection
+from .asymptotics import sign_of_limit
+from .matrices import quadratic_signs
 from .polynomials import PolynomialSigns, Signs, coefficients, is_decided, of_factors, sharpest, times
 from .rational import RationalForm
 from .switches import find_cut, limit_at, resolve
@@ -70,6 +73,8 @@ class SignProver:
             return
         if expr.op == "product":
             yield self._of_product(expr, depth)
+        if expr.op == "sum" and expr.degree == 2:
+            yield quadratic_signs(expr)
         if expr.op == "log":
             yield self.of(algebra.subtract(expr.args[0], expr.graph.one), depth)
         if expr.op == "abs":
@@ -123,6 +128,8 @@ class SignProver:
             signs &= self.of(expr, depth)
         if len(signs) > 1:
             signs &= self._by_squaring(form, factor, depth)
+        if not is_decided(signs):
+            signs &= self._by_freeing_a_logarithm(form, factor, depth)
         if not is_decided(signs) or (len(signs) > 1 and expr.mask.bit_count() == 1 and depth == 0):
             signs &= self._by_calculus(expr, depth)
         return signs or ONLY_ZERO
@@ -141,6 +148,16 @@ class SignProver:
                 return larger | ONLY_ZERO if 0 in gap else larger - ONLY_ZERO or ANY_SIGN
         return ANY_SIGN
 
+    def _by_freeing_a_logarithm(self, form: RationalForm, factor: Any, depth: int) -> Signs:
+        """a + b log(g) is b (a/b + log(g)), and one derivative then removes the logarithm."""
+        for position, log in enumerate(form.generators):
+            if log.op == "log" and log.mask and factor.degrees()[position] == 1:
+                a, b = map(form.expression, coefficients(factor, position))
+                if b.mask and (lead := self.of(b, depth + 1)) <= NOT_ZERO:
+                    freed = algebra.add(log, algebra.product([(a, ONE), (b, -ONE)]))
+                    return times(lead, self._by_calculus(freed, max(depth, 1)))
+        return ANY_SIGN
+
     def _by_calculus(self, expr: Expr, depth: int) -> Signs:
         if not 0 < expr.mask.bit_count() <= _MOST_SYMBOLS or not self.is_smooth(expr, everywhere=True):
             return ANY_SIGN
@@ -155,19 +172,20 @@ class SignProver:
             return ANY_SIGN
         for symbol in expr.symbols:
             for end, inwards in ((symbol.range.low, 1), (symbol.range.high, -1)):
-                try:
-                    start = bisection.sign_of_limit(expr, symbol, end) if not is_finite(end) else None
-                    face = None if start else limit_at(expr, symbol, end)
-                except FormulaError:
-                    continue
-                if face is not None:
-                    start = self.of(face, depth + 1)
-                if not start or not is_decided(start):
+                if not is_decided(start := self._at_end(expr, symbol, end, inwards, depth)):
                     continue
                 slope = times(self.of(derivative(expr, symbol), depth + 1), frozenset({inwards}))
                 if is_decided(signs := start | slope):
-                    is_strict = 0 not in slope or (0 not in start and (face is None or not face.mask))
+                    is_strict = 0 not in slope or (0 not in start and expr.mask == symbol.mask)
                     return signs - ONLY_ZERO if is_strict else signs | ONLY_ZERO
+        return ANY_SIGN
+
+    def _at_end(self, expr: Expr, symbol: Expr, end: Any, inwards: int, depth: int) -> Signs:
+        if is_finite(end):
+            with suppress(FormulaError):
+                return self.of(limit_at(expr, symbol, end), depth + 1)
+        with suppress(FormulaError):
+            return sign_of_limit(expr, end, inwards)
         return ANY_SIGN
 
 

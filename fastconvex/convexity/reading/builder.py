@@ -64,6 +64,7 @@ class Builder:
         self.needs: dict[Need, None] = {}
         self.guards: list[Condition] = []  # the branches of a traced function that lead here
         self._work = 0
+        self.graph.names.update(space.variables)
         self.variables = {name: self._symbols(name, each) for name, each in space.variables.items()}
 
     def formula(self, result: Any) -> Formula:

@@ -4,16 +4,17 @@ import ast
 import difflib
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..graph import algebra
+from ..graph.interval import to_float
 from ..graph.printing import shorten
 from ..limits import MAX_DEPTH, MAX_LENGTH, FormulaError, UndefinedError
 from ..variable import Space, Variable, check_dimension
-from .builder import Builder, Formula, decimal, wrap
+from .builder import Builder, Condition, Formula, decimal, wrap
 from .functions import FUNCTIONS, as_array, call, integer
 
 _CONSTANTS = ("pi", "e", "inf")
@@ -31,15 +32,38 @@ _TOO_DEEP = f"Operations are nested past the limit of {MAX_DEPTH}."
 
 def parse(text: str, variables: Mapping[str, Variable]) -> Formula:
     """Names that are not declared are real scalars, and follow the declared ones."""
-    if len(text) > MAX_LENGTH:
-        raise FormulaError(f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
-    text = " ".join(text.split())
+    text = _one_line(text)
     tree = _syntax_tree(text)
     everything = {**variables, **{name: Variable() for name in _names(tree) if name not in variables}}
     everything = {k: v for k, v in everything.items() if k in variables or k not in _CONSTANTS}
     check_dimension(everything)
     builder = Builder(Space(everything))
     return builder.formula(_Reader(builder, text).array(tree, 0))
+
+
+def names_in(text: str, declared: Collection[str]) -> list[str]:
+    """Its variables, from left to right."""
+    names = dict.fromkeys(_names(_syntax_tree(_one_line(text))))
+    return [name for name in names if name in declared or name not in _CONSTANTS]
+
+
+def constant(text: str, inwards: int) -> float | None:
+    """The value of a formula with no variables, as a bound: one that is not a decimal is rounded inwards."""
+    if text.lstrip("+-") == "inf":
+        return float(text)
+    if not text or names_in(text, ()):
+        return None
+    bounds = parse(text, {}).expr.range
+    end = bounds.high if inwards > 0 else bounds.low
+    value = to_float(end)
+    is_outside = math.isfinite(value) and (decimal(value) - end) * inwards < 0
+    return math.nextafter(value, inwards * math.inf) if is_outside else value
+
+
+def _one_line(text: str) -> str:
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
+    return " ".join(text.split())
 
 
 def _syntax_tree(text: str) -> ast.expr:
@@ -186,7 +210,16 @@ class _Reader:
         name = node.func.id if isinstance(node.func, ast.Name) else _module_member(node.func)
         if name not in FUNCTIONS:
             raise FormulaError(f"{self._text(node.func)} is not a known function. {_advice(name)}")
-        args = [self._value(arg, depth) for arg in node.args]
+        args: list[Any] = []
+        for position, arg in enumerate(node.args):
+            is_branch = (
+                name == "where" and position and isinstance(args[0], Condition) and not args[0].test.ndim
+            )
+            if is_branch:  # it need only be defined where it is taken
+                self.builder.guards.append(Condition(args[0].test, args[0].is_negated == (position == 1)))
+            args.append(self._value(arg, depth))
+            if is_branch:
+                self.builder.guards.pop()
         keywords = {str(each.arg): self._value(each.value, depth) for each in node.keywords}
         return call(self.builder, name, args, keywords)
 

@@ -1,1 +1,1 @@
-"""Searches for counterexamples. Floats find them, and rigorous arithmetic confirms them."""
+"""The search for two points that break the chord inequality. Floats propose them, and balls decide."""

@@ -1,0 +1,174 @@
+"""`check` takes turns at refuting and proving, each longer than the last, until both bends are settled."""
+
+import math
+import numbers
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .domain import RELATIONS, unproved_needs
+from .graph.balls import precision
+from .graph.printing import show
+from .limits import UndefinedError
+from .proving.proof import CONCAVE, CONVEX, WORDS, Proof
+from .proving.prover import Prover
+from .proving.signs import SignProver
+from .reading.builder import Formula
+from .refuting.chords import ExactChords
+from .refuting.hunt import Hunt
+from .refuting.region import Region
+from .refuting.search import Search, is_refuted
+from .subject import Subject, subject_of
+from .variable import Variable, show_point
+from .verdict import Curvature, Verdict
+
+SECONDS = 1.5
+
+
+def check(
+    function: Any, variables: Mapping[str, Variable] | None = None, *, seconds: float = SECONDS
+) -> Verdict:
+    """Prove that a function is convex or concave on a box, or find points which show that it is not.
+
+    Parameters
+    ----------
+    function : str, callable, loss or Objective
+        A formula has NumPy's meaning, and is never run as code. A Python function is traced into a
+        formula. If that fails it is only sampled, which can refute and never prove.
+    variables : dict of str to Variable, optional
+        Shapes and open bounds. Any other name is a real scalar.
+    seconds : float, default=1.5
+        The processor time after which the answer is "unknown".
+
+    Raises
+    ------
+    FormulaError
+        If the formula cannot be read, or is past a limit.
+    UndefinedError
+        If the function has no value at some point of its box.
+
+    Examples
+    --------
+    >>> check("x*log(x)", {"x": Variable(low=0)}).curvature
+    'convex'
+    """
+    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
+        raise ValueError(f"seconds must be a positive, finite number; got {seconds!r}.")
+    return judge(subject_of(function, variables), float(seconds))
+
+
+def judge(subject: Subject, seconds: float = SECONDS) -> Verdict:
+    if subject.formula is not None:
+        with precision(80):
+            return _of_formula(subject, subject.formula, seconds)
+    if subject.objective is not None:
+        return _of_objective(subject, seconds)
+    note = f"The function could only be sampled, which proves nothing. It was not traced: {subject.obstacle}."
+    return _by_sampling(subject, seconds, [note])
+
+
+def _of_formula(subject: Subject, formula: Formula, seconds: float) -> Verdict:
+    expr, budget, signs = formula.expr, formula.expr.graph.budget, SignProver()
+    proofs: dict[int, Proof] = {}
+    deadline = time.thread_time() + seconds
+    doubts = unproved_needs(formula, signs, seconds / 3)
+    search = Search(ExactChords(expr, formula.symbols, doubts), Region(formula.space.low, formula.space.high))
+
+    def prove(patience: float) -> None:
+        prover = Prover(signs, is_refuted, patience)
+        for bend in sorted(search.wanted, reverse=True):
+            with budget.allow(2 * patience):
+                if proof := prover.prove(expr, bend):
+                    proofs[bend] = proof
+                    search.wanted.discard(bend)
+
+    with budget.allow(deadline - time.thread_time()):
+        if expr.degree > 1:
+            with budget.allow(seconds / 5):
+                search.glance()
+                if len(search.wanted) == 2:  # its bend may be too slight for floats
+                    search.try_chord(*search.region.plain(2))
+        prove(seconds / 25)
+        if search.wanted and expr.degree > 1:
+            hunt = Hunt(search, expr, formula.symbols)
+            with budget.allow(seconds / 5):
+                hunt.round(seconds / 25)
+            prove(seconds / 5)
+            while search.wanted and not proofs:
+                hunt.round(seconds / 6)
+    if doubts and len(search.found) < 2:
+        notes = [f"It is {WORDS[bend]} if it is defined on the whole box." for bend in proofs]
+        need = doubts[0]
+        notes.append(
+            f"It is unknown whether {show(need.subject)} {RELATIONS[need.signs]}, as {need.operation} needs."
+        )
+        return _verdict(subject, search, [], notes)
+    steps = list(dict.fromkeys(step for proof in proofs.values() for step in proof.steps()))
+    if expr.degree <= 1:
+        return _verdict(
+            subject, search, [CONVEX, CONCAVE], [f"{subject.name} is a linear function plus a constant."]
+        )
+    if not proofs:
+        steps = [
+            f"No rule proved it {WORDS[bend]}, and no chord refuted that."
+            for bend in sorted(search.wanted)[::-1]
+        ]
+    return _verdict(subject, search, list(proofs), steps)
+
+
+def _of_objective(subject: Subject, seconds: float) -> Verdict:
+    loss = check(subject.objective.loss, seconds=seconds / 2)
+    if not loss.is_convex:
+        state = "not convex" if loss.not_convex else "not proved convex"
+        note = f"Its loss is {state}, so it could only be sampled."
+        return _by_sampling(subject, seconds / 2, [note])
+    steps = [
+        *loss.proof,
+        "Each row's loss is convex in theta, since its margin y*(w @ x + b) is affine.",
+        *["The penalty is convex: it adds multiples of a norm and of a squared norm."]
+        * (subject.objective.C < math.inf),
+        "The objective is convex: it is a sum of convex functions with non-negative weights.",
+    ]
+    return Verdict("convex", steps, None, None, _subject=subject)
+
+
+def _by_sampling(subject: Subject, seconds: float, notes: list[str]) -> Verdict:
+    chords, space = subject.chords(), subject.space
+    search = Search(chords, Region(space.low, space.high))
+    deadline = time.perf_counter() + seconds  # the function may wait, or use other threads
+    for turn in range(60):
+        points = search.region.plain(2, 8)
+        if np.isnan(values := chords.values(points)).any():
+            place = space.named(points[np.isnan(values).argmax()])
+            raise UndefinedError(
+                f"{subject.name} is NaN at {show_point(place)}. Give its variables bounds.", place
+            )
+        search.roam(16, 3) if turn % 2 else search.glance(8)
+        if not search.wanted or time.perf_counter() > deadline:
+            break
+    return _verdict(subject, search, [], notes if search.wanted else [])
+
+
+def _verdict(subject: Subject, search: Search, proved: list[int], steps: list[str]) -> Verdict:
+    witnesses = {bend: search.tidied(bend) for bend in (CONVEX, CONCAVE) if bend in search.found}
+    curvature: Curvature
+    if proved:
+        curvature = "affine" if len(proved) == 2 else "convex" if proved == [CONVEX] else "concave"
+    else:
+        curvature = "neither" if len(witnesses) == 2 else "unknown"
+        steps = [*(_refutation(subject, search, bend, *ends) for bend, ends in witnesses.items()), *steps]
+    named = {bend: (subject.space.named(a), subject.space.named(b)) for bend, (a, b) in witnesses.items()}
+    return Verdict(curvature, steps, named.get(CONVEX), named.get(CONCAVE), _subject=subject)
+
+
+def _refutation(subject: Subject, search: Search, bend: int, a: Any, b: Any) -> str:
+    first, second = (show_point(subject.space.named(end)) for end in (a, b))
+    size = abs(search.chords.excess(a, b).size)
+    amount = f"{size:.3g} " if 0 < size < math.inf else ""
+    caveat = "" if subject.formula else ", as computed in floats"
+    return (
+        f"It is not {WORDS[bend]}: midway between ({first}) and ({second}) it lies {amount}"
+        f"{'above' if bend == CONVEX else 'below'} the chord{caveat}."
+    )

@@ -1,0 +1,153 @@
+"""Whether a formula has a value at every point of its box, and if not, which bound would mend that."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .graph.calculus import substitute
+from .graph.expression import Expr, enclosure
+from .graph.floats import FloatProgram
+from .graph.interval import NOT_NEGATIVE, NOT_ZERO, POSITIVE, point
+from .graph.printing import show
+from .limits import FormulaError, UndefinedError
+from .proving.signs import SignProver
+from .reading.builder import Formula, Need, bounds_of, decimal
+from .refuting import landmarks
+from .refuting.region import Region
+from .variable import Variable, show_bounds, show_number, show_point
+
+RELATIONS = {POSITIVE: "> 0", NOT_NEGATIVE: ">= 0", NOT_ZERO: "!= 0"}
+
+
+def unproved_needs(formula: Formula, signs: SignProver, seconds: float) -> list[Need]:
+    """Those that are neither proved nor refuted in time. One that is refuted raises UndefinedError."""
+    budget, pending = formula.expr.graph.budget, dict.fromkeys(formula.needs)
+    with budget.allow(seconds):
+        for need in formula.needs:
+            with budget.allow(seconds / 2):
+                if signs.of(need.subject) <= need.signs:
+                    del pending[need]
+            if need in pending:
+                with suppress(RecursionError):
+                    _Breach(formula, need, signs).raise_if_found()
+    return list(pending)
+
+
+class _Breach:
+    def __init__(self, formula: Formula, need: Need, signs: SignProver) -> None:
+        self._formula, self._need, self._signs = formula, need, signs
+        self._region = Region(formula.space.low, formula.space.high)
+        self._program = FloatProgram([need.subject], formula.symbols)
+        self._enclose = enclosure(need.subject)
+
+    def raise_if_found(self) -> None:
+        seen: dict[int, Floats] = {}
+        for points in self._candidates():
+            values = self._program(points)[0]
+            for k in np.concatenate(
+                [np.flatnonzero(each)[:3] for each in (values == 0, values < 0, values > 0)]
+            ):
+                signs = self._signs_at(points[k])
+                if signs and not signs & self._need.signs:
+                    self._fail(points[k], "at")
+                if len(signs) == 1:
+                    seen.setdefault(min(signs), points[k])
+        if {-1, 1} <= seen.keys() and not self._need.subject.has_jump:  # so it is zero in between
+            self._fail(self._crossing(seen[-1], seen[1]), "near")
+
+    def _candidates(self) -> Iterator[Floats]:
+        region = self._region
+        simplest = np.array(
+            [np.where((region.low < v) & (v < region.high), v, region.centre()) for v in (0, -1, 1)]
+        )
+        for points in (simplest, region.plain(60, 8), region.wide(200, 3), region.wide(200, 30)):
+            yield points[region.holds(points)]
+        yield np.array([[float(f"{entry:.7g}") for entry in zero] for zero in self._zeros()] or simplest)
+
+    def _zeros(self) -> list[Floats]:
+        subject, starts = self._need.subject, self._region.plain(12)
+        with suppress(FormulaError):
+            targets = [subject, *landmarks.inner_quantities(subject)[:4]]
+            found = (landmarks.zeros(each, self._formula.symbols, self._region, starts) for each in targets)
+            return [np.where(np.abs(place) < 1e-15, 0, place) for each in found for place, _ in each]
+        return []
+
+    def _signs_at(self, place: Floats) -> frozenset[int]:
+        if not self._region.holds(place):
+            return frozenset()
+        pairs = zip(self._formula.symbols, place, strict=True)
+        return self._enclose({symbol: point(decimal(value)) for symbol, value in pairs}).signs
+
+    def _crossing(self, below: Floats, above: Floats) -> Floats:
+        for _ in range(200):
+            middle = below / 2 + above / 2
+            below, above = (middle, above) if self._program(middle[None])[0, 0] < 0 else (below, middle)
+        return above
+
+    def _fail(self, place: Floats, nearness: str) -> None:
+        need, named = self._need, self._formula.space.named(place)
+        bounds: dict[str, Variable] = {}
+        with need.subject.graph.budget.allow(0.2), suppress(FormulaError):
+            bounds = self._mend()
+        raise UndefinedError(
+            f"The function is undefined {nearness} {show_point(named) or 'every point'}: "
+            f"{need.operation} needs {show(need.subject)} {RELATIONS[need.signs]}.",
+            named,
+            bounds or None,
+            " ".join(_advice(name, each) for name, each in bounds.items())
+            or "Choose bounds that keep it so.",
+        )
+
+    def _mend(self) -> dict[str, Variable]:
+        """Narrower bounds, the same for each variable that is involved, under which the need is proved."""
+        space, subject = self._formula.space, self._need.subject
+        owners = np.repeat(list(space.variables), space.sizes).tolist()
+        involved = {
+            x: name for x, name in zip(self._formula.symbols, owners, strict=True) if x.mask & subject.mask
+        }
+        names = list(dict.fromkeys(involved.values()))
+        for low, high in self._intervals(involved):
+            for chosen in [names, *([name] for name in names)][: 1 if len(names) == 1 else 4]:
+                with suppress(ValueError):  # nothing may lie between the bounds
+                    narrowed = {name: _narrowed(space.variables[name], low, high) for name in chosen}
+                    images = {
+                        x: x.graph.symbol(x.label, bounds_of(narrowed[name]))
+                        for x, name in involved.items()
+                        if name in narrowed
+                    }
+                    if self._signs.of(substitute(subject, images)) <= self._need.signs:
+                        return narrowed
+        return {}
+
+    def _intervals(self, involved: dict[Expr, str]) -> Iterator[tuple[float, float]]:
+        """Between the subject's zeros, rounded or moved a little inwards, from the right."""
+        used = [symbol in involved for symbol in self._formula.symbols]
+        cuts = {float(f"{zero[used].mean():.6g}") for zero in self._zeros()} if len(involved) == 1 else set()
+        for low, high in reversed(list(pairwise([-math.inf, *sorted(cuts), math.inf]))):
+            yield low, high
+            yield float(f"{low + abs(low) * 1e-5:.6g}"), float(f"{high - abs(high) * 1e-5:.6g}")
+        yield from [(0, math.inf), (1, math.inf), (-math.inf, 0), (-1, 1), (0, 1)]
+        yield from [(-1 / max(len(involved), 1), 1 / max(len(involved), 1))]
+
+
+def _narrowed(variable: Variable, low: float, high: float) -> Variable:
+    lows, highs = [variable.low, low], [variable.high, high]
+    return Variable(
+        variable.shape,
+        max((each for each in lows if each is not None and math.isfinite(each)), default=None),
+        min((each for each in highs if each is not None and math.isfinite(each)), default=None),
+    )
+
+
+def _advice(name: str, variable: Variable) -> str:
+    parts = [f"shape={variable.shape}"] * bool(variable.shape)
+    parts += [
+        f"{side}={show_number(end)}"
+        for side in ("low", "high")
+        if (end := getattr(variable, side)) is not None
+    ]
+    return f"Require {show_bounds(name, variable)}, as in Variable({', '.join(parts)})."

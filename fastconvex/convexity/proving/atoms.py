@@ -1,0 +1,92 @@
+"""The standard functions, and the rule for a monotone function of a convex or concave one."""
+
+from typing import TYPE_CHECKING
+
+from ..graph import algebra
+from ..graph.expression import Expr
+from ..graph.interval import POSITIVE
+from ..graph.printing import show, show_rational
+from .proof import CONCAVE, CONVEX, WORDS, Proof, claim
+
+if TYPE_CHECKING:
+    from .prover import Prover
+
+SLOPES = {1: "increasing", -1: "decreasing"}
+_SIDES = {1: " for t >= 0", -1: " for t <= 0", 0: ""}
+
+
+def exponential(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    return _compose(prover, expr, bend, "exp(t)", 1) if bend == CONVEX else None
+
+
+def logarithm(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    return _compose(prover, expr, bend, "log(t)", 1) if bend == CONCAVE else None
+
+
+def even(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    """abs and cosh, which fall and then rise."""
+    if bend != CONVEX:
+        return None
+    side = 0 if expr.args[0].degree <= 1 else prover.signs.side(expr.args[0])
+    return _compose(prover, expr, bend, f"{expr.op}(t)", side, side)
+
+
+def power(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if len(expr.args) > 1:
+        return None
+    ((base, p),) = expr.pairs
+    is_even = p.q == 1 and p.p % 2 == 0
+    side = 1 if p.q != 1 else 0 if is_even and base.degree <= 1 else prover.signs.side(base)
+    own = CONVEX if is_even else side * (CONCAVE if 0 < p < 1 else CONVEX)
+    slope = (side if is_even else 1) * (1 if p > 0 else -1)
+    exponent = show_rational(p)
+    name = {"0.5": "sqrt(t)", "-1": "1/t"}.get(
+        exponent, f"t**({exponent})" if "/" in exponent else f"t**{exponent}"
+    )
+    return _compose(prover, expr, bend, name, slope, side, is_strict=p < 0) if own == bend else None
+
+
+def _compose(
+    prover: "Prover", expr: Expr, bend: int, name: str, slope: int, side: int = 0, is_strict: bool = False
+) -> Proof | None:
+    """The outer function has the wanted bend, and this slope, on this side of zero."""
+    inner, word = expr.args[0], WORDS[bend]
+    where = _SIDES[side].replace("=", "") if is_strict else _SIDES[side]
+    if inner.op == "symbol":
+        return claim(expr, bend, f"{name} is a standard {word} function{where}")
+    if inner.degree <= 1:
+        return claim(expr, bend, f"{name} is {word}{where}, and t = {show(inner)} is affine")
+    if slope and (proof := prover.prove(inner, bend * slope)):
+        reason = (
+            f"{name} is {word} and {SLOPES[slope]}{where}, and t = {show(inner)} is {WORDS[bend * slope]}"
+        )
+        return claim(expr, bend, reason, [proof])
+    return None
+
+
+def extremum(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if (expr.op == "max") != (bend == CONVEX) or (proofs := prover.prove_all(expr.args, bend)) is None:
+        return None
+    kind = "affine" if all(arg.degree <= 1 for arg in expr.args) else WORDS[bend]
+    return claim(expr, bend, f"it is the pointwise {expr.op}imum of {kind} functions", proofs)
+
+
+def over_extremum(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    """A monotone function of a maximum or minimum can be taken inside it."""
+    inner = expr.args[0]
+    if len(expr.args) > 1 or inner.op not in ("max", "min"):
+        return None
+    rises = expr.op == "log" or expr.numbers[0] > 0
+    allowed = POSITIVE | {0} if rises and expr.op != "log" else POSITIVE
+    if not all(prover.signs.of(arg) <= allowed for arg in inner.args):
+        return None
+    op = "max" if (inner.op == "max") == rises else "min"
+    same = algebra.extremum(op, (algebra.rebuild(expr, [arg]) for arg in inner.args))
+    proof = prover.prove(same, bend)
+    return proof and claim(expr, bend, f"it equals {show(same)}", [proof])
+
+
+def spectral_norm(_: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if bend == CONVEX and all(arg.degree <= 1 for arg in expr.args):
+        return claim(expr, bend, "it is the spectral norm of an affine map, and every norm is convex")
+    return None

@@ -1,0 +1,93 @@
+"""Proofs by a change of variables: the outer function is proved in new symbols, and then the inner ones."""
+
+from typing import TYPE_CHECKING
+
+from ..graph.calculus import derivative, substitute
+from ..graph.expression import Expr
+from ..graph.interval import POSITIVE
+from ..graph.printing import show
+from .atoms import SLOPES
+from .coordinates import Change, affine_parts, inner_quantities, is_homogeneous, kinked_parts, rebase
+from .proof import WORDS, Proof, claim
+from .signs import SignProver
+from .switches import find_cut, resolve
+
+if TYPE_CHECKING:
+    from .prover import Prover
+
+_MOST_UNITS = 3
+
+
+def of_affine_map(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if expr.mask.bit_count() == 1:
+        return None
+    change = rebase(expr, expr.graph.one)
+    if len(change.meanings) >= expr.mask.bit_count():
+        return None
+    return through_affine(expr, bend, change, prover.prove(change.outer, bend))
+
+
+def through_affine(expr: Expr, bend: int, change: Change, proof: Proof | None) -> Proof | None:
+    return proof and claim(expr, bend, f"it is {show(change.outer)} at the affine {change}", [proof])
+
+
+def perspective(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    """For y > 0, y g(x/y) bends as g does."""
+    if expr.has_jump or not is_homogeneous(expr):
+        return None
+    units = [part for part in affine_parts(expr) if part.range.signs == POSITIVE]
+    for unit in sorted(units, key=lambda part: -len(part.args))[:_MOST_UNITS]:
+        change = rebase(expr, unit)
+        if len(change.meanings) < expr.mask.bit_count() and (proof := prover.prove(change.outer, bend)):
+            reason = f"it is {show(unit)} > 0 times {show(change.outer)} at {change}, which is a perspective"
+            return claim(expr, bend, reason, [proof])
+    return None
+
+
+def of_one_quantity(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    for change in inner_quantities(expr, prover.signs.side):
+        if proof := _monotone_composition(prover, expr, bend, change):
+            return proof
+    return None
+
+
+def of_kinked_parts(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    """Several inner functions need not fill a convex set, so the outer one must be smooth on all its box."""
+    change = kinked_parts(expr)
+    if change is None or not prover.signs.is_smooth(change.outer, everywhere=True):
+        return None
+    return _monotone_composition(prover, expr, bend, change)
+
+
+def _monotone_composition(prover: "Prover", expr: Expr, bend: int, change: Change) -> Proof | None:
+    if change.outer.op == "symbol":
+        return None
+    proofs, facts = [], []
+    for symbol, inner in change.meanings.items():
+        if inner.degree <= 1:
+            return None  # which is the affine rule's case
+        slope = monotonicity(change.outer, symbol, prover.signs)
+        if not slope or (proof := prover.prove(inner, bend * slope)) is None:
+            return None
+        proofs.append(proof)
+        facts.append(f"{SLOPES[slope]} in {symbol.label} = {show(inner)}, which is {WORDS[bend * slope]}")
+    if (outer := prover.prove(change.outer, bend)) is None:
+        return None
+    reason = f"it is the {WORDS[bend]} {show(change.outer)}, {', and '.join(facts)}"
+    return claim(expr, bend, reason, [outer, *proofs])
+
+
+def monotonicity(expr: Expr, symbol: Expr, signs: SignProver) -> int:
+    """1 if a continuous function never falls, else -1 if it never rises, else 0."""
+    slopes = _slopes(expr, symbol, signs)
+    return 1 if -1 not in slopes else -1 if 1 not in slopes else 0
+
+
+def _slopes(expr: Expr, symbol: Expr, signs: SignProver) -> frozenset[int]:
+    expr = resolve(expr, signs.of)
+    if signs.is_smooth(expr):
+        return signs.of(derivative(expr, symbol))
+    if (cut := find_cut(expr)) is None or expr.mask != symbol.mask:
+        return frozenset({-1, 1})
+    left, right = (_slopes(substitute(expr, {symbol: cut.side(k)}), cut.side(k), signs) for k in (-1, 1))
+    return left | right

@@ -1,0 +1,82 @@
+"""Functions with branches. A second derivative says nothing at a kink, so slopes are compared there."""
+
+from typing import TYPE_CHECKING
+
+from ..graph import algebra
+from ..graph.calculus import derivative, substitute
+from ..graph.expression import Expr
+from ..graph.interval import ONLY_ZERO
+from ..graph.printing import show, show_rational
+from .composition import through_affine
+from .coordinates import rebase
+from .proof import CONVEX, WORDS, Proof, claim
+from .switches import Cut, find_cut, limit_at, resolve, switches
+
+if TYPE_CHECKING:
+    from .prover import Prover
+
+_MOST_BLIND_CUTS = 4
+
+
+def never_reached(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    same = resolve(expr, prover.signs.of)
+    proof = None if same is expr else prover.prove(same, bend)
+    return proof and claim(expr, bend, f"on its box it equals {show(same)}", [proof])
+
+
+def as_extremum(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    """f + max(a, b) is max(f + a, f + b)."""
+    for term, weight in expr.pairs if expr.op == "sum" else ():
+        if term.op in ("abs", "max", "min") and ((term.op != "min") == (weight > 0)) == (bend == CONVEX):
+            branches = [*term.args, algebra.scale(term.args[0], -1)] if term.op == "abs" else term.args
+            rivals = [algebra.combine([(expr, 1), (term, -weight), (each, weight)]) for each in branches]
+            if (proofs := prover.prove_all(rivals, bend)) is None:
+                return None
+            kind = "maximum" if bend == CONVEX else "minimum"
+            reason = f"it is the {kind} of {WORDS[bend]} functions, one for each branch of {show(term)}"
+            return claim(expr, bend, reason, proofs)
+    return None
+
+
+def across_a_cut(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if not expr.has_kink or (expr.has_jump and expr.mask.bit_count() > 1):
+        return None
+    if cut := find_cut(expr):
+        return _glue(prover, expr, bend, cut)
+    if expr.mask.bit_count() == 1:  # the kink is irrational, but a cut near it may leave two easy sides
+        (symbol,) = expr.symbols
+        is_early = prover.cuts < _MOST_BLIND_CUTS
+        return _glue(prover, expr, bend, Cut(symbol, symbol.range.middle())) if is_early else None
+    for switch in switches(expr):
+        if switch.degree == 1 and switch.range.surrounds(0):
+            change = rebase(expr, expr.graph.one, switch)
+            cut = find_cut(change.outer)
+            return cut and through_affine(expr, bend, change, _glue(prover, change.outer, bend, cut))
+    return None
+
+
+def _glue(prover: "Prover", expr: Expr, bend: int, cut: Cut) -> Proof | None:
+    symbols = [cut.side(-1), cut.side(1)]
+    sides = [resolve(substitute(expr, {cut.symbol: symbol}), prover.signs.of) for symbol in symbols]
+    if expr.has_jump:
+        value = substitute(expr, {cut.symbol: expr.graph.number(cut.value)})
+        limits = [limit_at(side, symbol, cut.value) for side, symbol in zip(sides, symbols, strict=True)]
+        if any(prover.signs.of(algebra.subtract(limit, value)) != ONLY_ZERO for limit in limits):
+            return None
+    left, right = (
+        limit_at(derivative(side, x), x, cut.value) for side, x in zip(sides, symbols, strict=True)
+    )
+    if -bend in prover.signs.of(algebra.subtract(right, left)):
+        return None
+    prover.cuts += 1
+    try:
+        proofs = prover.prove_all(sides, bend)
+    finally:
+        prover.cuts -= 1
+    name, place = cut.symbol.label, show_rational(cut.value)
+    turn = "does not change" if left is right else f"goes from {show(left)} to {show(right)}"
+    reason = (
+        f"it is {show(sides[0])} for {name} < {place} and {show(sides[1])} for {name} > {place}. "
+        f"Both are {WORDS[bend]}, they meet, and there the slope {turn}"
+    )
+    return None if proofs is None else claim(expr, bend, reason, proofs)

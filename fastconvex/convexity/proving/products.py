@@ -1,0 +1,171 @@
+"""Norms, means, monomials and log-convexity. A root or logarithm is taken only after its sign is proved."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..graph import algebra
+from ..graph.expression import Expr
+from ..graph.interval import HALF, NOT_ZERO, POSITIVE, ZERO
+from ..graph.printing import show, show_rational
+from .matrices import has_one_positive_eigenvalue, is_semidefinite, quadratic_matrix
+from .proof import CONCAVE, CONVEX, WORDS, Proof, claim
+
+if TYPE_CHECKING:
+    from .prover import Prover, Rule
+
+Powers = list[tuple[Expr, Any]]
+
+
+def reduction(expr: Expr) -> "Rule | None":
+    has_constant = expr.op == "product" and not all(base.mask for base in expr.args)
+    return _without_constants if has_constant else None
+
+
+def _without_constants(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    side = prover.signs.side(algebra.product((base, p) for base, p in expr.pairs if not base.mask))
+    rest = algebra.product((base, p) for base, p in expr.pairs if base.mask)
+    if side and (proof := prover.prove(rest, bend * side)):
+        kind = "non-negative" if side > 0 else "non-positive"
+        return claim(expr, bend, f"it is a {kind} multiple of a {WORDS[bend * side]} function", [proof])
+    return None
+
+
+def power_mean(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    """(sum of g^p)^(1/p) rises with each g >= 0. It is convex for p >= 1, and otherwise concave."""
+    if len(expr.args) > 1 or expr.args[0].op != "sum":
+        return None
+    ((base, root),) = expr.pairs
+    if (0 < root < 1) != (bend == CONVEX):
+        return _root_of_quadratic(expr, bend)
+    for parts in _splits(base):
+        allowed = POSITIVE if root < 0 else POSITIVE | {0}
+        if not all(prover.signs.of(part) <= allowed for part in parts):
+            continue
+        entries = [algebra.power(part, root) for part in parts if part.mask]
+        if (proofs := prover.prove_all(entries, bend)) is None:
+            continue
+        p = show_rational(1 / root)
+        if bend == CONCAVE:
+            reason = (
+                f"a weighted power mean of order {p} is concave and increasing, and its entries are concave"
+            )
+        elif all(entry.degree <= 1 or _is_size_of_affine(entry) for entry in entries):
+            reason, proofs = f"it is a {p}-norm of an affine map, and every norm is convex", []
+        else:
+            reason = f"it is a {p}-norm of non-negative convex functions"
+        return claim(expr, bend, reason, proofs)
+    return _root_of_quadratic(expr, bend)
+
+
+def _is_size_of_affine(expr: Expr) -> bool:
+    return expr.op == "abs" and expr.args[0].degree <= 1
+
+
+def _splits(total: Expr) -> list[list[Expr]]:
+    """Its terms without their weights' sizes, and then the same with all quadratic terms as one."""
+    terms = [algebra.scale(term, 1 if weight > 0 else -1) for term, weight in total.pairs]
+    splits = [[*terms, total.graph.number(total.constant)] if total.constant != 0 else terms]
+    low = [(term, weight) for term, weight in total.pairs if term.degree <= 2]
+    if 0 < len(low) < len(terms):
+        splits.append([algebra.combine(low, total.constant), *(term for term in terms if term.degree > 2)])
+    return splits
+
+
+def _root_of_quadratic(expr: Expr, bend: int) -> Proof | None:
+    ((base, root),) = expr.pairs
+    if root.q == 1 or root < 0 or (root - HALF) * bend < 0 or (matrix := quadratic_matrix(base)) is None:
+        return None
+    further = "" if root == HALF else f", and t**{show_rational(2 * root)} is {WORDS[bend]} and increasing"
+    if is_semidefinite(matrix, expr.graph.budget):
+        reason = f"{show(base)} is a sum of squares, so its square root is a norm of an affine map{further}"
+        return claim(expr, bend, reason) if bend == CONVEX else None
+    if bend == CONCAVE and has_one_positive_eigenvalue(matrix):
+        reason = f"{show(base)} is one square less a sum of squares, so its square root is concave{further}"
+        return claim(expr, bend, reason)
+    return None
+
+
+def log_of_quadratic(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if bend != CONCAVE or expr.args[0].degree != 2:
+        return None
+    proof = prover.prove(algebra.power(expr.args[0], HALF), CONCAVE)
+    return proof and claim(expr, bend, "it is twice the logarithm of a concave function", [proof])
+
+
+def log_sum_exp(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if bend != CONVEX or expr.args[0].op != "sum":
+        return None
+    parts = _splits(expr.args[0])[0]
+    if not all(prover.signs.of(part) == POSITIVE for part in parts):
+        return None
+    logs = [algebra.log(part) for part in parts if part.mask]
+    if (proofs := prover.prove_all(logs, CONVEX)) is None:
+        return None
+    kind = "affine" if all(each.degree <= 1 for each in logs) else "convex"
+    return claim(expr, bend, f"log-sum-exp is convex and increasing, and its arguments are {kind}", proofs)
+
+
+def _positive_bases(prover: "Prover", expr: Expr) -> tuple[int, Powers] | None:
+    """A product as a sign times powers of bases that are not negative."""
+    sign, powers = 1, []
+    for base, p in expr.pairs:
+        side = 1 if p.q != 1 else prover.signs.side(base)
+        if not side and p.p % 2:
+            return None
+        sign *= side if p.p % 2 else 1
+        powers.append((algebra.scale(base, side) if side else algebra.absolute(base), p))
+    return sign, powers
+
+
+def monomial(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if len(expr.args) == 1 or (signed := _positive_bases(prover, expr)) is None:
+        return None
+    sign, powers = signed
+    start = "it is" if sign > 0 else "it is minus"
+    if bend * sign == CONCAVE:
+        if sum((abs(p) for _, p in powers), ZERO) > 1:
+            return None
+        proofs = prover.prove_all((algebra.power(base, 1 if p > 0 else -1) for base, p in powers), CONCAVE)
+        reason = f"{start} a geometric mean of non-negative concave functions, with weights of sum at most 1"
+        return None if proofs is None else claim(expr, bend, reason, proofs)
+    above, below = [each for each in powers if each[1] > 0], [each for each in powers if each[1] < 0]
+    if not above or not below or (proofs := prover.prove_all((base for base, _ in below), CONCAVE)) is None:
+        return None
+    weight = -sum((p for _, p in below), ZERO)
+    top = algebra.product((base, p / (1 + weight)) for base, p in above)
+    if (proof := prover.prove(top, CONVEX)) is None:
+        return None
+    form = "u**2/v" if weight == 1 else f"u**{show_rational(1 + weight)}/v**{show_rational(weight)}"
+    reason = (
+        f"{start} {form}, which is convex, rises with u >= 0 and falls with v > 0, "
+        f"where u = {show(top)} is convex and v is concave"
+    )
+    return claim(expr, bend, reason, [proof, *proofs])
+
+
+def log_convex(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if expr.op != "product" or (signed := _positive_bases(prover, expr)) is None:
+        return None
+    sign, powers = signed
+    if bend != sign or not prover.signs.of(expr) <= NOT_ZERO:
+        return None
+    logarithm = algebra.combine((algebra.log(base), p) for base, p in powers)
+    proof = prover.prove(logarithm, CONVEX)
+    reason = f"it is {'' if sign > 0 else 'minus '}the exponential of the convex {show(logarithm)}"
+    return proof and claim(expr, bend, reason, [proof])
+
+
+def multiplied_out(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    expanded = [(_expanded(term), weight) for term, weight in algebra.terms(expr)[0]]
+    same = algebra.combine(expanded, algebra.terms(expr)[1])
+    proof = None if same is expr else prover.prove(same, bend)
+    return proof and claim(expr, bend, f"multiplied out, it is {show(same)}", [proof])
+
+
+def _expanded(term: Expr) -> Expr:
+    """Over its first factor that is a sum."""
+    for total, p in algebra.factors(term):
+        if total.op == "sum" and p == 1 and len(term.args) > 1:
+            rest = algebra.product(pair for pair in term.pairs if pair[0] is not total)
+            spread = [(algebra.multiply(rest, each), weight) for each, weight in total.pairs]
+            return algebra.combine([*spread, (rest, total.constant)])
+    return term

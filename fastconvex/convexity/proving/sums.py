@@ -1,0 +1,115 @@
+"""Sums: term by term where that works, and otherwise in groups whose terms make up for each other."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..graph import algebra
+from ..graph.expression import Expr
+from ..graph.printing import show
+from .coordinates import directions
+from .matrices import Matrix, is_semidefinite, quadratic_matrix, show_matrix
+from .proof import WORDS, Proof, claim
+
+if TYPE_CHECKING:
+    from .prover import Prover, Rule
+
+
+def reduction(expr: Expr) -> "Rule | None":
+    """A rule that loses nothing, so that no other need be tried if it fails."""
+    if expr.op != "sum":
+        return _quadratic_rule(expr) if len(expr.args) > 1 else None
+    curved = [algebra.scale(term, weight) for term, weight in expr.pairs if term.degree > 1]
+    if algebra.is_scaled(expr):
+        return _multiple
+    if len(blocks := _blocks(curved)) > 1 or blocks[0] is not expr:
+        return partial(_each, blocks)
+    return None if _are_squares(curved) else _quadratic_rule(expr)
+
+
+def _blocks(terms: list[Expr]) -> list[Expr]:
+    """Sums of the terms that share no symbol with each other."""
+    groups: dict[int, list[Expr]] = {}
+    covered = 0
+    for term in terms:
+        mask, members = term.mask, []
+        for other in [each for each in groups if each & mask] if covered & mask else []:
+            mask |= other
+            members += groups.pop(other)
+        groups[mask], covered = [*members, term], covered | mask
+    return [algebra.add(*members) for members in groups.values()]
+
+
+def _are_squares(terms: list[Expr]) -> bool:
+    """With weights of one sign."""
+    pairs = [algebra.terms(term)[0][0] for term in terms]
+    return all(len(term.args) == 1 for term, _ in pairs) and len({weight > 0 for _, weight in pairs}) == 1
+
+
+def _multiple(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    ((term, weight),) = expr.pairs
+    proof = prover.prove(term, bend if weight > 0 else -bend)
+    if proof is None or weight > 0:
+        return proof and claim(expr, bend, f"it is a positive multiple of a {WORDS[bend]} function", [proof])
+    return claim(expr, bend, f"it is a negative multiple of a {WORDS[-bend]} function", [proof])
+
+
+def _each(parts: list[Expr], prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    proofs = prover.prove_all(parts, bend)
+    return None if proofs is None else _total(expr, bend, proofs)
+
+
+def _total(expr: Expr, bend: int, proofs: list[Proof]) -> Proof:
+    if len(proofs) == 1:
+        return claim(expr, bend, f"it is a {WORDS[bend]} function plus an affine one", proofs)
+    return claim(expr, bend, f"it is a sum of {WORDS[bend]} functions", proofs)
+
+
+def _quadratic_rule(expr: Expr) -> "Rule | None":
+    matrix = quadratic_matrix(expr)
+    return None if matrix is None else partial(_quadratic, matrix)
+
+
+def _quadratic(matrix: Matrix, _: "Prover", expr: Expr, bend: int) -> Proof | None:
+    hessian = [[2 * entry for entry in row[:-1]] for row in matrix[:-1]]
+    if not any(entry != 0 for row in hessian for entry in row):
+        return Proof(f"{show(expr)} is affine: its quadratic terms cancel.")
+    if not is_semidefinite([[bend * entry for entry in row] for row in hessian], expr.graph.budget):
+        return None
+    kind = "positive" if bend > 0 else "negative"
+    reason = (
+        f"it is quadratic, and exact elimination shows its Hessian{show_matrix(hessian)} {kind} semidefinite"
+    )
+    return claim(expr, bend, reason)
+
+
+def by_parts(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    parts = [algebra.scale(term, weight) for term, weight in expr.pairs]
+    quadratics = [part for part in parts if part.degree == 2]
+    if 1 < len(quadratics) < len(parts) and not _are_squares(quadratics):
+        parts = [algebra.add(*quadratics), *(part for part in parts if part.degree > 2)]
+    pool = {part: prover.prove(part, bend) for part in parts}
+    settled = []
+    for weak in sorted((part for part in parts if not pool[part]), key=lambda part: -part.mask.bit_count()):
+        if weak not in pool:
+            continue
+        for group in _groups(weak, pool):
+            if 1 < len(group) < len(parts) and (proof := prover.prove(algebra.add(*group), bend)):
+                settled.append(proof)
+                pool = {part: own for part, own in pool.items() if part not in group}
+                break
+        else:
+            return None
+    return _total(expr, bend, [*settled, *filter(None, pool.values())])
+
+
+def _groups(weak: Expr, pool: dict[Expr, Proof | None]) -> Iterator[list[Expr]]:
+    """Ever larger sets of terms that might make up for one that fails alone."""
+    within = [part for part in pool if part.mask | weak.mask == weak.mask]
+    own = directions(weak)
+    yield [part for part in within if directions(part) <= own]
+    near = [part for part in pool if part.mask & weak.mask]
+    for parts in (within, near, list(pool)):
+        yield [part for part in parts if part.degree < float("inf") or not pool[part]]
+        yield [part for part in parts if not part.has_kink or not pool[part]]
+        yield parts

@@ -1,0 +1,123 @@
+"""The thorough search: at kinks, bumps, edges and extreme scales, and down the least eigenvalue."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from ..._kernels.arrays import Floats
+from ..graph import algebra
+from ..graph.expression import Expr
+from ..graph.interval import to_float
+from ..limits import FormulaError
+from ..proving.matrices import quadratic_matrix
+from . import landmarks
+from .bending import Bending
+from .search import Search
+
+_MOST_TARGETS = 12  # of each kind, in one round
+
+
+class Hunt:
+    def __init__(self, search: Search, expr: Expr, symbols: Sequence[Expr]) -> None:
+        self._search, self._region, self._expr, self._symbols = search, search.region, expr, symbols
+        self._count = int(np.clip(40_000 // len(symbols) ** 2, 4, 400))  # Hessians in one batch
+        self._landmarks: list[Floats] = []
+
+    def round(self, seconds: float) -> None:
+        """Each way of searching gets at most these seconds, with fresh random points."""
+        ways: list[Callable[[], None]] = [
+            self._along_eigenvectors, self._at_all_scales, self._at_kinks, self._at_bumps, self._downhill,
+            self._blindly,
+        ]  # fmt: skip
+        for way in ways:
+            if self._search.wanted:
+                self._expr.graph.budget.check()
+                with self._expr.graph.budget.allow(seconds), suppress(FormulaError, RecursionError):
+                    way()
+
+    @cached_property
+    def _bending(self) -> Bending:
+        return Bending(self._expr, self._symbols)
+
+    def _along_eigenvectors(self) -> None:
+        """Of the quadratic terms, which need no derivatives."""
+        terms = [pair for pair in algebra.terms(self._expr)[0] if pair[0].degree == 2]
+        if terms and (matrix := quadratic_matrix(quadratic := algebra.combine(terms))):
+            rounded = np.nan_to_num([[to_float(entry) for entry in row[:-1]] for row in matrix[:-1]])
+            used = [bool(symbol.mask & quadratic.mask) for symbol in self._symbols]
+            for vector in np.linalg.eigh(rounded)[1].T[[0, -1]]:
+                direction = np.zeros(len(used))
+                direction[used] = vector
+                self._search.probe(self._region.centre(), direction, stride=30)
+
+    def _at_all_scales(self) -> None:
+        for decades in (1, 3, 8, 20, 60, 300):
+            self._search.roam(max(self._count, 40), decades)
+        if len(self._symbols) == 1:
+            for place in self._bending.between_roots():
+                self._search.probe(np.array([place]), np.ones(1))
+        for decades in (1, 3, 8, 20, 60, 300):
+            self._where_it_bends(self._region.wide(self._count, decades))
+
+    def _zeros(self, targets: list[Expr], count: int) -> list[tuple[Floats, Floats]]:
+        region = self._region
+        found: list[tuple[Floats, Floats]] = []
+        for k in region.random.permutation(len(targets))[:_MOST_TARGETS]:
+            starts = np.vstack([region.plain(count), region.wide(count, 3), region.wide(count, 12)])
+            found += landmarks.zeros(targets[k], self._symbols, region, starts)
+        return [found[k] for k in region.random.permutation(len(found))]
+
+    def _at_kinks(self) -> None:
+        for place, normal in self._zeros(landmarks.kinks(self._expr), 3):
+            is_clear = np.isfinite(normal).all() and normal.any()
+            self._landmarks.append(place)
+            self._search.probe(place, normal if is_clear else self._region.random.normal(size=len(place)))
+
+    def _at_bumps(self) -> None:
+        self._landmarks += [place for place, _ in self._zeros(landmarks.inner_quantities(self._expr), 2)]
+        if self._landmarks:
+            self._where_it_bends(np.array(self._landmarks[-self._count :]))
+            for _ in range(4):
+                around = self._region.near(self._some_landmarks(self._count), 16)
+                self._where_it_bends(around)
+                self._search.try_chords(around, self._region.near(around, 16))
+
+    def _some_landmarks(self, count: int) -> Floats:
+        return self._region.random.choice(self._landmarks or [self._region.centre()], count)
+
+    def _where_it_bends(self, points: Floats) -> None:
+        for bend in sorted(self._search.wanted):
+            values, directions = self._bending.lowest(points, bend, True)
+            suspects = np.flatnonzero(values < -1e-13)
+            tamest = suspects[np.argsort(np.abs(np.log(np.abs(points[suspects]) + 1e-3)).sum(axis=1))]
+            chosen = [*tamest[:2], *suspects[:2]] or [k for k in [values.argmin()] if values[k] < 1e-13]
+            for k in dict.fromkeys(chosen):
+                if bend in self._search.wanted:
+                    self._search.probe(points[k], directions[k], stride=2)
+
+    def _downhill(self) -> None:
+        """Many greedy walks at once, for a wrong bend that is confined to a small place."""
+        region, count = self._region, max(self._count // 8, 2)
+        for bend in sorted(self._search.wanted):
+            points = np.vstack([region.ordinary(count), region.wide(count, 3), self._some_landmarks(count)])
+            is_balanced = (np.arange(len(points)) % 2 == 0) & (region.size > 1)
+            values = self._bending.lowest(points, bend, is_balanced)[0]
+            for turn in range(1, 121):
+                trials = region.near(points, 1 + turn / 15)
+                trial_values = self._bending.lowest(trials, bend, is_balanced)[0]
+                is_better = trial_values < values
+                points[is_better], values[is_better] = trials[is_better], trial_values[is_better]
+                if turn % 30 == 0:
+                    self._where_it_bends(points)
+                    if bend not in self._search.wanted:
+                        break
+
+    def _blindly(self) -> None:
+        """In balls alone, for what overflows or cancels in floating point."""
+        for decades in (1, 3, 8, 20, 60, 300):
+            starts = self._region.wide(12, decades)
+            for a, b in zip(starts, self._region.near(starts, 3), strict=True):
+                if self._search.wanted:
+                    self._search.try_chord(a, b)

@@ -1,0 +1,149 @@
+"""Whatever is given to a check, as a named function on a box, with its formula if it has one."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from .graph.printing import shorten
+from .limits import FormulaError, UndefinedError
+from .reading.builder import Formula
+from .reading.parser import parse
+from .reading.tracing import trace
+from .refuting.chords import Chords, ExactChords, SampledChords
+from .refuting.region import Region
+from .variable import Space, Variable, check_dimension, declared, show_point
+
+_LOSSES = {
+    "logistic": "log(1 + exp(-m))",
+    "hinge": "maximum(0, 1 - m)",
+    "squared_hinge": "maximum(0, 1 - m)**2",
+    "modified_huber": "where(m >= -1, maximum(0, 1 - m)**2, -4*m)",
+    "zero_one": "where(m > 0, 0, 1)",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    space: Space
+    formula: Formula | None = None
+    function: Callable[[Floats], float] | None = None  # if there is no formula
+    obstacle: str = ""  # to having one
+    objective: Any = None
+
+    def chords(self) -> Chords:
+        if self.formula:
+            return ExactChords(self.formula.expr, self.formula.symbols, self.formula.needs)
+        assert self.function is not None
+        return SampledChords(self.function)
+
+
+def subject_of(given: Any, variables: Mapping[str, Variable] | None) -> Subject:
+    declarations = declared(variables)
+    if isinstance(given, str):
+        formula = parse(given, declarations)
+        return Subject(shorten(" ".join(given.split())), formula.space, formula)
+    if callable(given):
+        from ..losses import Loss
+
+        return _of_loss(given, declarations) if isinstance(given, Loss) else _of_function(given, declarations)
+    from ..objective import Objective
+
+    if not isinstance(given, Objective):
+        raise TypeError(
+            f"Expected a formula, a function, a loss or an Objective, not {type(given).__name__}."
+        )
+    if declarations:
+        raise ValueError("An Objective is checked on all of its space, so it takes no variables.")
+    return Subject(
+        "the objective", Space({"theta": Variable(given.size)}), None, given.value, objective=given
+    )
+
+
+def _of_loss(loss: Any, variables: dict[str, Variable]) -> Subject:
+    if len(variables) > 1 or any(each.shape for each in variables.values()):
+        raise ValueError("A loss has one scalar variable, the margin.")
+    if loss.function is not None:
+        subject = _of_function(loss.function, variables, evaluate=loss)
+        return replace(subject, name=f"the loss {loss.name}")
+    name, variable = next(iter(variables.items()), ("m", Variable()))
+    formula, space = parse(_LOSSES[loss.name], {"m": variable}), Space({name: variable})
+    return Subject(f"the {loss.name} loss", space, replace(formula, space=space))
+
+
+def _of_function(function: Any, variables: dict[str, Variable], evaluate: Any = None) -> Subject:
+    variables, keywords = _parameters(function, variables)
+    check_dimension(variables)
+    space, own = Space(variables), getattr(function, "__name__", "f")
+    name = f"{own if own.isidentifier() else 'f'}({', '.join(variables)})"
+
+    def call(target: Any, point: dict[str, Any]) -> Any:
+        return target(*(point[k] for k in point if k not in keywords), **{k: point[k] for k in keywords})
+
+    def value(flat: Floats) -> float:
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            try:
+                result = np.asarray(call(evaluate or function, space.named(flat)))
+            except OverflowError:
+                return math.inf
+            except (ValueError, ZeroDivisionError) as error:
+                raise UndefinedError(
+                    f"{name} fails at {show_point(space.named(flat))}: {error}.", space.named(flat)
+                ) from error
+        if result.size != 1 or result.dtype.kind not in "biufc":
+            raise ValueError(f"{name} must return one number, not {shorten(repr(result))}.")
+        return math.nan if result.dtype.kind == "c" else float(result.item())
+
+    try:
+        formula = trace(function, call, space)
+    except (
+        Exception
+    ) as error:  # the function's own, which a call on numbers will raise again, or the tracer's
+        obstacle = (
+            str(error).rstrip(".") if isinstance(error, FormulaError) else f"{type(error).__name__}: {error}"
+        )
+        return Subject(name, space, None, value, obstacle)
+    if _agree(formula, value):
+        return Subject(name, space, formula)
+    return Subject(name, space, None, value, "it behaves differently on numbers")
+
+
+def _parameters(function: Any, variables: dict[str, Variable]) -> tuple[dict[str, Variable], list[str]]:
+    """Its variables, and those to pass by keyword. If their names are not its own, all go by position."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return variables or {"x": Variable()}, []
+    named = {k: p for k, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    used = {
+        k: variables.get(k, Variable()) for k, p in named.items() if k in variables or p.default is p.empty
+    }
+    if variables.keys() <= used.keys():
+        return used or {"x": Variable()}, [k for k in used if named[k].kind != named[k].POSITIONAL_ONLY]
+    if variables.keys() & named.keys() or len(variables) < len(used):
+        raise ValueError(
+            f"The variables are {list(variables)}, but the function's parameters are {list(named)}."
+        )
+    return variables, []
+
+
+def _agree(formula: Formula, value: Callable[[Floats], float]) -> bool:
+    """A function that keeps state, or asks for its argument's type, may trace to something else."""
+    region = Region(formula.space.low, formula.space.high)
+    points = np.vstack([region.ordinary(8), region.wide(8, 1.5)])
+    for place, traced in zip(points, ExactChords(formula.expr, formula.symbols).values(points), strict=True):
+        try:
+            actual = value(place)
+        except UndefinedError:
+            continue  # which the formula's own needs will explain
+        if np.isfinite([actual, traced]).all() and not math.isclose(
+            actual, traced, rel_tol=1e-6, abs_tol=1e-9
+        ):
+            return False
+    return True
