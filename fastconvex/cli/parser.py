@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
+from . import convexity
 from .console import tell
 
 DATA_HELP = "svmlight, CSV, TSV, Parquet, .npy or .npz; several files are read as one"
@@ -12,6 +13,7 @@ COMMANDS = {
     "train": "fit a model to a data file",
     "predict": "write a saved model's label for each row",
     "evaluate": "report a saved model's accuracy, log loss and confusion matrix",
+    "convexity": "prove or refute that a formula is convex",
 }
 
 
@@ -30,12 +32,19 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         "train": _train,
         "predict": _predict,
         "evaluate": _evaluate,
+        "convexity": convexity.add_arguments,
     }
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         flags[name](command)
         command.add_argument("--json", action="store_true", help="give the results as one JSON object")
+    if arguments[:1] == ["convexity"]:  # a space stops the formula -log(x) from passing for a flag
+        arguments = [f" {word}" if _is_negation(word) else word for word in arguments]
     return parser.parse_args(arguments)
+
+
+def _is_negation(word: str) -> bool:
+    return word.startswith("-") and not word.startswith("--") and word != "-h"
 
 
 def _train(parser: argparse.ArgumentParser) -> None:
