@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from .._kernels.arrays import Floats
 from ..losses import Loss, logistic, modified_huber
 from . import arguments
-from .blocks import blocks_of, comes_in_blocks
+from .blocks import comes_in_blocks, local_blocks_of
 from .inputs import checked_labels, checked_matrix
 from .linear_model import LinearModel, dense_coefficients
 from .outcome import restored_on_failure
@@ -167,7 +167,7 @@ class SGDClassifier(LinearModel):
         with restored_on_failure(self), self._workers() as workers, np.errstate(all="ignore"):
             data: InMemory | Streamed
             if comes_in_blocks(X):
-                data = Streamed(Survey(blocks_of(X, y, sample_weight), self.class_weight, workers))
+                data = Streamed(Survey(local_blocks_of(X, y, sample_weight), self.class_weight, workers))
                 data.survey.name_columns(self)
             else:
                 X = checked_matrix(self, X, workers, reset=True)
