@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._kernels.arrays import Floats
+from ._kernels.arrays import Floats, Indices
 from ._kernels.rows import Rows
 from ._kernels.storage import storage_for
 from ._kernels.workers import Workers, thread_count
@@ -86,9 +86,7 @@ class Objective:
         """
         theta, batch = self._checked(theta), self._rows
         if rows is not None:
-            if not len(chosen := np.arange(batch.n_rows)[np.asarray(rows)].ravel()):
-                raise ValueError("rows is empty, and a mini-batch needs at least one row.")
-            batch = batch.gathered(chosen)
+            batch = batch.gathered(_chosen(rows, batch.n_rows))
         return self._value_and_gradient(theta, batch)[1] + self._l1_weights * np.sign(theta)
 
     def hessian(self, theta: ArrayLike) -> Floats:
@@ -167,6 +165,16 @@ class Objective:
         if not np.isfinite(theta).all():
             raise ValueError(f"theta contains NaN or infinity at position {np.isfinite(theta).argmin()}.")
         return theta
+
+
+def _chosen(rows: ArrayLike, n_rows: int) -> Indices:
+    try:
+        chosen = np.arange(n_rows)[np.asarray(rows) if np.size(rows) else slice(0)].ravel()
+    except IndexError as error:
+        raise ValueError(f"rows must be row numbers or a mask: {error}.") from None
+    if not len(chosen):
+        raise ValueError("rows is empty, and a mini-batch needs at least one row.")
+    return chosen
 
 
 def _every_core() -> Workers:

@@ -6,7 +6,7 @@ import warnings
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 import fastconvex as fc
 
@@ -14,12 +14,21 @@ MARGIN_LOSSES = {
     "logistic": lambda margin: np.logaddexp(0, -margin),
     "hinge": lambda margin: np.maximum(0, 1 - margin),
     "squared_hinge": lambda margin: np.maximum(0, 1 - margin) ** 2,
+    "modified_huber": lambda margin: np.where(margin < -1, -4 * margin, np.maximum(0, 1 - margin) ** 2),
+}
+MARGIN_SLOPES = {
+    "logistic": lambda margin: -expit(-margin),
+    "hinge": lambda margin: -1.0 * (margin < 1),
+    "squared_hinge": lambda margin: -2 * np.maximum(0, 1 - margin),
+    "modified_huber": lambda margin: -2 * np.clip(1 - margin, 0, 2),
 }
 
 
 def loss_and_l1_ratio(model):
     if isinstance(model, fc.LogisticRegression):
         return "logistic", model.l1_ratio
+    if isinstance(model, fc.Objective):
+        return model.loss.name, model.l1_ratio
     return model.loss, float(getattr(model, "penalty", "l2") == "l1")
 
 
@@ -57,6 +66,8 @@ def best_known(model, X, y, weights=None):
         losses = cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(signs > 0, scores), axis=1)
     elif loss == "logistic":
         losses = cp.sum(cp.logistic(-margins), axis=1)
+    elif loss == "modified_huber":
+        losses = cp.sum(cp.huber(cp.pos(1 - margins), 2), axis=1)
     else:
         losses = cp.sum(cp.pos(1 - margins) ** (1 if loss == "hinge" else 2), axis=1)
     total = (1 - l1_ratio) / 2 * cp.sum_squares(w) + l1_ratio * cp.sum(cp.abs(w)) + costs @ losses

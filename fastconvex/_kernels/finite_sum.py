@@ -47,6 +47,7 @@ def descend(
     data: Data,
     rows: Indices,
     batch: int,
+    least_divisor: int,
     rate: float,
     momentum: float,
     x: Floats,
@@ -55,7 +56,7 @@ def descend(
     """A step for each batch of the rows. It updates x, and `step` holds the last one."""
     for first in range(0, len(rows), batch):
         last = min(first + batch, len(rows))
-        factor = rate / (last - first)
+        factor = rate / max(last - first, least_divisor)
         for place in range(len(x)):
             step[place] *= momentum
         for row in range(first, last):

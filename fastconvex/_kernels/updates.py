@@ -45,7 +45,7 @@ class State(NamedTuple):
 class Rule(NamedTuple):
     loss: int  # the address of a function from csrc/loss_functions.hpp, or a user's
     curvature: float  # of the loss
-    intercept: float  # 1 or 0
+    intercept: float  # the square of the constant column that it multiplies, or 0 if there is none
     positive: int = 1  # the label whose y is +1
     l2: float = 0.0
     l1: float = 0.0
@@ -53,9 +53,7 @@ class Rule(NamedTuple):
     rate_kind: int = FROM_DATA
     momentum: float = 0.0
     average_from: float = math.inf  # a count of rows
-    aligned: float = (
-        1.0  # the share of a typical row's squared length that is along the data's main direction
-    )
+    aligned: float = 1.0  # the share of a typical row's squared length along the data's main direction
     spread: float = 0.0  # the rest of that squared length
     jitter: float = 1.0  # 0 if gradients are exact and smooth, so that the rate need not fall
 
@@ -171,19 +169,21 @@ def _rate(batch: Batch, given: float, rule: Rule, state: State) -> float:
     cancelled = min(rule.spread, square * (1 - rule.aligned)) * (1 - 1 / rule.batch_size)
     stiffness = rule.curvature * (square - cancelled)
     if tally.noise > tally.next_review:
-        _review_noise(state)
+        _review_noise(rule.intercept, state)
     limit = max(stiffness, tally.calm) + rule.l2 * (1 + rule.jitter * tally.steps)
     return tally.cooling * (1 - rule.momentum) * batch.size / (rule.batch_size * limit)
 
 
 @kernel
-def _review_noise(state: State) -> None:
+def _review_noise(intercept: float, state: State) -> None:
     """Distance over gradients: noise must not carry the coefficients further than they are from zero."""
     tally, square = state.tally[0], 0.0
     for value in state.raw[:-1]:
         square += shrunk(value, tally.threshold) ** 2
     unit_margin = tally.rows / tally.squares  # the squared length that moves a typical margin by one
-    square = tally.scale**2 * square + state.raw[-1] ** 2 + 16 * unit_margin
+    square = tally.scale**2 * square + 16 * unit_margin
+    if intercept:
+        square += state.raw[-1] ** 2 / intercept
     tally.calm = math.sqrt(tally.noise / square)
     tally.next_review = REVIEW_GROWTH * tally.noise
 

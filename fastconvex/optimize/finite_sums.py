@@ -63,11 +63,11 @@ class FiniteSumLandscape(Landscape):
             rate = settings.rate(epoch) if settings.has_given_rate else rate
             reached = self.at(self._descend(random.permutation(self._rows), settings, rate, point.x, step))
             if reached.value <= point.value:
-                rate *= 1.05
+                rate *= 1.1
             elif not settings.has_given_rate:
-                rate /= 2
+                rate *= 0.7
                 if reached.value > start.value:  # an outlying row has thrown it far
-                    step[:], rate = 0, rate / 2
+                    step[:], rate = 0, rate / 3
                     reached = Point(point.x, point.value, partial(np.copy, point.gradient))
             yield (point := reached)
 
@@ -86,9 +86,10 @@ class FiniteSumLandscape(Landscape):
 
     def _descend(self, rows: Indices, settings: Settings, rate: float, start: Floats, step: Floats) -> Floats:
         x, batch = start.copy(), min(settings.batch_size, len(rows))
-        self._run(
-            finite_sum.descend, self._gradient, rows, batch, rate, settings.momentum, x, step, multiple=batch
-        )
+        # Left to itself, a short last batch takes a short step, or its rows' noise would never cancel.
+        least = 1 if settings.has_given_rate else batch
+        how = batch, least, rate, settings.momentum
+        self._run(finite_sum.descend, self._gradient, rows, *how, x, step, multiple=batch)
         return x
 
     def _mean_value(self, x: Floats) -> float:

@@ -21,11 +21,15 @@ def past_kink(landscape: Landscape, point: Point) -> Point | None:
 
 
 def _within(landscape: Landscape, point: Point, radius: float) -> Point | None:
-    def along(move: Floats) -> Point:
-        return landscape.at(np.clip(point.x + move, landscape.low, landscape.high))
+    """Keeps to the orthant in which the L1 term is linear, so that its zeros stay exact."""
+    low, high = landscape.walls(point)
+    shrinkage, is_free = landscape.l1 * np.where(low < 0, -1, 1), low < high
 
-    gradients = [point.gradient + landscape.l1 * np.sign(point.x)]
-    walls = (point.x + radius > landscape.high) * 1.0 - (point.x - radius < landscape.low)
+    def along(move: Floats) -> Point:
+        return landscape.at(np.clip(point.x + move, low, high))
+
+    gradients = [is_free * (point.gradient + shrinkage)]
+    walls = (point.x + radius > high) * 1.0 - (point.x - radius < low)
     for _ in range(min(2 * len(point.x) + 10, MOST_GRADIENTS)):
         slope = _shortest_mix(np.array(gradients), walls)
         if not length(slope) > 1e-9 * length(gradients[-1]):
@@ -37,7 +41,7 @@ def _within(landscape: Landscape, point: Point, radius: float) -> Point | None:
             while length(move := 2 * move) < point.scale and (further := along(move)).value < reached.value:
                 reached = further
             return reached if reached.is_finite else None
-        gradients.append(reached.gradient + landscape.l1 * np.sign(reached.x))
+        gradients.append(is_free * (reached.gradient + shrinkage))
     return None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._kernels import updates
 from .._kernels.arrays import Floats
 from .._kernels.rows import LINE, Rows
-from .._kernels.updates import TALLY, Batch, Rule, State
+from .._kernels.updates import FROM_DATA, TALLY, Batch, Rule, State
 from .._kernels.workers import Workers, row_blocks
 
 Schedule: TypeAlias = Callable[[Floats], Floats]  # from the numbers of some steps, the first being 1
@@ -52,13 +52,20 @@ class Descent:
     def memory(self) -> dict[str, Any]:
         """All that `resume` needs, as plain numbers and arrays."""
         numbers = dict(zip(TALLY.names or (), self.tally.item(), strict=True))
-        return {**numbers, "raw": self.state.raw, "lag": self.state.lag}
+        return {
+            **numbers,
+            "intercept_square": self.rule.intercept,
+            "raw": self.state.raw,
+            "lag": self.state.lag,
+        }
 
     def resume(self, memory: Mapping[str, Any]) -> None:
         """Carry on from a memory. If theta is not the model that it ended at, only its rate carries over."""
         theta, tally = self.latest(), self.tally
         for name in TALLY.names or ():
             tally[name] = memory[name]
+        if self.rule.rate_kind == FROM_DATA and self.rule.intercept and memory["intercept_square"]:
+            self.rule = self.rule._replace(intercept=memory["intercept_square"])
         self.state.raw[:] = memory["raw"]
         if is_alike := len(memory["lag"]) == len(self.state.lag):
             self.state.lag[:] = memory["lag"]

@@ -6,12 +6,11 @@ prove a round's optimum are feasible for the hinge too, and its pulls are the ne
 
 import math
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
 from .._kernels.arrays import Floats
-from ..problem.duality import Bound, lower_bound, relative_gap
+from ..problem.duality import lower_bound, relative_gap
 from ..problem.objective import Problem
 from .driver import Iterate, Iterates, Proof
 from .multipliers import COLD_STIFFNESS, GREATEST_STIFFNESS, GROWTH, rounded_hinge
@@ -22,24 +21,25 @@ ROUND_ITERATIONS = 30
 
 def hinge_lasso(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
     theta = problem.blank_model() if start is None else start
-    stiffness, pulls, gap = COLD_STIFFNESS, None, math.inf
+    rounded, gap = rounded_hinge(problem, stiffness := COLD_STIFFNESS), math.inf
     while True:
-        rounded = rounded_hinge(problem, stiffness, pulls)
-        theta, pulls, bound = _solve_round(problem, rounded, theta, accuracy=0.03 * min(max(gap, tol), 0.1))
+        reached, is_solved = _solve_round(rounded, theta, accuracy=0.03 * min(max(gap, tol), 0.1))
+        theta, bound = reached.theta, lower_bound(problem, reached.prove().bound.duals)
         objective = problem.value(theta, problem.design.scores(theta))
-        gap = relative_gap(objective, bound.value)
+        gap = min(gap, relative_gap(objective, bound.value))
         yield Iterate(theta, objective, 0.0, partial(Proof, theta, objective, bound))
-        stiffness = min(stiffness * GROWTH, GREATEST_STIFFNESS)
+        if is_solved:
+            stiffness = min(stiffness * GROWTH, GREATEST_STIFFNESS)
+            rounded = rounded_hinge(problem, stiffness, rounded.evaluate(theta).duals)
 
 
-def _solve_round(
-    problem: Problem, rounded: Problem, start: Floats, accuracy: float
-) -> tuple[Floats, Floats, Bound]:
+def _solve_round(rounded: Problem, start: Floats, accuracy: float) -> tuple[Iterate, bool]:
     """A round is solved once its duals need hardly any shrinking to meet the L1 threshold."""
-    for count, iterate in enumerate(islice(proximal_newton(rounded, accuracy, start), ROUND_ITERATIONS)):
+    for count, iterate in enumerate(proximal_newton(rounded, accuracy, start)):
         if count > 0 and iterate.expected_gap <= accuracy:
-            pulls = rounded.evaluate(iterate.theta).duals
-            if np.abs(iterate.prove().bound.duals).sum() >= (1 - accuracy) * np.abs(pulls).sum():
+            pulls = np.abs(rounded.evaluate(iterate.theta).duals).sum()
+            if np.abs(iterate.prove().bound.duals).sum() >= (1 - accuracy) * pulls:
                 break
-    pulls = rounded.evaluate(iterate.theta).duals
-    return iterate.theta, pulls, lower_bound(problem, iterate.prove().bound.duals)
+        if count == ROUND_ITERATIONS:
+            return iterate, False
+    return iterate, True

@@ -102,8 +102,26 @@ def _backtrack(
     for length in 0.4 ** np.arange(1, 80):
         theta, scores = point.theta + length * direction, point.scores + length * change
         if is_enough(problem.value(theta, scores), length):
-            return problem.evaluate_near(point, theta, scores), length
+            found = length
+            if problem.loss.kind == "rounded_hinge":
+                found = _lowest(problem, point, direction, change, length / 0.4) or length
+                theta, scores = point.theta + found * direction, point.scores + found * change
+            return problem.evaluate_near(point, theta, scores), found
     return None
+
+
+def _lowest(problem: Problem, point: Point, direction: Floats, change: Floats, longest: float) -> float:
+    """Bisection on the slope. Only the lowest point is sure to give the row that blocks it curvature."""
+    penalty, low, high = problem.penalty, 0.0, longest
+    for _ in range(40):
+        middle = (low + high) / 2
+        weights = (point.theta + middle * direction)[:-1]
+        _, slope, curvature = problem.loss_along(point.scores, change, middle)
+        slope += float(np.vdot(penalty.l2 * weights + penalty.l1 * np.sign(weights), direction[:-1]))
+        if abs(slope) < 1e-3 * curvature * (high - low):
+            return middle - slope / curvature
+        low, high = (middle, high) if slope < 0 else (low, middle)
+    return low
 
 
 def _prove(problem: Problem, point: Point, hessian: Hessian, direction: Floats) -> Proof:
