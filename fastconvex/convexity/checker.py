@@ -6,12 +6,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from .domain import RELATIONS, unproved_needs
 from .graph.balls import precision
 from .graph.printing import show
-from .limits import UndefinedError
 from .proving.proof import CONCAVE, CONVEX, WORDS, Proof
 from .proving.prover import Prover
 from .proving.signs import SignProver
@@ -54,9 +51,18 @@ def check(
     >>> check("x*log(x)", {"x": Variable(low=0)}).curvature
     'convex'
     """
-    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
+    seconds = checked_seconds(seconds)
+    return judge(subject_of(function, variables), seconds)
+
+
+def checked_seconds(seconds: Any) -> float:
+    if (
+        isinstance(seconds, bool)
+        or not isinstance(seconds, numbers.Real)
+        or not 0 < float(seconds) < math.inf
+    ):
         raise ValueError(f"seconds must be a positive, finite number; got {seconds!r}.")
-    return judge(subject_of(function, variables), float(seconds))
+    return float(seconds)
 
 
 def judge(subject: Subject, seconds: float = SECONDS) -> Verdict:
@@ -140,11 +146,7 @@ def _by_sampling(subject: Subject, seconds: float, notes: list[str]) -> Verdict:
     deadline = time.perf_counter() + seconds  # the function may wait, or use other threads
     for turn in range(60):
         points = search.region.plain(2, 8)
-        if np.isnan(values := chords.values(points)).any():
-            place = space.named(points[np.isnan(values).argmax()])
-            raise UndefinedError(
-                f"{subject.name} is NaN at {show_point(place)}. Give its variables bounds.", place
-            )
+        subject.without_nan(points, chords.values(points))
         search.roam(16, 3) if turn % 2 else search.glance(8)
         if not search.wanted or time.perf_counter() > deadline:
             break

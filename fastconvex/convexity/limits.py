@@ -13,6 +13,8 @@ MAX_TERMS = 250_000  # operands in the formula once its arrays are written out
 MAX_EXPONENT = 1_000  # size of a constant exponent
 MAX_BITS = 16_000  # of a constant's numerator or denominator: about 4,800 digits
 MAX_PATHS = 64  # ways through the branches of a traced function
+MAX_SAMPLES = 100_000  # of one textbook test
+MAX_PIECES = 1_000  # of a set, written as one union
 
 
 class FormulaError(ValueError):

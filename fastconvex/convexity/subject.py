@@ -43,6 +43,13 @@ class Subject:
         assert self.function is not None
         return SampledChords(self.function)
 
+    def without_nan(self, points: Floats, values: Floats) -> Floats:
+        if np.isnan(values).any():
+            place = self.space.named(points[np.isnan(values).argmax()])
+            cause = f"{self.name} is NaN at {show_point(place)}."
+            raise UndefinedError(cause, place, advice="Give its variables bounds.")
+        return values
+
 
 def subject_of(given: Any, variables: Mapping[str, Variable] | None) -> Subject:
     declarations = declared(variables)

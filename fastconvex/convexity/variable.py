@@ -2,6 +2,7 @@
 
 import math
 import operator
+import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -108,6 +109,26 @@ def declared(variables: Mapping[str, Variable] | None) -> dict[str, Variable]:
 def check_dimension(variables: Mapping[str, Variable]) -> None:
     if (size := sum(math.prod(each.shape) for each in variables.values())) > MAX_DIMENSION:
         raise FormulaError(f"The variables have {size:,} entries, and the limit is {MAX_DIMENSION:,}.")
+
+
+def checked_array(name: str, given: Any, ndim: int, may_be_infinite: bool = False) -> Floats:
+    """A copy in floats. A number passes for a vector with one entry."""
+    wanted = f"{name} must be {['a number', 'a vector of numbers', 'a matrix of numbers'][ndim]}"
+    try:
+        array = np.array(given, ndmin=int(ndim == 1))
+    except ValueError:
+        raise ValueError(f"{wanted}, but its rows differ in length.") from None
+    if array.dtype.kind not in "biuf" or array.ndim != ndim or not array.size:
+        raise ValueError(f"{wanted}; got {reprlib.repr(given)}.")
+    if np.isnan(array).any() or not (may_be_infinite or np.isfinite(array).all()):
+        raise ValueError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinity'}.")
+    return array.astype(float)
+
+
+def checked_tolerance(tol: Any) -> float:
+    if (value := float(checked_array("tol", tol, 0))) < 0:
+        raise ValueError(f"tol must not be negative; got {tol!r}.")
+    return value
 
 
 def show_number(value: float) -> str:

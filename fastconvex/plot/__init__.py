@@ -5,5 +5,14 @@ from .contours import trajectories
 from .histories import convergence
 from .loss_curves import losses
 from .search import coefficient_path, cv_curve
+from .witness import witness
 
-__all__ = ["coefficient_path", "convergence", "cv_curve", "decision_boundary", "losses", "trajectories"]
+__all__ = [
+    "coefficient_path",
+    "convergence",
+    "cv_curve",
+    "decision_boundary",
+    "losses",
+    "trajectories",
+    "witness",
+]

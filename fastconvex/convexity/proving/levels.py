@@ -1,0 +1,43 @@
+"""Functions whose sublevel sets are all convex: a convex function, or a monotone function of one."""
+
+from ..graph import algebra
+from ..graph.expression import Expr
+from ..graph.interval import POSITIVE
+from ..graph.printing import show
+from .atoms import SLOPES
+from .proof import CONVEX, Proof
+from .prover import Prover
+
+
+def convex_sublevels(prover: Prover, expr: Expr, bend: int = CONVEX) -> Proof | None:
+    """With the other bend it is about the sets on which the function is at least some level."""
+    if expr.degree <= 1:
+        return Proof(f"{show(expr)} is affine.")
+    if proof := prover.prove(expr, bend):
+        return proof
+    if expr.op == ("max" if bend == CONVEX else "min"):
+        proofs = [convex_sublevels(prover, arg, bend) for arg in expr.args]
+        text = f"{show(expr)} is within a bound where each of its arguments is."
+        return Proof(text, list(filter(None, proofs))) if all(proofs) else None
+    if (peeled := _inner(prover, expr)) is None:
+        return None
+    inner, slope = peeled
+    proof = convex_sublevels(prover, inner, bend * slope)
+    return proof and Proof(f"{show(expr)} is {SLOPES[slope]} in {show(inner)}.", [proof])
+
+
+def _inner(prover: Prover, expr: Expr) -> tuple[Expr, int] | None:
+    """What the expression is a monotone function of, and that function's slope."""
+    if expr.op in ("exp", "log", "sinh", "tanh"):
+        return expr.args[0], 1
+    varying = [pair for pair in expr.pairs if pair[0].mask] if expr.op in ("sum", "product") else []
+    if expr.op == "sum" and len(varying) == 1:
+        return varying[0][0], 1 if varying[0][1] > 0 else -1
+    if expr.op != "product":
+        return None
+    (base, p), *others = expr.pairs
+    if not others and p > 0 and (p.q != 1 or p.p % 2 or prover.signs.side(base) == 1):
+        return base, 1
+    if not all(prover.signs.of(each) == POSITIVE for each in expr.args):
+        return None
+    return (algebra.log(expr), 1) if others else (base, -1)

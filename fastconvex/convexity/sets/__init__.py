@@ -1,0 +1,1 @@
+"""Sets: convex by construction, or refuted by two members whose midpoint is outside."""

@@ -1,0 +1,319 @@
+"""The sets that a user builds, each with the reason that it is convex."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property, reduce
+from itertools import product
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._kernels.arrays import Floats
+from ..checker import SECONDS, judge
+from ..domain import unproved_needs
+from ..graph.balls import precision
+from ..graph.printing import shorten
+from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES
+from ..proving.levels import convex_sublevels
+from ..proving.proof import Proof
+from ..proving.prover import Prover
+from ..proving.signs import SignProver
+from ..refuting.search import is_refuted
+from ..subject import subject_of
+from ..variable import Space, Variable, checked_array, checked_tolerance, show_number, show_value
+from .constraints import Constraint, Level, Linear, Within, box_walls
+from .pieces import Piece
+
+
+class Set(ABC):
+    """A set of vectors with `dimension` entries. `a & b` is an intersection, and `a | b` a union."""
+
+    def __init__(self, dimension: int, text: str, space: Space | None = None, depth: int = 0) -> None:
+        if not 0 < dimension <= MAX_DIMENSION:
+            raise ValueError(f"A set has from 1 to {MAX_DIMENSION:,} dimensions, not {dimension:,}.")
+        if depth > MAX_DEPTH:
+            raise ValueError(f"Sets are nested past the limit of {MAX_DEPTH}.")
+        self.dimension, self._text, self._depth = dimension, text, depth
+        self._space = space  # names the entries, if a formula does
+
+    def contains(self, point: ArrayLike | Mapping[str, Any], *, tol: float = 1e-9) -> bool:
+        """Whether each constraint holds, to within `tol` times one plus the size of its terms."""
+        if isinstance(point, Mapping) and self._space:
+            point = self._space.flatten(point)
+        x, tol = checked_array("point", point, 1), checked_tolerance(tol)
+        if len(x) != self.dimension:
+            raise ValueError(f"The set's points have {self.dimension} entries, but this one has {len(x)}.")
+        with np.errstate(all="ignore"):
+            return any(piece.lifted(x, tol) is not None for piece in self._pieces)
+
+    def __contains__(self, point: Any) -> bool:
+        return self.contains(point)
+
+    def __and__(self, other: "Set") -> "Set":
+        return Intersection(self, other)
+
+    def __or__(self, other: "Set") -> "Set":
+        return Union(self, other)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        return self._split()
+
+    @abstractmethod
+    def _split(self) -> list[Piece]: ...
+
+    @abstractmethod
+    def _proof(self, seconds: float) -> Proof | None:
+        """That it is convex."""
+
+    def _because(self, reason: str, *premises: Proof | None) -> Proof | None:
+        found = [each for each in premises if each]
+        return Proof(f"{self} is convex: {reason}.", found) if len(found) == len(premises) else None
+
+
+class _Basic(Set):
+    """One constraint."""
+
+    _REASON: str
+    _constraint: Constraint
+
+    def _split(self) -> list[Piece]:
+        return [Piece(self.dimension, self.dimension, [], [(np.arange(self.dimension), self._constraint)])]
+
+    def _proof(self, seconds: float) -> Proof | None:
+        return self._because(self._REASON)
+
+
+class Halfspace(_Basic):
+    """The x with `a @ x <= b`."""
+
+    _REASON = "a linear function is largest on a segment at one of its ends"
+
+    def __init__(self, a: ArrayLike, b: float) -> None:
+        normal, offset = _normal(a), checked_array("b", b, 0)
+        super().__init__(len(normal), _call(self, normal, offset))
+        self._constraint = Linear(normal[None], offset[None])
+
+
+class Hyperplane(Set):
+    """The x with `a @ x == b`."""
+
+    def __init__(self, a: ArrayLike, b: float) -> None:
+        normal, offset = _normal(a), checked_array("b", b, 0)
+        super().__init__(len(normal), _call(self, normal, offset))
+        self._equation = Linear(normal[None], offset[None])
+
+    def _split(self) -> list[Piece]:
+        return [Piece(self.dimension, self.dimension, [(np.arange(self.dimension), self._equation)])]
+
+    def _proof(self, seconds: float) -> Proof | None:
+        return self._because("a linear function with one value at both ends of a segment has it all along")
+
+
+class Polyhedron(_Basic):
+    """The x with `A @ x <= b`."""
+
+    _REASON = "it is an intersection of halfspaces"
+
+    def __init__(self, A: ArrayLike, b: ArrayLike) -> None:
+        matrix, bounds = _affine(A, b)
+        super().__init__(matrix.shape[1], _call(self, matrix, bounds))
+        self._constraint = Linear(matrix, bounds)
+
+
+class Box(_Basic):
+    """The x with `low <= x <= high`. A bound may be infinite, or one number for every entry."""
+
+    _REASON = "it is an intersection of halfspaces, one for each finite bound"
+
+    def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
+        lows, highs = (
+            checked_array(*given, 1, may_be_infinite=True) for given in [("low", low), ("high", high)]
+        )
+        if len(lows) != len(highs) and min(len(lows), len(highs)) > 1:
+            raise ValueError(f"low has {len(lows)} entries, but high has {len(highs)}.")
+        lows, highs = np.broadcast_arrays(lows, highs)
+        if (is_empty := (lows > highs) | (lows == np.inf) | (highs == -np.inf)).any():
+            raise ValueError(f"No number lies between low and high at position {is_empty.argmax()}.")
+        super().__init__(len(lows), _call(self, lows, highs))
+        self._constraint = box_walls(lows, highs)
+
+
+class Ball(_Basic):
+    """The x with `numpy.linalg.norm(x - center, norm) <= radius`."""
+
+    _REASON = "every norm is convex, by the triangle inequality"
+
+    def __init__(self, center: ArrayLike, radius: float = 1.0, norm: float = 2) -> None:
+        middle, reach = checked_array("center", center, 1), float(checked_array("radius", radius, 0))
+        if reach < 0:
+            raise ValueError(f"radius must not be negative; got {radius!r}.")
+        if not isinstance(norm, Real) or not (1 <= norm <= MAX_EXPONENT or norm == math.inf):
+            raise ValueError(
+                f"norm must be from 1 to {MAX_EXPONENT:,}, or inf; got {norm!r}. "
+                "For another order, use Sublevel."
+            )
+        super().__init__(len(middle), _call(self, middle, reach, *[norm] * (norm != 2)))
+        self._constraint = Within(middle, reach, float(norm))
+
+
+class Sublevel(_Basic):
+    """The points of a function's box at which it is at most `level`. It takes what `check` takes.
+
+    A point is a dict by name, or one vector: the declared variables in their order, and then the others
+    in the order in which the formula first uses them.
+    """
+
+    def __init__(
+        self, function: Any, level: float = 0.0, variables: Mapping[str, Variable] | None = None
+    ) -> None:
+        self._subject, height = subject_of(function, variables), float(checked_array("level", level, 0))
+        space, formula = self._subject.space, self._subject.formula
+        super().__init__(space.size, f"{{{space}: {self._subject.name} <= {show_number(height)}}}", space)
+        self._is_defined = not formula or not unproved_needs(formula, SignProver(), SECONDS / 3)
+        self._constraint = Level(self._subject, height)
+
+    def _proof(self, seconds: float) -> Proof | None:
+        formula, proof = self._subject.formula, None
+        if formula and self._is_defined:
+            with precision(80), formula.expr.graph.budget.allow(seconds):
+                proof = convex_sublevels(Prover(SignProver(), is_refuted, seconds / 4), formula.expr)
+        elif self._subject.objective and (verdict := judge(self._subject, seconds)).is_convex:
+            proof = reduce(lambda earlier, step: Proof(step, [earlier]), verdict.proof, Proof(""))
+        return self._because("on a segment, its function is largest at an end", proof)
+
+
+class _Combination(Set):
+    def __init__(self, *sets: Set) -> None:
+        name = type(self).__name__
+        if not sets or not all(isinstance(each, Set) for each in sets):
+            raise TypeError(f"{name} takes one or more sets; got {shorten(repr(sets))}.")
+        if len(dimensions := {each.dimension for each in sets}) > 1:
+            raise ValueError(f"The sets' dimensions differ: {sorted(dimensions)}.")
+        spaces = [each._space for each in sets if each._space]
+        layouts = {tuple((name, each.shape) for name, each in space.variables.items()) for space in spaces}
+        if len(layouts) > 1:
+            raise ValueError("The formulas' variables differ. Declare the same ones, in one order, for each.")
+        self._parts: list[Set] = list(
+            dict.fromkeys(
+                part for each in sets for part in (each._parts if type(each) is type(self) else [each])
+            )
+        )
+        text = f"{name}({shorten(', '.join(map(repr, self._parts)))})"
+        depth = 1 + max(part._depth for part in self._parts)
+        super().__init__(sets[0].dimension, text, spaces[0] if spaces else None, depth)
+        self._pieces = self._split()  # which refuses too many at once
+
+
+class Intersection(_Combination):
+    """The points that are in all the sets."""
+
+    def _split(self) -> list[Piece]:
+        _check_pieces(math.prod(len(part._pieces) for part in self._parts))
+        return [reduce(_met, choice) for choice in product(*(part._pieces for part in self._parts))]
+
+    def _proof(self, seconds: float) -> Proof | None:
+        proofs = (part._proof(seconds / len(self._parts)) for part in self._parts)
+        return self._because("it is an intersection of convex sets", *proofs)
+
+
+class Union(_Combination):
+    """The points that are in any of the sets."""
+
+    def _split(self) -> list[Piece]:
+        _check_pieces(sum(len(part._pieces) for part in self._parts))
+        return [piece for part in self._parts for piece in part._pieces]
+
+    def _proof(self, seconds: float) -> Proof | None:
+        return self._parts[0]._proof(seconds) if len(self._parts) == 1 else None
+
+
+class _Mapped(Set):
+    _IS_IMAGE: bool
+
+    def __init__(self, base: Set, A: ArrayLike, b: ArrayLike = 0.0) -> None:
+        if not isinstance(base, Set):
+            raise TypeError(f"{type(self).__name__} takes a set first; got {shorten(repr(base))}.")
+        matrix, shift = _affine(A, b)
+        own, theirs = matrix.shape if self._IS_IMAGE else matrix.shape[::-1]
+        if theirs != base.dimension:
+            lines = "columns" if self._IS_IMAGE else "rows"
+            raise ValueError(
+                f"A must have {base.dimension} {lines} to fit the set; its shape is {matrix.shape}."
+            )
+        super().__init__(own, _call(self, base, matrix, shift), depth=base._depth + 1)
+        self._base, self._equation = base, Linear(np.hstack([-matrix, np.eye(len(matrix))]), shift)
+
+    def _split(self) -> list[Piece]:
+        own, theirs = np.arange(self.dimension), self.dimension + np.arange(self._base.dimension)
+        places = np.concatenate([theirs, own] if self._IS_IMAGE else [own, theirs])
+        link = Piece(0, 0, [(places, self._equation)])
+        return [
+            each.moved(len(own), len(own) + each.size, len(own) + np.arange(each.size), link)
+            for each in self._base._pieces
+        ]
+
+    def _proof(self, seconds: float) -> Proof | None:
+        kind = "image" if self._IS_IMAGE else "preimage"
+        reason = f"it is the {kind} of a convex set under an affine map, which takes segments to segments"
+        return self._because(reason, self._base._proof(seconds))
+
+
+class AffineImage(_Mapped):
+    """The points `A @ x + b`, for x in `base`."""
+
+    _IS_IMAGE = True
+
+
+class AffinePreimage(_Mapped):
+    """The x for which `A @ x + b` is in `base`."""
+
+    _IS_IMAGE = False
+
+
+class Members(_Basic):
+    """The points of a box at which a function is true."""
+
+    def __init__(self, function: Any, variables: Mapping[str, Variable] | None) -> None:
+        subject = subject_of(function, variables)
+        super().__init__(subject.space.size, f"{{{subject.space}: {subject.name}}}", subject.space)
+        self._constraint = Level(subject, None)
+
+    def _proof(self, seconds: float) -> None:
+        return None
+
+
+def _met(first: Piece, second: Piece) -> Piece:
+    hidden = np.arange(second.size - second.shown) + first.size
+    return second.moved(
+        first.shown, first.size + len(hidden), np.append(np.arange(first.shown), hidden), first
+    )
+
+
+def _check_pieces(count: int) -> None:
+    if count > MAX_PIECES:
+        raise ValueError(f"Written as one union, the set has more than the limit of {MAX_PIECES:,} parts.")
+
+
+def _normal(a: ArrayLike) -> Floats:
+    if not (normal := checked_array("a", a, 1)).any():
+        raise ValueError("a must not be all zeros.")
+    return normal
+
+
+def _affine(A: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:
+    matrix, vector = checked_array("A", A, 2), checked_array("b", b, 1)
+    if len(vector) not in (1, len(matrix)):
+        raise ValueError(f"A has {len(matrix)} rows, but b has {len(vector)} entries.")
+    return matrix, np.broadcast_to(vector, len(matrix))
+
+
+def _call(owner: Set, *args: Any) -> str:
+    shown = (repr(arg) if isinstance(arg, Set) else show_value(arg) for arg in args)
+    return f"{type(owner).__name__}({shorten(', '.join(shown))})"

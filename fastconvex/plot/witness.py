@@ -1,0 +1,86 @@
+"""Why a function is not convex: its curve above a chord."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .axes import axes_for, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..convexity import Verdict
+
+OVERHANG = 0.25  # of the curve past each end of the chord, as a share of its length
+LEAST_VISIBLE = 0.03  # a gap, as a share of the picture's height
+
+
+def witness(
+    verdict: "Verdict", which: Literal["not_convex", "not_concave"] | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
+    """The function along the segment between a witness's two points, with the chord that it crosses.
+
+    A gap too small to see is drawn as the function less its chord.
+
+    Parameters
+    ----------
+    verdict : the result of `convexity.check`
+    which : {"not_convex", "not_concave"}, optional
+        By default the first of these that the verdict has.
+    """
+    from ..convexity.variable import show_point
+
+    side, ends = _chosen(verdict, which)
+    subject = verdict._subject
+    space, chords, name = subject.space, subject.chords(), plain(subject.name)
+    a, b = map(space.flatten, ends)
+    shares = np.arange(-OVERHANG * 256, (1 + OVERHANG) * 256 + 1) / 256
+    shares = shares[space.holds(a + np.outer(shares, b - a)) | (shares == 1)]
+    values = chords.values(a + np.outer(shares, b - a))
+    start, middle, end = np.searchsorted(shares, [0, 0.5, 1])
+    gap = chords.excess(a, b).size
+    with np.errstate(all="ignore"):
+        height = max(np.ptp(values[start : end + 1]), 1e-9 * abs(values[middle]))
+    if not abs(gap) > LEAST_VISIBLE * height:
+        values, name = (
+            np.array([chords.excess(a, b, share).size for share in shares]),
+            f"{name}, less its chord",
+        )
+    is_scalar = space.size == 1 and abs(b[0] - a[0]) > 1e-3 * abs(a[0])
+    places = a[0] + shares * (b[0] - a[0]) if is_scalar else shares
+    chord = values[start] + shares * (values[end] - values[start])
+    inside = slice(start, end + 1)
+
+    ax = axes_for(ax)
+    ax.plot(places, values, label=name)
+    ax.plot(places[[start, end]], values[[start, end]], "o-", color="black", label="chord")
+    is_wrong_side = (values - chord)[inside] * np.sign(gap) >= 0
+    ax.fill_between(
+        places[inside], values[inside], chord[inside], where=is_wrong_side, color="C3", alpha=0.15, lw=0
+    )
+    label = f"midpoint: {abs(gap):.3g} {'above' if side == 'not_convex' else 'below'} the chord"
+    ax.plot(places[[middle, middle]], [chord[middle], values[middle]], "o--", color="C3", label=label)
+    if (span := np.ptp(values[inside])) > 0:  # the overhang may shoot off
+        low, high = ax.get_ylim()
+        ax.set_ylim(max(low, values[inside].min() - span), min(high, values[inside].max() + span))
+    along = "share of the way from ({})\nto ({})".format(*map(show_point, ends))
+    ax.set(
+        xlabel=plain(next(iter(space.variables)) if is_scalar else along),
+        title=side.replace("_", " ").capitalize(),
+    )
+    ax.grid(alpha=0.3)
+    ax.legend()
+    return ax
+
+
+def _chosen(verdict: Any, which: str | None) -> tuple[str, Any]:
+    from ..convexity import Verdict
+
+    if not isinstance(verdict, Verdict):
+        raise TypeError(f"witness takes the result of convexity.check, not {type(verdict).__name__}.")
+    if which not in (None, "not_convex", "not_concave"):
+        raise ValueError(f"which must be 'not_convex' or 'not_concave', not {which!r}.")
+    for name in [which] if which else ["not_convex", "not_concave"]:
+        if ends := getattr(verdict, name):
+            return name, ends
+    raise ValueError(f"There is no {which or 'witness'} to draw: the curvature is {verdict.curvature}.")
