@@ -62,6 +62,6 @@ def write(path, rows):
                 table = {f"x{place}": column for place, column in enumerate(columns)} | {"label": y}
                 duckdb.connect().register("rows", table).table("rows").write_csv(piece, header=start == 0)
             else:
-                fc.write_svmlight(piece, sparse_rows(start, stop, rows), y)
+                fc.write_svmlight(sparse_rows(start, stop, rows), y, piece)
             with open(piece, "rb") as written:
                 shutil.copyfileobj(written, file)

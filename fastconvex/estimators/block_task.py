@@ -32,13 +32,13 @@ FEWEST_OF_A_CLASS = 30  # expected in the sample, so that it misses none
 
 class BlockTask:
     def __init__(self, goal: Goal, survey: Survey) -> None:
-        self.survey = survey
+        self.survey, n_rows = survey, survey.n_weighted_rows
         outputs = len(survey.classes) if goal.multi_class != "ovr" and len(survey.classes) > 2 else 1
         room = MOST_BYTES / (survey.row_bytes + ROW_BYTES * outputs)
         wanted = min(max(FEWEST_ROWS, ROWS_PER_COEFFICIENT * (survey.n_columns + 1) * outputs), room)
         is_hard_margin = goal.C == math.inf and goal.loss != "logistic"  # its error must number the rows
-        self.wanted, self.room, self.is_whole = wanted, room, survey.n_rows <= wanted and not is_hard_margin
-        rates = None if survey.n_rows <= wanted else _sampling_rates(survey.class_totals, wanted)
+        self.wanted, self.room, self.is_whole = wanted, room, n_rows <= wanted and not is_hard_margin
+        rates = None if n_rows <= wanted else _sampling_rates(survey.class_totals, wanted)
         draw = partial(_draw, survey.labelling, rates, goal.fit_intercept)
         parts, centred = survey.blocks._total(draw, survey.workers)
         matrices, labels, weights, numbers = zip(*parts, strict=True)
@@ -54,7 +54,7 @@ class BlockTask:
         self.recipe = _Recipe(replace(goal, class_weight=None), survey.labelling, centre)
 
     def solve(self, starts: Sequence[Floats | None], stopping: Stopping, verbose: bool) -> list[Solution]:
-        survey = self.survey
+        survey, n_rows = self.survey, self.survey.n_weighted_rows
         if self.is_whole:
             return solve_all(self.sample.problem, starts, stopping, survey.workers, verbose)
 
@@ -68,7 +68,7 @@ class BlockTask:
         def band_rows(sharers: int) -> int:
             return int(min(BAND_FACTOR * self.wanted, self.room / sharers))
 
-        return solve_blocks(make_sample, survey.n_rows, band_rows, one_pass, starts, stopping, verbose)
+        return solve_blocks(make_sample, n_rows, band_rows, one_pass, starts, stopping, verbose)
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,6 @@ class LocalBlocks(Blocks):
     def _mixed(self, random: np.random.Generator) -> Iterator[Block]:
         """One pass, in blocks whose rows come from all over the data."""
 
-    @abstractmethod
-    def _zeros(self, width: int) -> Floats:
-        """An array with a row to each of the data's, which need not fit in memory."""
-
 
 def comes_in_blocks(X: Any) -> bool:
     return isinstance(X, Blocks) or is_dask(X)

@@ -23,12 +23,19 @@ class Labelling:
     present: Indices
     factors: Floats  # each class's weight
 
-    def targets(self, block: Block) -> Targets:
+    def every_row(self, block: Block) -> Targets:
+        """Rows and classes without weight are kept."""
         names, codes, weights = block.labels
-        places = np.searchsorted(self.classes, names)
-        labels = np.searchsorted(self.present, places).astype(np.int32)[codes]
+        labels = np.searchsorted(self.classes, names).astype(np.int32)[codes]
         if (self.factors != 1).any():
-            weights = self.factors[places][codes] * (1.0 if weights is None else weights)
+            weights = self.factors[labels] * (1.0 if weights is None else weights)
+        return Targets(self.classes, np.arange(len(self.classes)), labels, weights, None)
+
+    def targets(self, block: Block) -> Targets:
+        whole = self.every_row(block)
+        labels, weights = whole.labels, whole.weights
+        if len(self.present) < len(self.classes):
+            labels = np.searchsorted(self.present, whole.present).astype(np.int32)[labels]
         if weights is None or weights.all():
             return Targets(self.classes, self.present, labels, weights, None)
         rows = np.flatnonzero(weights)
@@ -65,9 +72,9 @@ class Survey:
             factors = class_factors(class_weight, self.classes, by_class)
         self.labelling = Labelling(self.classes, self.present, factors)
         self.class_totals = (factors * by_class)[self.present]
-        self.n_rows = int(np.bincount(places, np.concatenate(counts))[self.present].sum())
-        self.n_all_rows, self.n_columns = sum(lengths), widths[0]  # those without weight too
-        self.row_bytes = sum(sizes) / self.n_all_rows
+        self.n_weighted_rows = int(np.bincount(places, np.concatenate(counts))[self.present].sum())
+        self.n_rows, self.n_columns = sum(lengths), widths[0]
+        self.row_bytes = sum(sizes) / self.n_rows
 
     def name_columns(self, estimator: Any) -> None:
         estimator.n_features_in_ = self.n_columns
@@ -76,15 +83,14 @@ class Survey:
             estimator.feature_names_in_ = np.array(self.blocks.feature_names, object)
 
     def total(self, question: Callable[[Any, Targets], Answer]) -> Answer:
-        """One pass: the sum of the answers for each block's rows with weight."""
-        return self.blocks._total(partial(_on_weighted_rows, self.labelling, question), self.workers)
+        """One pass: the sum of the answers for each block."""
+        return self.blocks._total(partial(_with_targets, self.labelling, question), self.workers)
 
     def shuffled(self, random: np.random.Generator) -> Iterator[tuple[Any, Targets]]:
-        """Every row with weight, once, in pieces that each come from all over the data."""
+        """Every row, once, in pieces that each come from all over the data."""
         assert isinstance(self.blocks, LocalBlocks)
         for block in self.blocks._mixed(random):
-            if piece := _on_weighted_rows(self.labelling, lambda *both: both, block):
-                yield piece
+            yield block.X, self.labelling.every_row(block)
 
 
 def _tally(block: Block) -> list[_Tally]:
@@ -95,9 +101,5 @@ def _tally(block: Block) -> list[_Tally]:
     return [_Tally(X.shape, size, names, counts, totals)]
 
 
-def _on_weighted_rows(labelling: Labelling, question: Callable[[Any, Targets], Any], block: Block) -> Any:
-    targets = labelling.targets(block)
-    if targets.rows is None:
-        return question(block.X, targets)
-    kept = Targets(targets.classes, targets.present, targets.labels, targets.weights, None)
-    return question(block.X[targets.rows], kept) if len(targets.rows) else None
+def _with_targets(labelling: Labelling, question: Callable[[Any, Targets], Any], block: Block) -> Any:
+    return question(block.X, labelling.every_row(block))

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike, NDArray
 
-from .._kernels.arrays import Floats, Indices, Labels
+from .._kernels.arrays import Indices, Labels
 from .choices import FilePath
 
 Span: TypeAlias = tuple[int, int]
@@ -90,13 +90,6 @@ class BlockCache:
         entries = [(int(own[0]), int(own[-1])) for own in firsts]
         indptr = np.cumsum(np.concatenate([[0], *map(np.diff, firsts)]), dtype=columns.dtype)
         return sp.csr_array((values.read(entries), columns.read(entries), indptr), shape=shape)
-
-    def zeros(self, width: int) -> Floats:
-        """So many numbers to each row, on disk beside the data."""
-        vector, zeros = _Vector(self.folder, np.float64), np.zeros(2**17)
-        while vector.length < self.n_rows * width:  # a full disk is an error here, and a crash once mapped
-            vector.append(zeros)
-        return np.asarray(np.memmap(vector.file, np.float64, "r+", shape=(self.n_rows, width)))
 
     def _begin(self, X: Any) -> None:
         self.n_columns, self._arrays = X.shape[1], [_Vector(self.folder, X.dtype)]

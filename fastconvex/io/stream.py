@@ -122,9 +122,6 @@ class Stream(LocalBlocks):
             if spans := [(int(edges[k]), int(edges[k + 1])) for k in chosen if edges[k] < edges[k + 1]]:
                 yield self._block(spans)
 
-    def _zeros(self, width: int) -> Floats:
-        return self._cache.zeros(width)
-
     def _next_pass(self) -> list[Span]:
         self._passes[0] += 1
         outputs = len(self._names) if len(self._names) > 2 else 1

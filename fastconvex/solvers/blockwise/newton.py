@@ -27,6 +27,7 @@ ROWS_PER_COEFFICIENT = 60  # the fewest that a Hessian is summed from, if steps 
 FREE_WORK = 1e9  # too little to be worth saving, beside a pass over a file or a cluster
 FIRST_STIFFNESS, GREATEST_STIFFNESS = 8.0, 1e12
 UNSOLVED = 0.3  # what a round of multipliers may leave, as a share of its gap
+NEGLIGIBLE_LOSS = 1e-4  # per row of the smallest class
 LONG_STEPS, SHORT_STEPS = 2 ** -np.arange(0, 6, 0.5), 4.0 ** -np.arange(3, 26)
 CLOSER_LOOK = 4 ** np.linspace(-1, 1, 33)
 
@@ -73,6 +74,8 @@ def newton_on_blocks(problem: BlockProblem, tol: float, start: Floats) -> Iterat
             step = model.allowing_for_clipping(step, state.amplification)
         previous, excess = excess, abs(step.decrease) / 2 / objective
         expected_gap = excess * state.amplification + (step.leftover + state.softness) / objective
+        if not problem.penalty and objective < NEGLIGIBLE_LOSS * problem.sample.loss.class_costs.min():
+            expected_gap = 0.0  # a proof will tell whether the classes are separable
         yield Iterate(place.theta, objective, expected_gap, partial(prove, problem, place, objective, step))
 
         if iteration >= next_band and problem.penalty and state.curved_rows < problem.most_rows / 3:

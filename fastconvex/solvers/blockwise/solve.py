@@ -79,7 +79,9 @@ def _iterates(problem: BlockProblem, tol: float, start: Floats | None) -> Iterat
     start = sample.design.centred(_rough_optimum(sample) if start is None else start)
     if sample.loss.kind == "hinge" and _suits_bands(problem):
         start = yield from band_rounds(problem, tol, start)
-    yield from newton_on_blocks(problem, tol, start if sample.penalty.l1 else level(start))
+    shiftless = slice(-1 if sample.penalty.l1 else 0, None)  # L1 decides where the classes' weights lie
+    start[shiftless] = level(start[shiftless])
+    yield from newton_on_blocks(problem, tol, start)
 
 
 def _suits_bands(problem: BlockProblem) -> bool:

@@ -58,6 +58,9 @@ class QuadraticModel:
     def _step_on_face(self, target: Floats, accuracy: float, slack: float) -> Step:
         """With L1: the approximate Hessian has chosen the signs, and the true one chooses the sizes."""
         theta, l1 = self.place.theta, self.problem.penalty.l1
+        if (width := theta.shape[1]) > 1 and not self.problem.penalty.l2:
+            # A shift of all classes' weights has no curvature. Its penalty is least with the median at zero.
+            target[:-1] -= np.sort(target[:-1])[:, [width // 2]] * target[:-1].all(axis=1, keepdims=True)
         signs = np.sign(target)
         signs[-1] = 0
         free = signs != 0
@@ -69,7 +72,8 @@ class QuadraticModel:
         step = self._step(
             np.where(exact * signs < 0, 0, exact) - theta, exact - theta, self._cost(violations)
         )
-        return step if step.decrease > 0 else self._step(target - theta, exact - theta, step.leftover)
+        is_sound = 0 < step.decrease < 2 * self.objective  # a face can be singular
+        return step if is_sound else self._step(target - theta, exact - theta, step.leftover)
 
     def _step(self, direction: Floats, dual_direction: Floats | None = None, leftover: float = 0.0) -> Step:
         weights = self.place.theta[:-1]
@@ -103,7 +107,7 @@ class QuadraticModel:
         """What a bound loses if this much of the gradient is not cancelled."""
         penalty, theta, diagonal = self.problem.penalty, self.place.theta, self.curvature.diagonal
         # Repairing the duals' sum costs about that sum, and adds as many typical rows to X' duals.
-        imbalance = float(np.abs(residual[-1]).max())
+        imbalance = float(np.abs(residual[-1]).max()) * self.problem.sample.design.intercept
         sizes = np.abs(residual[:-1]) + imbalance * np.sqrt(diagonal[:-1] / (diagonal[-1] + 1e-300))
         by_ridge = float(np.vdot(sizes, sizes)) / (2 * penalty.l2) if penalty.l2 else np.inf
         if not penalty.l1:
