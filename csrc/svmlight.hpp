@@ -51,7 +51,7 @@ inline const char* read_index(const char* at, const char* end, Index& index, Fau
     }
     const auto [next, error] = std::from_chars(at, end, index);
     if (error == std::errc::invalid_argument || next == end || *next != ':') fault = bad_pair;
-    else if (error != std::errc{} || index < 0 || index > largest_index) fault = bad_index;
+    else if (error != std::errc{} || *at == '-' || index > largest_index) fault = bad_index;
     return fault ? nullptr : next + 1;
 }
 
@@ -76,7 +76,8 @@ inline Parsed parse(const char* text, Index size, double* labels, Index* row_end
             Index previous = -1;
             for (at = next; reach_word(); at = next) {
                 if (*at == 'q' && end - at >= 4 && std::memcmp(at, "qid:", 4) == 0) {
-                    next = word_end(at, end);
+                    next = word_end(at, end);  // a second colon would be a feature that lost its space
+                    if (next == at + 4 || std::count(at, next, ':') > 1) return fail(bad_pair);
                     continue;
                 }
                 Index index = 0;

@@ -53,7 +53,7 @@ inline const char* read_digits(const char* at, const char* end, std::uint64_t& n
 }
 
 __attribute__((noinline)) inline const char* read_any_number(const char* at, const char* end, double& value) {
-    if (end - at > 1 && at[0] == '+' && at[1] != '-') ++at;
+    if (end - at > 1 && at[0] == '+' && at[1] != '-' && at[1] != '+') ++at;
 #ifdef __cpp_lib_to_chars
     const auto [next, error] = std::from_chars(at, end, value);
     if (error == std::errc{}) return ends_word(next, end) && std::isfinite(value) ? next : nullptr;
@@ -61,6 +61,7 @@ __attribute__((noinline)) inline const char* read_any_number(const char* at, con
 #endif
     // Older libc++ has no floating from_chars, and only strtod rounds an underflow to zero.
     const std::string word(at, word_end(at, end));
+    if (word.find_first_not_of("0123456789+-.eE") != word.npos) return nullptr;  // strtod reads hex too
     char* used;
     value = std::strtod(word.c_str(), &used);
     const bool is_whole = !word.empty() && used == word.c_str() + word.size();

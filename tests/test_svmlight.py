@@ -1,6 +1,8 @@
 import bz2
 import gzip
 import lzma
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,6 +68,12 @@ def test_every_bit_agrees_with_scikit_learn(monkeypatch, tmp_path, piece_bytes):
         (b"1 a:2", "index:value"),
         (b"1 1.5:2", "index:value"),
         (b"1 -2:1", "an index from 0"),
+        (b"1 -0:1", "an index from 0"),
+        (b"1 qid:71:0.5", "index:value, found 'qid:71:0.5'"),
+        (b"1 qid: 1:1", "index:value"),
+        (b"++0 1:1", "label"),
+        (b"\x0b9. 1:1", "label"),
+        (b"1 2:0x1.25", "after the colon"),
         (b"1 99999999999999999999:1", "an index from 0"),
         (b"1 2:", "after the colon"),
         (b"1 2:0,5", "after the colon, found '2:0,5'"),
@@ -111,6 +119,17 @@ def test_random_bytes_are_read_or_refused(read):
             assert "line" in str(error)
     assert len(outcomes) > 100
     assert all(outcomes)
+
+
+@pytest.mark.parametrize("library", [[], ["-DWITHOUT_FROM_CHARS"]], ids=["from_chars", "strtod"])
+def test_the_fuzzer_finds_no_misreading(tmp_path, library):
+    """A short run. The fuzzer's first lines tell how to make a long one under AddressSanitizer."""
+    tests, fuzzer = Path(__file__).parent, tmp_path / "fuzz"
+    source = tests / "files" / "fuzz_svmlight.cpp"
+    subprocess.check_call(["c++", "-std=c++17", *library, "-I", tests.parent / "csrc", source, "-o", fuzzer])
+    outcome = subprocess.run([fuzzer, "20000", "0"], capture_output=True, text=True, check=False)
+    assert outcome.returncode == 0, outcome.stdout
+    assert min(map(int, outcome.stdout.split()[::2])) > 5000  # both read and refused
 
 
 def test_short_decimals_are_rounded_as_python_rounds_them(read):
