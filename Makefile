@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard csrc/*.hpp fastconvex/_kernels/*.pyx fastconvex/_kernels/*.pxi)
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint bench wheel clean
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
@@ -16,8 +16,18 @@ lint: .venv/built .venv/tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/built .venv/tools
+	$(BIN)/asv machine --yes
+	$(BIN)/asv run --environment existing:$(abspath $(BIN))/python --show-stderr $(ASV_FLAGS)
+
+# An sdist, a wheel from that sdist, and a trial of the wheel away from the checkout.
+wheel: .venv/tools
+	rm -rf dist
+	$(BIN)/python -m build
+	PYTHON=$(PYTHON) .ci/try-install dist/*.whl
+
 clean:
-	rm -rf .venv build dist *.egg-info fastconvex/_kernels/*.so
+	rm -rf .venv .asv build dist *.egg-info fastconvex/_kernels/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""The manual's code, the demo and the benchmark all run."""
+"""The manual's code and the demo run, and its links lead somewhere."""
 
 import re
 import runpy
@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCKS = {
     f"{page.name}-{number}": code
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in PAGES
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 }
 
@@ -28,7 +29,12 @@ def test_the_demo_prints_accuracy_and_gap(capsys):
     assert all(float(accuracy) > 0.9 and float(gap) <= 1e-4 for accuracy, gap in rows)
 
 
-def test_the_benchmark_prints_a_row_to_each_model(monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["fit_speed.py", "--rows", "500", "--columns", "5"])
-    runpy.run_path(str(ROOT / "benchmarks" / "fit_speed.py"), run_name="__main__")
-    assert len(capsys.readouterr().out.splitlines()) == 7
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}

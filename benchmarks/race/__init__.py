@@ -1,0 +1,1 @@
+"""fastconvex beside the fastest other libraries: `python -m benchmarks.race --help`."""

@@ -1,0 +1,38 @@
+"""One pass over X, beside a plain read of the same memory."""
+
+import numpy as np
+
+from fastconvex._kernels import native
+from fastconvex._kernels.storage import storage_for
+from fastconvex._kernels.workers import Workers
+from fastconvex.problem.design import Design
+from fastconvex.problem.losses import margin_loss
+
+from . import synthetic
+
+
+class Pass:
+    params = ["rows", "columns", "float32", "sparse"], ["baseline", "avx2", "avx512"]
+    param_names = "storage", "simd"
+
+    def setup(self, storage, simd):
+        if simd not in native.simd_levels():
+            raise NotImplementedError  # asv's sign to skip
+        native.force_simd_level(simd)
+        X, y = synthetic.text(50_000) if storage == "sparse" else synthetic.scaled_table(200_000)
+        X = np.asfortranarray(X) if storage == "columns" else X
+        X = X.astype(np.float32) if storage == "float32" else X
+        self.design = Design(storage_for(X, True), True, Workers())
+        self.loss = margin_loss("logistic", 2.0 * y - 1)
+        self.theta = np.full((X.shape[1] + 1, 1), 0.01)
+
+    def time_loss_and_gradient(self, *_):
+        self.design.loss_and_gradient(self.loss.kernel, self.theta)
+
+
+class PlainRead:
+    def setup(self):
+        self.words = synthetic.scaled_table(200_000)[0].view(np.int64).ravel()
+
+    def time_plain_read(self):
+        np.bitwise_or.reduce(self.words)
