@@ -116,6 +116,8 @@ def _of_formula(subject: Subject, formula: Formula, seconds: float) -> Verdict:
         return _verdict(
             subject, search, [CONVEX, CONCAVE], [f"{subject.name} is a linear function plus a constant."]
         )
+    if len(proofs) == 2:
+        steps.append("Being both convex and concave, it is affine.")
     if not proofs:
         steps = [
             f"No rule proved it {WORDS[bend]}, and no chord refuted that."

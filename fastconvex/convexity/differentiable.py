@@ -22,14 +22,11 @@ class Differentiable:
 
     def __init__(self, formula: str, variables: Mapping[str, Variable] | None = None) -> None:
         parsed = parse(formula, declared(variables))
-        expr, self._space, signs = parsed.expr, parsed.space, SignProver()
-        unproved_needs(parsed, signs, SECONDS / 3)
+        unproved_needs(parsed, SignProver(), SECONDS / 3)
+        self._space = parsed.space
         self._subject = Subject(shorten(formula), parsed.space, parsed)
-        self._program = FloatProgram([expr], parsed.symbols)
+        self._program = FloatProgram([parsed.expr], parsed.symbols)
         self.low, self.high = self._space.low, self._space.high
-        self.is_smooth = False
-        with expr.graph.budget.allow(0.1):
-            self.is_smooth = signs.is_smooth(expr)
 
     def flatten(self, point: Mapping[str, Any]) -> Floats:
         return self._space.flatten(point)

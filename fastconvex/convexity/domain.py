@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise, product
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from .refuting.region import Region
 from .variable import Variable, show_bounds, show_number, show_point
 
 RELATIONS = {POSITIVE: "> 0", NOT_NEGATIVE: ">= 0", NOT_ZERO: "!= 0"}
+_USUAL = [(0, math.inf), (1, math.inf), (-math.inf, 0), (-1, 1), (0, 1)]
 
 
 def unproved_needs(formula: Formula, signs: SignProver, seconds: float) -> list[Need]:
@@ -103,34 +104,39 @@ class _Breach:
         )
 
     def _mend(self) -> dict[str, Variable]:
-        """Narrower bounds, the same for each variable that is involved, under which the need is proved."""
+        """Narrower bounds, if possible the same for each variable, under which the need is proved."""
         space, subject = self._formula.space, self._need.subject
         owners = np.repeat(list(space.variables), space.sizes).tolist()
         involved = {
             x: name for x, name in zip(self._formula.symbols, owners, strict=True) if x.mask & subject.mask
         }
         names = list(dict.fromkeys(involved.values()))
-        for low, high in self._intervals(involved):
-            for chosen in [names, *([name] for name in names)][: 1 if len(names) == 1 else 4]:
-                with suppress(ValueError):  # nothing may lie between the bounds
-                    narrowed = {name: _narrowed(space.variables[name], low, high) for name in chosen}
-                    images = {
-                        x: x.graph.symbol(x.label, bounds_of(narrowed[name]))
-                        for x, name in involved.items()
-                        if name in narrowed
-                    }
-                    if self._signs.of(substitute(subject, images)) <= self._need.signs:
-                        return narrowed
+        groups = [names, *([name] for name in names)][: 1 if len(names) == 1 else 4]
+        alike = (dict.fromkeys(group, ends) for ends in self._intervals(involved) for group in groups)
+        mixed = (dict(zip(names, each, strict=True)) for each in product(_USUAL, repeat=len(names)))
+        for choice in chain(alike, mixed):
+            subject.graph.budget.check()
+            with suppress(ValueError):  # nothing may lie between the bounds
+                narrowed = {name: _narrowed(space.variables[name], *ends) for name, ends in choice.items()}
+                images = {
+                    x: x.graph.symbol(x.label, bounds_of(narrowed[name]))
+                    for x, name in involved.items()
+                    if name in narrowed
+                }
+                if self._signs.of(substitute(subject, images)) <= self._need.signs:
+                    return narrowed
         return {}
 
     def _intervals(self, involved: dict[Expr, str]) -> Iterator[tuple[float, float]]:
-        """Between the subject's zeros, rounded or moved a little inwards, from the right."""
+        """Between the subject's zeros, rounded or moved a little inwards. Those nearest zero come first."""
         used = [symbol in involved for symbol in self._formula.symbols]
         cuts = {float(f"{zero[used].mean():.6g}") for zero in self._zeros()} if len(involved) == 1 else set()
-        for low, high in reversed(list(pairwise([-math.inf, *sorted(cuts), math.inf]))):
+        ends = [-math.inf, *sorted(cuts), math.inf]
+        gaps = [*zip(ends, ends[2:], strict=False), *pairwise(ends)]  # a cut may be only a turning point
+        for low, high in sorted(gaps, key=lambda gap: (max(gap[0], -gap[1], 0), -gap[1], gap[0])):
             yield low, high
             yield float(f"{low + abs(low) * 1e-5:.6g}"), float(f"{high - abs(high) * 1e-5:.6g}")
-        yield from [(0, math.inf), (1, math.inf), (-math.inf, 0), (-1, 1), (0, 1)]
+        yield from _USUAL
         yield from [(-1 / max(len(involved), 1), 1 / max(len(involved), 1))]
 
 

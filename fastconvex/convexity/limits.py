@@ -9,7 +9,7 @@ from typing import Any
 MAX_LENGTH = 100_000  # characters of a formula
 MAX_DEPTH = 100  # operations nested inside one another
 MAX_DIMENSION = 1_000  # entries of all the variables together
-MAX_TERMS = 250_000  # operands in the formula once its arrays are written out
+MAX_TERMS = 100_000  # operands in the formula once its arrays are written out
 MAX_EXPONENT = 1_000  # size of a constant exponent
 MAX_BITS = 16_000  # of a constant's numerator or denominator: about 4,800 digits
 MAX_PATHS = 64  # ways through the branches of a traced function

@@ -25,6 +25,7 @@ KINKED = [
     *["where({v} > {n}, {a}, {b})", "where({a} >= 0, {a}, {b})", "where({v} <= 0, {a}, {n}*{a})"],
     *["({a}*abs({a}))", "sqrt(({a})**2)", "({a}*sign({b}))", "where({a} > {b}, {a}, {n})"],
 ]
+BOWLS = ["{0}**2", "{0}**2", "cosh({0})", "{0}**2 + {0}**4", "abs({0})", "exp({0})"]
 
 
 def random_case(random):
@@ -32,8 +33,8 @@ def random_case(random):
     names = "xyz"[: random.choice([1, 1, 1, 2, 2, 3])]
     forms, built = SMOOTH + KINKED * random.choice([0, 1]), []
 
-    def build(depth):
-        if depth == 0 or random.random() < 0.15:
+    def build(depth, may_stop=True):
+        if depth == 0 or (may_stop and random.random() < 0.15):
             return random.choice(names)
         if built and random.random() < 0.2:  # repeats are what the algebra cancels
             return random.choice(built)
@@ -43,7 +44,10 @@ def random_case(random):
         built.append(form.format(**parts, p=p, q=q, n=random.choice(NUMBERS), v=random.choice(names)))
         return built[-1]
 
-    text = build(random.choice([2, 2, 3, 3, 4]))
+    text = build(random.choice([1, 2, 2, 3, 3, 4]), may_stop=False)
+    if random.random() < 0.3:  # a bowl that may or may not outweigh it, which no composition rule can tell
+        bowl = " + ".join(map(random.choice(BOWLS).format, names))
+        text = f"{text} + {random.choice(NUMBERS)}*({bowl})"
     return text, {name: fc.Variable((), *random.choice(BOXES)) for name in names}
 
 
@@ -94,8 +98,8 @@ def _value(node, point):
             return -_value(operand, point)
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
             base, exponent = _value(left, point), _rational(right)
-            if base.is_zero() and exponent > 0:
-                return base
+            if base.contains(0) and exponent > 0 and (exponent.q == 1 or base.is_zero()):
+                return arb(0, base.abs_upper() ** int(exponent.p))
             return base ** int(exponent.p) if exponent.q == 1 else base ** arb(exponent)
         case ast.BinOp(left=left, op=op, right=right):
             method = {ast.Add: "__add__", ast.Sub: "__sub__", ast.Mult: "__mul__", ast.Div: "__truediv__"}

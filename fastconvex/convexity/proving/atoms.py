@@ -86,7 +86,13 @@ def over_extremum(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
     return proof and claim(expr, bend, f"it equals {show(same)}", [proof])
 
 
-def spectral_norm(_: "Prover", expr: Expr, bend: int) -> Proof | None:
-    if bend == CONVEX and all(arg.degree <= 1 for arg in expr.args):
+def spectral_norm(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
+    if bend != CONVEX:
+        return None
+    if all(arg.degree <= 1 for arg in expr.args):
         return claim(expr, bend, "it is the spectral norm of an affine map, and every norm is convex")
-    return None
+    if any(prover.signs.side(arg) != 1 for arg in expr.args):
+        return None
+    proofs = prover.prove_all(expr.args, bend)
+    reason = "the spectral norm is convex and rises with non-negative entries, and those are convex"
+    return None if proofs is None else claim(expr, bend, reason, proofs)

@@ -1,5 +1,7 @@
 """Functions with branches. A second derivative says nothing at a kink, so slopes are compared there."""
 
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ..graph import algebra
@@ -7,14 +9,16 @@ from ..graph.calculus import derivative, substitute
 from ..graph.expression import Expr
 from ..graph.interval import ONLY_ZERO
 from ..graph.printing import show, show_rational
+from ..limits import FormulaError
 from .composition import through_affine
 from .coordinates import rebase
 from .proof import CONVEX, WORDS, Proof, claim
-from .switches import Cut, find_cut, limit_at, resolve, switches
+from .switches import Cut, cuts, find_cut, limit_at, resolve, switches
 
 if TYPE_CHECKING:
     from .prover import Prover
 
+_MOST_FIRST_CUTS = 4
 _MOST_BLIND_CUTS = 4
 
 
@@ -41,8 +45,9 @@ def as_extremum(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
 def across_a_cut(prover: "Prover", expr: Expr, bend: int) -> Proof | None:
     if not expr.has_kink or (expr.has_jump and expr.mask.bit_count() > 1):
         return None
-    if cut := find_cut(expr):
-        return _glue(prover, expr, bend, cut)
+    for place in islice(cuts(expr), _MOST_FIRST_CUTS):
+        with suppress(FormulaError):  # a slope there depends on a branch that only another cut settles
+            return _glue(prover, expr, bend, place)
     if expr.mask.bit_count() == 1:  # the kink is irrational, but a cut near it may leave two easy sides
         (symbol,) = expr.symbols
         is_early = prover.cuts < _MOST_BLIND_CUTS

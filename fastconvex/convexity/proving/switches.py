@@ -39,14 +39,15 @@ def switches(expr: Expr) -> Iterator[Expr]:
 
 
 def find_cut(expr: Expr) -> Cut | None:
-    """A rational value of one symbol at which a switch is zero."""
+    return next(cuts(expr), None)
+
+
+def cuts(expr: Expr) -> Iterator[Cut]:
+    """Rational values of one symbol at which a switch is zero."""
     for switch in switches(expr):
         if switch.mask.bit_count() == 1:
             (symbol,) = switch.symbols
-            for value in rational_zeros(switch):
-                if symbol.range.surrounds(value):
-                    return Cut(symbol, value)
-    return None
+            yield from (Cut(symbol, zero) for zero in rational_zeros(switch) if symbol.range.surrounds(zero))
 
 
 def rational_zeros(expr: Expr) -> Iterator[Any]:

@@ -141,6 +141,7 @@ class Builder:
         if not (a.ndim in (1, 2) and b.ndim in (1, 2) and a.shape[-1] == b.shape[0] > 0):
             raise FormulaError(f"The shapes {a.shape} and {b.shape} do not fit in a matrix product.")
         rows, columns = a.reshape(-1, a.shape[-1]), b.reshape(b.shape[0], -1).T
+        self.spend(rows.size * len(columns))
         entries = [self._inner(row, column) for row in rows for column in columns]
         return wrap(entries).reshape(a.shape[:-1] + b.shape[1:])
 
@@ -167,7 +168,7 @@ class Builder:
 
     def _inner(self, row: Any, column: Any) -> Expr:
         pairs = [_weighted(a, b) for a, b in zip(row, column, strict=True)]
-        self.spend(sum(1 + len(term.args) for term, _ in pairs))
+        self.spend(sum(len(term.args) for term, _ in pairs))
         return algebra.combine(pairs)
 
     def _log(self, arg: Expr) -> Expr:

@@ -31,11 +31,11 @@ _TOO_DEEP = f"Operations are nested past the limit of {MAX_DEPTH}."
 
 
 def parse(text: str, variables: Mapping[str, Variable]) -> Formula:
-    """Names that are not declared are real scalars, and follow the declared ones."""
+    """Names that are not declared are real scalars. If there are any, all go in alphabetical order."""
     text = _one_line(text)
     tree = _syntax_tree(text)
-    everything = {**variables, **{name: Variable() for name in _names(tree) if name not in variables}}
-    everything = {k: v for k, v in everything.items() if k in variables or k not in _CONSTANTS}
+    others = {name: Variable() for name in _names(tree) if name not in (*variables, *_CONSTANTS)}
+    everything = dict(sorted({**variables, **others}.items())) if others else variables
     check_dimension(everything)
     builder = Builder(Space(everything))
     return builder.formula(_Reader(builder, text).array(tree, 0))

@@ -54,8 +54,10 @@ class _Rebinder:
         return self._copy(value) if isinstance(value, FunctionType) and not is_library else value
 
     def _call(self, original: Any, name: str, *args: Any, **keywords: Any) -> Any:
-        is_unusual = original in (max, min) and (keywords or len(args) == 1)
-        if is_unusual or not self._is_traced(args):
+        is_builtin = original in (max, min)
+        if is_builtin and len(args) == 1:
+            args = (list(args[0]),)
+        if (is_builtin and keywords) or not self._is_traced(args):
             return original(*args, **keywords)
         return self._apply(name, *args, **keywords)
 

@@ -16,7 +16,7 @@ class Region:
         self.random = np.random.default_rng(seed)
         # A window of ordinary numbers, as near to zero as the box allows.
         with np.errstate(over="ignore"):
-            width = np.maximum(8, 2.0 ** np.ceil(np.log2(np.maximum(np.maximum(low, -high), 1))))
+            width = 2.0 ** np.ceil(np.log2(np.clip(np.maximum(low, -high), 8, 2.0**1023)))
             self._start = np.maximum(np.maximum(low, np.minimum(-4, high - width)), -1.7e308)
             self._width = np.minimum(np.minimum(high, self._start + width), 1.7e308) - self._start
 

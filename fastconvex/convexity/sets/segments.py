@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from .pieces import Piece
 
 _TOL = 1e-11
 _MOST_TURNS = 400
+_BISECTIONS = 14
 _LARGEST_FOR_PROJECTION = 200  # coordinates: a projection costs their cube, and cannot be interrupted
 
 
@@ -52,9 +54,8 @@ class SegmentSearch:
         for target in self._targets(turn):
             if not (fresh := self._member(target)):
                 self._outsiders.append(target)
-            for member in (
-                [fresh, *self._projections(target, turn)] if fresh else self._projections(target, turn)
-            ):
+                fresh = self._on_the_edge(target) if turn and self._members else None
+            for member in filter(None, chain([fresh], self._projections(target, turn))):
                 self._members.append(member)
                 for other in [*self._members[-3:-1], *(self._some_member() for _ in range(3))]:
                     yield member, other
@@ -73,19 +74,41 @@ class SegmentSearch:
             yield a + random.uniform(-1, 2) * (b - a)
             yield region.near(a[None], 4)[0]
 
-    def _projections(self, target: Floats, turn: int) -> list[_Member]:
-        """Onto one piece after another, which leads to where they come closest. Only now and then."""
-        found: list[_Member] = []
+    def _on_the_edge(self, outsider: Floats) -> _Member:
+        """By bisection. A shallow dent shows only between points of the boundary."""
+        member = self._some_member()
+        for _ in range(_BISECTIONS):
+            found = self._member(middle := member.x / 2 + outsider / 2)
+            member, outsider = (found, outsider) if found else (member, middle)
+        return member
+
+    def _projections(self, target: Floats, turn: int) -> Iterator[_Member]:
+        """They are costly, so only now and then."""
         if self._random.random() > (0.5 if turn < 2 else 0.15):
-            return found
+            return
         pieces = [self._pieces[k] for k in self._random.permutation(len(self._pieces))[:2]]
-        for piece in pieces * len(pieces):
-            start = np.append(target, np.zeros(piece.size - piece.shown))
-            start += 10 ** self._random.uniform(-3, 0) * self._random.normal(size=piece.size)
-            if piece.size <= _LARGEST_FOR_PROJECTION and (z := piece.nearest(target, start)) is not None:
-                found.append(_Member(piece, z))
-                target = found[-1].x
-        return found
+        if len(pieces) == 2 and self._random.random() < 0.5:
+            yield from self._equally_near(target, pieces)
+            return
+        for piece in pieces * len(pieces):  # in turn, which leads to where they come closest
+            if member := self._nearest(piece, target):
+                yield member
+                target = member.x
+
+    def _equally_near(self, target: Floats, pieces: list[Piece]) -> Iterator[_Member]:
+        """If two members are both nearest to a point, their midpoint is nearer still, and so is outside."""
+        for _ in range(4):
+            a, b = (self._nearest(piece, target) for piece in pieces)
+            if not (a and b and (span := b.x - a.x) @ span > 0):
+                return
+            yield from (a, b)
+            target = target - span * ((target - a.x / 2 - b.x / 2) @ span / (span @ span))
+
+    def _nearest(self, piece: Piece, target: Floats) -> _Member | None:
+        start = np.append(target, np.zeros(piece.size - piece.shown))
+        start += 10 ** self._random.uniform(-3, 0) * self._random.normal(size=piece.size)
+        z = piece.nearest(target, start) if piece.size <= _LARGEST_FOR_PROJECTION else None
+        return None if z is None else _Member(piece, z)
 
     def _some_member(self) -> _Member:
         return self._members[self._random.integers(len(self._members))]

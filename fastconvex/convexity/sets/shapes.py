@@ -166,8 +166,8 @@ class Ball(_Basic):
 class Sublevel(_Basic):
     """The points of a function's box at which it is at most `level`. It takes what `check` takes.
 
-    A point is a dict by name, or one vector: the declared variables in their order, and then the others
-    in the order in which the formula first uses them.
+    A point is a dict by name, or one vector. A formula's variables lie in it in the order of `variables`
+    if that has them all, and otherwise in alphabetical order.
     """
 
     def __init__(
