@@ -47,23 +47,43 @@ class DaskBlocks(Blocks):
         weights = _aligned("sample_weight", sample_weight, weight_parts, weight_lengths, lengths)
         firsts = np.cumsum([0, *lengths]).tolist()
         filled = [number for number, length in enumerate(lengths) if length]
-        labels = _kept([dask.delayed(_labels)(ys[n], weights[n], firsts[n], lengths[n]) for n in filled])
+        self.matrices = [matrices[n] for n in filled]
+        labels = _kept(
+            self._beside_blocks(_labels, [(ys[n], weights[n], firsts[n], lengths[n]) for n in filled])
+        )
         self.blocks = [(matrices[n], own, firsts[n]) for n, own in zip(filled, labels, strict=True)]
 
     def _total(self, question: Callable[[Block], Answer], workers: Workers) -> Answer:
-        shared, answer = dask.delayed(question, traverse=False), dask.delayed(_answer)
-        sums = [answer(shared, self.is_checked, *block) for block in self.blocks]
+        shared = dask.delayed(question, traverse=False)
+        sums = self._beside_blocks(_answer, [(shared, self.is_checked, *block) for block in self.blocks])
         while len(sums) > 1:
             sums = [
                 dask.delayed(_sum)(*sums[first : first + FAN_IN]) for first in range(0, len(sums), FAN_IN)
             ]
         return sums[0].compute(optimize_graph=False)
 
+    def _beside_blocks(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
+        """A task to each block, on the worker that holds it while that lives. Dask would move blocks."""
+        homes, tasks, call = {}, [], dask.delayed(function)
+        if client := _client():
+            from distributed import futures_of, wait
+
+            wait(futures := futures_of(self.matrices))
+            homes = client.who_has(futures)
+        for matrix, own in zip(self.matrices, arguments, strict=True):
+            with dask.annotate(workers=homes.get(matrix.key, ()), allow_other_workers=True):
+                tasks.append(call(*own))
+        return tasks
+
+
+def _client() -> Any:
+    """On a cluster, the scheduler is a method of the client."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
+
 
 def _kept(tasks: list[Any]) -> Any:
     """A cluster keeps results, since it can spill and remake them. In one process they might not fit."""
-    is_on_cluster = hasattr(dask.base.get_scheduler(), "__self__")  # then it is a method of the client
-    return dask.persist(tasks, optimize_graph=False)[0] if is_on_cluster else tasks
+    return dask.persist(tasks, optimize_graph=False)[0] if _client() else tasks
 
 
 def _parts(rows: Any) -> list[Any]:

@@ -1,12 +1,16 @@
 """Predictions for data that is not in memory: Dask collections, which stay lazy, and streams."""
 
+import copy
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import is_dask
+from .._kernels.workers import Workers
+from .blocks import Block, blocks_of, is_dask
 
 Predict = Callable[[Any], NDArray[Any]]
 
@@ -18,8 +22,7 @@ def by_blocks(predict: Predict, X: Any, empty: NDArray[Any]) -> Any:
     import dask
     import dask.array as da
 
-    if X.ndim != 2:
-        raise ValueError(f"X must have 2 dimensions, rows and columns, but it has {X.ndim}.")
+    _check_columns(predict, X)
     if isinstance(X, da.Array):
         blocks, lengths = X.rechunk({1: -1}).to_delayed().ravel(), X.chunks[0]
     else:
@@ -30,6 +33,35 @@ def by_blocks(predict: Predict, X: Any, empty: NDArray[Any]) -> Any:
         for block, length in zip(blocks, lengths, strict=True)
     ]
     return da.concatenate(parts)
+
+
+def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, workers: Workers) -> float:
+    """In one pass, which gathers neither the labels nor the predictions."""
+    _check_columns(model.predict, X)
+    nameless = copy.copy(model)  # blocks are bare matrices
+    vars(nameless).pop("feature_names_in_", None)
+    right, total = blocks_of(X, y, sample_weight)._total(partial(_hits, nameless), workers)
+    if not total:
+        raise ValueError("sample_weight is all zero.")
+    return float(right / total)
+
+
+def _hits(model: Any, block: Block) -> tuple[float, float]:
+    names, codes, weights = block.labels
+    if (names.dtype.kind in "OUS") != (model.classes_.dtype.kind in "OUS"):
+        raise ValueError(
+            f"y has the labels {names[:5].tolist()}, unlike the model's {model.classes_[:5].tolist()}."
+        )
+    weights = np.ones(len(codes)) if weights is None else weights
+    return weights[model.predict(block.X) == names[codes]].sum(), weights.sum()
+
+
+def _check_columns(predict: Predict, X: Any) -> None:
+    """A row of zeros shows a mistake now, and not when the result is computed."""
+    if len(X.shape) != 2:
+        raise ValueError(f"X must have 2 dimensions, rows and columns, but it has {len(X.shape)}.")
+    row = np.zeros((1, X.shape[1]))
+    predict(type(X._meta)(row, columns=X.columns) if hasattr(X, "columns") else row)
 
 
 def _unless_empty(predict: Predict, block: Any, empty: NDArray[Any]) -> NDArray[Any]:

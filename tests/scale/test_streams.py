@@ -109,6 +109,12 @@ def test_predictions_are_those_in_memory(streamed, method, classes, sparse):
     assert_allclose(predict(streamed(X, y)), predict(X), atol=1e-9)
 
 
+def test_a_stream_is_scored_by_its_own_labels(streamed):
+    X, y = sorted_table(classes=3)
+    model = fc.LinearSVC().fit(X, y)
+    assert model.score(streamed(X, y), None) == np.mean(model.predict(X) == y)
+
+
 @every_estimator
 def test_a_model_from_a_stream_can_be_saved(streamed, estimator, tmp_path):
     X, y = sorted_table()
