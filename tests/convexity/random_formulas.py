@@ -114,7 +114,8 @@ def _value(node, point):
     if not a.is_finite():
         return arb.nan()
     if name in ("maximum", "minimum"):
-        return (a + others[0] + (1 if name == "maximum" else -1) * abs(a - others[0])) / 2
+        lead = (a - others[0]) * (1 if name == "maximum" else -1)
+        return a if lead >= 0 else others[0] if lead <= 0 else a.union(others[0])
     if name == "sign":
         return arb(1) if a > 0 else arb(-1) if a < 0 else a if a.is_zero() else arb.nan()
     return abs(a) if name == "abs" else getattr(a, name)()

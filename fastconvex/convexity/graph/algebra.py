@@ -168,14 +168,15 @@ def log(arg: Expr) -> Expr:
     if arg.op == "exp":
         return arg.args[0]
     if arg.op == "product":
-        return combine((log(base if p.q != 1 else absolute(base)), p) for base, p in arg.pairs)
+        return _log_of_size(arg)
     if is_scaled(arg) and (arg.numbers[0] > 0 or arg.args[0].op == "product"):
-        return add(log(graph.number(abs(arg.numbers[0]))), log(_size_of(arg.args[0], arg.numbers[0])))
+        ((inner, weight),) = arg.pairs
+        return add(log(graph.number(abs(weight))), log(inner) if weight > 0 else _log_of_size(inner))
     return graph.node("log", (arg,))
 
 
-def _size_of(expr: Expr, sign: Any) -> Expr:
-    return expr if sign > 0 else absolute(expr)
+def _log_of_size(powers: Expr) -> Expr:
+    return combine((log(base if p.q != 1 else absolute(base)), p) for base, p in powers.pairs)
 
 
 def absolute(arg: Expr) -> Expr:

@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 import numpy as np
 from flint import fmpq
 
+from ..graph import algebra
+from ..graph.expression import Expr
 from ..limits import MAX_PATHS, FormulaError
 from ..variable import Space
 from .builder import Builder, Condition, Formula, decimal, wrap
@@ -53,7 +55,10 @@ class _Tracer:
             raise self._refusal
         taken, guards = self._choices, self.builder.guards
         for depth in reversed(range(len(choices), len(guards))):
-            result = self.builder.where(guards[depth], result, self.explore(run, [*taken[:depth], False]))
+            other = self.explore(run, [*taken[:depth], False])
+            shared = self.builder.each(_shared_part, result, other)
+            own = (self.builder.subtract(each, shared) for each in (result, other))
+            result = self.builder.add(shared, self.builder.where(guards[depth], *own))
         return result
 
     def decide(self, condition: Condition) -> bool:
@@ -108,6 +113,13 @@ class _Tracer:
         if not isinstance(value, int | float):
             raise FormulaError(f"it computes with a {type(value).__name__}")
         return self.builder.number(int(value) if isinstance(value, int) else _meant(value))
+
+
+def _shared_part(a: Expr, b: Expr) -> Expr:
+    """What two paths add alike. Left outside their branch, it keeps a sum of branching terms a sum."""
+    weights, (pairs, constant) = dict(algebra.terms(a)[0]), algebra.terms(b)
+    shared = [(term, weight) for term, weight in pairs if weights.get(term) == weight]
+    return algebra.combine(shared, constant) if shared else a.graph.zero
 
 
 def _meant(value: float) -> fmpq:

@@ -14,6 +14,7 @@ from ..graph.interval import around
 from ..reading.builder import Need
 
 _BITS = 400
+_SPACINGS = (1.1e-9, 1.3e-7, 1.7e-5, 1.9e-3)  # as shares of a chord
 
 
 class Excess(NamedTuple):
@@ -72,15 +73,11 @@ class SampledChords:
 
         values = along(np.array([0, t, 1]))
         gap = float(values[1] - (1 - t) * values[0] - t * values[2])
-        noise = 1e-13 * np.abs(values).max()
+        is_short = np.abs(a - b).max() < 1e-3 * np.abs(a).max()  # too short to measure float32's steps on
+        noise = (1e-6 if is_short else 1e-13) * np.abs(values).max()
         for share, inwards in ((0, 1), (t, 1), (1, -1)):
-            for spacing in (
-                1.1e-9,
-                1.3e-7,
-                1.7e-5,
-                1.9e-3,
-            ):  # high differences of a smooth curve are only noise
-                if abs(gap) > 20 * noise:
+            for spacing in _SPACINGS:
+                if abs(gap) > 20 * noise:  # high differences of a smooth curve are only noise
                     shares = share + inwards * spacing * np.arange(9)
                     noise = max(noise, np.median(np.abs(np.diff(along(shares), 4))))
         return Excess(gap, int(np.sign(gap)) if abs(gap) > 20 * noise and np.isfinite(gap) else 0)

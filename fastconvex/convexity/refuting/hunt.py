@@ -73,7 +73,9 @@ class Hunt:
         for place, normal in self._zeros(landmarks.kinks(self._expr), 3):
             is_clear = np.isfinite(normal).all() and normal.any()
             self._landmarks.append(place)
-            self._search.probe(place, normal if is_clear else self._region.random.normal(size=len(place)))
+            direction = normal if is_clear else self._region.random.normal(size=len(place))
+            for shift in (0, -0.25, 0.25) if self._expr.has_jump else (0,):  # a jump's two sides differ
+                self._search.probe(place, direction, shift=shift)
 
     def _at_bumps(self) -> None:
         self._landmarks += [place for place, _ in self._zeros(landmarks.inner_quantities(self._expr), 2)]

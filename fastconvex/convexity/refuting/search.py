@@ -48,15 +48,18 @@ class Search:
             self.wanted.discard(bend)
 
     @np.errstate(all="ignore")
-    def probe(self, centre: Floats, direction: Floats, stride: int = 1) -> None:
-        """Ever shorter chords through a point, whether or not floating point could tell."""
+    def probe(self, centre: Floats, direction: Floats, stride: int = 1, shift: float = 0.0) -> None:
+        """Ever shorter chords through a point, whether or not floating point could tell.
+
+        Their midpoints lie `shift` half-lengths beyond it.
+        """
         direction = direction / np.abs(direction).max()
         if not np.isfinite(direction).all():
             return
         room = np.minimum(centre - self.region.low, self.region.high - centre) / np.abs(direction)
         longest = min(room.min() * 0.75, max(np.abs(centre * direction).max(), 1))
         for step in longest * _STEPS[::stride]:
-            a, b = centre - step * direction, centre + step * direction
+            a, b = centre + (shift - 1) * step * direction, centre + (shift + 1) * step * direction
             if not self.wanted or (a == b).all():
                 return
             self.try_chord(a, b)

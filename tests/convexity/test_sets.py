@@ -1,0 +1,145 @@
+"""Membership against each set's definition, proofs by construction, and segments that leave a set."""
+
+import math
+
+import numpy as np
+import pytest
+from declaring import declare
+from numpy.linalg import norm
+
+from fastconvex.convexity import (
+    AffineImage,
+    AffinePreimage,
+    Ball,
+    Box,
+    Halfspace,
+    Hyperplane,
+    Intersection,
+    Polyhedron,
+    Sublevel,
+    Union,
+    check_set,
+)
+
+SHEAR, FLATTEN = np.array([[2, 1], [0, 1]]), np.array([[1, 0, 1], [0, 1, 1]])
+CONVEX = [
+    (Halfspace([1, -2], 0.5), lambda x: x[0] - 2 * x[1] <= 0.5),
+    (Box([-1, -np.inf], 1), lambda x: x[0] >= -1 and max(x) <= 1),
+    *[(Ball([1, 0], 1.5, p), lambda x, p=p: norm(x - [1, 0], p) <= 1.5) for p in (1, 2, 3.5, np.inf)],
+    (Polyhedron([[-1, 0], [0, -1], [1, 1]], [1, 1, 1]), lambda x: min(x) >= -1 and sum(x) <= 1),
+    (Sublevel("y**2 - x", 0.5), lambda x: x[1] ** 2 - x[0] <= 0.5),
+    (Sublevel("-x*y", -0.5, declare("x>0 y>0")), lambda x: min(x) > 0 and x[0] * x[1] >= 0.5),
+    (Sublevel(lambda p: np.sqrt(norm(p, 1)), 1.2, declare("p=2")), lambda x: norm(x, 1) <= 1.44),
+    (Sublevel("x**2 + y**2", 3) & Sublevel("y - x"), lambda x: x @ x <= 3 and x[1] <= x[0]),
+    (AffineImage(Ball([0, 0]), SHEAR, [1, 0]), lambda x: norm(np.linalg.solve(SHEAR, x - [1, 0])) <= 1),
+    (AffineImage(Ball([0, 0, 0]), FLATTEN), lambda x: x @ np.linalg.solve(FLATTEN @ FLATTEN.T, x) <= 1),
+    (AffineImage(Ball([0, 0, 0], norm=1), FLATTEN), lambda x: max(*abs(x), abs(x[0] - x[1])) <= 1),
+    (AffinePreimage(Ball([0, 0], 2), SHEAR, [1, 0]), lambda x: norm(SHEAR @ x + [1, 0]) <= 2),
+]
+
+
+@pytest.mark.parametrize(("members", "definition"), CONVEX, ids=[repr(each) for each, _ in CONVEX])
+def test_a_set_holds_what_its_definition_says_and_is_proved(members, definition):
+    points = np.random.default_rng(0).uniform(-2, 2, (60, 2))
+    expected = [bool(definition(point)) for point in points]
+    assert 3 < sum(expected) < 57
+    assert [members.contains(point) for point in points] == expected
+    verdict = check_set(members)
+    assert (verdict.is_convex, verdict.not_convex) == (True, None)
+    assert verdict.proof[-1].startswith(f"{members!r} is convex: ")
+
+
+def test_a_hyperplane_allows_for_rounding():
+    plane = Hyperplane([1, 1, 1], 0.6)
+    assert [0.1, 0.2, 0.3] in plane
+    assert [0.1, 0.2, 0.300001] not in plane
+    assert plane.contains([0.1, 0.2, 0.300001], tol=1e-5)
+    assert check_set(plane & Box(0, [1, 1, 1])).is_convex
+
+
+def test_a_sublevel_set_takes_points_by_name():
+    members = Sublevel("norm(v) - t", 0, declare("v=2"))
+    assert members.contains({"v": [3, 4], "t": 5})
+    assert not members.contains({"v": [3, 4], "t": 4.9})
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        Ball([0, 0]) | Ball([3, 0]),
+        Ball([0, 0]) | Ball([0.1, 0]),
+        Ball(np.zeros(10)) | Ball(np.full(10, 0.3)),
+        Ball([1000, 1000], 0.01) | Ball([1000, 1001], 0.01),
+        Box([0, 0], [1, 1]) | Box([1, 0], [2, 1.01]),
+        Hyperplane([1, 0], 0) | Hyperplane([0, 1], 0),
+        Ball([0, 0], 2) & (Halfspace([1, 0], -1) | Halfspace([0, 1], -1)),
+        AffineImage(Ball([0, 0]) | Ball([3, 0]), SHEAR),
+        AffinePreimage(Ball([0, 0]) | Ball([9, 0]), FLATTEN),
+    ],
+    ids=repr,
+)
+def test_a_segment_leaves_a_union(members):
+    verdict = check_set(members, seconds=10)
+    a, b = verdict.not_convex
+    assert verdict.is_convex is False
+    assert [a in members, b in members, (a + b) / 2 in members] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        lambda x, y: 1 < x * x + y * y < 4,
+        lambda x, y: (x > 0) | (y > 0),
+        lambda x, y: x * x + y * y < 1 or (x - 0.5) ** 2 + y * y < 1,
+        lambda x, y: y > math.erf(x),
+    ],
+)
+def test_a_segment_leaves_a_membership_function(definition):
+    a, b = check_set(definition, seconds=10).not_convex
+    middle = {name: (a[name] + b[name]) / 2 for name in a}
+    assert [definition(**point) for point in (a, b, middle)] == [True, True, False]
+
+
+def test_a_sublevel_set_that_is_not_convex():
+    a, b = check_set(Sublevel("x*y", 1)).not_convex
+    assert max(a["x"] * a["y"], b["x"] * b["y"]) <= 1 < (a["x"] + b["x"]) * (a["y"] + b["y"]) / 4
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        Ball([0, 0]) | Ball([0, 0], 2),
+        Box([0, 0], [0.3, 1]) | Box([0.3, 0], [2, 1]),
+        Halfspace([0.1, 0.7], 0.3) | Halfspace([-0.1, -0.7], -0.3),
+        lambda x, y: x * x + y * y < 4,
+        lambda x, y: math.erf(0.1 * x + 0.7 * y) <= 0.3,
+    ],
+)
+def test_a_convex_set_with_no_proof_is_not_refuted(members):
+    verdict = check_set(members, seconds=0.4)
+    assert (verdict.is_convex, verdict.not_convex) == (None, None)
+    assert str(verdict).splitlines()[0].endswith("is unknown.")
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: Halfspace([0, 0], 1), "all zeros"),
+        (lambda: Hyperplane([1, np.nan], 1), "NaN"),
+        (lambda: Box([0, 2], [1, 1]), "position 1"),
+        (lambda: Ball([0], -1), "radius"),
+        (lambda: Ball([0], norm=0.5), "use Sublevel"),
+        (lambda: Polyhedron([[1, 0]], [1, 2]), "1 rows"),
+        (lambda: Ball([0]) & Ball([0, 0]), "dimensions differ"),
+        (lambda: Sublevel("x + y") & Sublevel("x + z"), "variables differ"),
+        (lambda: Sublevel("log(x)"), "Require x > 0"),
+        (lambda: AffineImage(Ball([0, 0]), FLATTEN), "2 columns"),
+        (lambda: Ball([0, 0]).contains([1, 2, 3]), "2 entries"),
+        (lambda: Intersection(*(Ball([k]) | Ball([-k]) for k in range(10))), "1,000 parts"),
+        (Union, "one or more sets"),
+        (lambda: check_set("x**2"), "use Sublevel"),
+    ],
+)
+def test_errors_name_their_cause(build, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        build()
