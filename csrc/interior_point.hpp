@@ -27,8 +27,9 @@ public:
                                  &aim, &per_pull, &per_room, &work})
             per_row->resize(A.height);
         for (Index i = 0; i < n; ++i) total_cost += cost[i] = std::fabs(signed_costs[i]);
-        pull.assign(n, 0.5), room.assign(n, 0.5), surplus.assign(n, 1), slack.assign(n, 2);
-        mean_product = product_after(0);
+        // Most rows end with no pull, so the start leans that way.
+        pull.assign(n, 0.1), room.assign(n, 0.9), surplus.assign(n, 1), slack.assign(n, 1);
+        mean_product = product_after({0, 0});
     }
 
     // Returns false, and stays where it is, if rounding or overflow has spoilt the direction.
@@ -41,15 +42,16 @@ public:
         });
         system.factorise(A, work.data());
         find_direction(0);
-        const double ratio = product_after(smaller(longest_step(), 1)) / mean_product;
+        const double ratio = product_after(step_lengths(1)) / mean_product;
         find_direction(ratio * ratio * ratio * mean_product);
-        const double length = smaller(0.995 * longest_step(), 1), product = product_after(length);
-        if (!(length > 1e-8 && product > 0 && product < INFINITY)) return false;
-        for (Index j = 0; j < A.side; ++j) theta[j] += length * theta_step[j];
-        each_row([&](Index i) {
-            pull[i] += length * pull_step[i], room[i] -= length * pull_step[i];
-            surplus[i] += length * surplus_step[i], slack[i] += length * slack_step[i];
-            margin[i] += length * margin_step[i];
+        const Lengths length = step_lengths(0.995);
+        const double product = product_after(length);
+        if (!(larger(length.primal, length.dual) > 1e-8 && product > 0 && product < INFINITY)) return false;
+        for (Index j = 0; j < A.side; ++j) theta[j] += length.primal * theta_step[j];
+        each_row([&, length](Index i) {
+            pull[i] += length.dual * pull_step[i], room[i] -= length.dual * pull_step[i];
+            surplus[i] += length.primal * surplus_step[i], slack[i] += length.primal * slack_step[i];
+            margin[i] += length.primal * margin_step[i];
         });
         mean_product = product;
         return true;
@@ -85,6 +87,10 @@ public:
     }
 
 private:
+    struct Lengths {
+        double primal, dual;
+    };
+
     SignedRows A;
     NewtonSystem system;
     Index n;
@@ -130,29 +136,33 @@ private:
         });
     }
 
-    // How far the direction can be followed before something reaches zero.
-    double longest_step() {
+    // A share of the way to where something reaches zero. The pulls have a length of their own, so that
+    // neither side holds the other back; the next direction answers the residual that this leaves.
+    Lengths step_lengths(double share) {
         each_row([&](Index i) {
-            work[i] = larger(larger(-pull_step[i] * per_pull[i], pull_step[i] * per_room[i]),
-                             larger(-surplus_step[i] / surplus[i], -slack_step[i] / slack[i]));
+            work[i] = larger(-surplus_step[i] / surplus[i], -slack_step[i] / slack[i]);
+            aim[i] = larger(-pull_step[i] * per_pull[i], pull_step[i] * per_room[i]);
         });
-        return 1 / vectorised([&](auto lanes) {
+        return {share / largest(work, share), share / largest(aim, share)};
+    }
+
+    double largest(const Numbers& rates, double least) const {
+        return vectorised([&](auto lanes) {
             Vector<lanes> most{};
             for (Index i = 0; i < A.height; i += lanes) {
-                const auto rates = load<lanes>(&work[i]);
-                most = rates > most ? rates : most;
+                const auto next = load<lanes>(&rates[i]);
+                most = next > most ? next : most;
             }
-            double fastest = 1e-300;
-            for (int lane = 0; lane < lanes; ++lane) fastest = larger(fastest, most[lane]);
-            return fastest;
+            for (int lane = 0; lane < lanes; ++lane) least = larger(least, most[lane]);
+            return least;
         });
     }
 
-    double product_after(double length) {
+    double product_after(Lengths length) {
         each_row([&, length](Index i) {
-            const double change = length * pull_step[i];
-            work[i] = cost[i] * ((pull[i] + change) * (surplus[i] + length * surplus_step[i]) +
-                                 (room[i] - change) * (slack[i] + length * slack_step[i]));
+            const double change = length.dual * pull_step[i];
+            work[i] = cost[i] * ((pull[i] + change) * (surplus[i] + length.primal * surplus_step[i]) +
+                                 (room[i] - change) * (slack[i] + length.primal * slack_step[i]));
         });
         return total_work() / (2 * total_cost);
     }

@@ -21,7 +21,7 @@ MOST_ENTRIES = 1 << 18
 MOST_WORK = 3e7  # of one step
 MOST_STEPS = 100
 MOST_PROOFS = 3
-SHARP = 1e-8  # a relative gap at which the support has shown itself
+SHARP = 1e-10  # a relative gap at which the support has shown itself
 HOPELESS = 1e20  # a relative gap
 
 
