@@ -75,6 +75,22 @@ def test_every_fit_on_the_path_is_within_its_proved_gap(kind, rows, columns, cla
             assert reached / objective(exact, X[train], y[train]) - 1 <= gap + 1e-10
 
 
+@pytest.mark.parametrize("kind", PLAIN)
+@pytest.mark.parametrize("noise", [0.5, 0.0])
+def test_a_model_kept_from_the_C_before_is_proved_at_its_own(kind, noise):
+    """Past some C the penalty no longer matters or, if a hinge's classes separate, the loss does not."""
+    X, y = table(60 if noise == 0 else 3000, 3, noise=noise)
+    every = np.arange(len(y))
+    model = kind(Cs=np.logspace(0, 6, 13), cv=[(every, every)]).fit(X, y)
+    path = model.coefs_paths_.reshape(13, 1, -1)
+    is_kept = (path[1:] == path[:-1]).all(axis=(1, 2))
+    assert is_kept.any() or (kind is fc.LogisticRegressionCV and noise == 0)
+    for C, theta, gap in zip(model.Cs_, path, model.gaps_.ravel(), strict=True):
+        exact = PLAIN[kind](C=C, tol=1e-7).fit(X, y)
+        reached = objective(exact, X, y, None, theta[:, :-1], theta[:, -1])
+        assert reached / objective(exact, X, y) - 1 <= gap + 1e-9 <= 1.0001e-4
+
+
 def test_l1_ratios_are_searched_too():
     X = table(150, 40)[0]
     y = X[:, 0] + 0.3 * np.random.default_rng(1).normal(size=150) > 0
@@ -98,6 +114,11 @@ def test_the_one_standard_error_rule():
 def test_a_best_C_at_the_edge_is_reported(Cs, edge):
     with pytest.warns(UserWarning, match=f"the {edge} in Cs"):
         fc.LogisticRegressionCV(Cs=Cs).fit(*table(60, 10))
+
+
+def test_a_flat_curve_is_reported_as_flat():
+    with pytest.warns(UserWarning, match="Every C scored the same"):
+        assert fc.LinearSVMCV(Cs=[10, 1]).fit([[-5.0], [5.0]] * 10, [0, 1] * 10).C_ == 1
 
 
 @pytest.mark.filterwarnings("error")

@@ -59,6 +59,17 @@ def test_members_are_the_models_that_separate_fits_give(wrapper, form):
     assert model.gap_ <= 1e-11
 
 
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.filterwarnings("error")
+def test_members_know_the_columns_names(wrapper):
+    X, y = table(200, 2, 3, noise=2)
+    frame = pd.DataFrame(X, columns=["age", "dose"])
+    model = wrapper(fc.LogisticRegression(C=np.inf)).fit(frame, y)
+    assert model.estimators_[1].summary().names == ["intercept", "age", "dose"]
+    assert len(model.estimators_[1].predict(frame)) == 200
+    assert not hasattr(model.fit(X, y).estimators_[1], "feature_names_in_")
+
+
 @pytest.mark.parametrize("inner", [fc.LinearSVM(), DecisionTreeClassifier(max_depth=2, random_state=0)])
 def test_tied_votes_do_not_depend_on_the_order_of_the_labels(inner):
     X, y = table(90, 2, 4, noise=3)

@@ -53,11 +53,12 @@ def chosen_point(name: str, scores: Floats, Cs: Floats, rule: str) -> tuple[int,
     ratio, place = best_point(means, Cs)
     if Cs.min() < Cs.max() and Cs[place] in (Cs.min(), Cs.max()) and Cs[place] < np.inf:
         edge = "smallest" if Cs[place] == Cs.min() else "largest"
-        warnings.warn(
-            f"{name} scored best at C={Cs[place]:g}, the {edge} in Cs. A better C may lie beyond that edge "
-            "of the grid, so widen Cs.",
-            stacklevel=4,
+        advice = (
+            "A better C may lie beyond that edge of the grid, so widen Cs."
+            if np.ptp(means[ratio]) > 0
+            else "Every C scored the same, from edge to edge of the grid, so widen Cs or change scoring."
         )
+        warnings.warn(f"{name} scored best at C={Cs[place]:g}, the {edge} in Cs. {advice}", stacklevel=4)
     if rule == "1se":
         is_near = means[ratio] >= means[ratio, place] - errors[ratio, place]
         place = int(np.where(is_near, 1 / Cs, -1).argmax())

@@ -83,6 +83,8 @@ class Multiclass(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC):
             if is_shared:
                 fits = fit_on_views(estimator, X, split, numbers, workers, bool(verbose or estimator.verbose))
                 members = [member for member, _ in fits]
+                for member in members if hasattr(self, "feature_names_in_") else ():
+                    member.feature_names_in_ = self.feature_names_in_
                 warn_unless_all_converged(type(self).__name__, [[s] for _, s in fits], estimator._stopping())
             else:
                 members = fit_on_copies(estimator, X, split, numbers, n_jobs, verbose)

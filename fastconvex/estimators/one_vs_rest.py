@@ -18,9 +18,8 @@ from .multiclass import Multiclass, gives_probabilities
 from .probabilities import log_probabilities
 from .scoring import Finish
 
-SHORTEST_NORM = (
-    1e-150  # so a model with no coefficients lies very far from every row, on its intercept's side
-)
+# So a model with no coefficients lies very far from every row, on its intercept's side.
+SHORTEST_NORM = 1e-150
 
 
 class OneVsRestClassifier(Multiclass):
