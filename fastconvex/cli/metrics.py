@@ -14,6 +14,7 @@ from ..io.reader import Piece
 from .console import printable, show
 
 WIDEST_MATRIX = 40
+LONGEST_HEADINGS = 60  # past this many letters, the columns are numbered
 MOST_LABELS = 10_000
 
 
@@ -86,7 +87,11 @@ def show_evaluation(prefix: str, results: dict[str, Any]) -> None:
         show("confusion", "too large to show; --json has it")
         return
     names = [printable(str(label)) for label in results["labels"]]
-    table = [["actual \\ predicted", *names[: len(matrix[0])]]]
+    headings = names[: len(matrix[0])]
+    if sum(map(len, headings)) > LONGEST_HEADINGS:
+        headings = [f"({place})" for place in range(1, len(headings) + 1)]
+        names = [f"({place}) {name}" for place, name in enumerate(names, 1)]
+    table = [["actual \\ predicted", *headings]]
     table += [[name, *map(str, row)] for name, row in zip(names, matrix, strict=True)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     print()

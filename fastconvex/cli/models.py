@@ -29,8 +29,8 @@ def check_flags(options: argparse.Namespace) -> None:
             model == "svm" and options.l1_ratio and not has_l1
         ),
         "--model sgd needs a finite -C.": model == "sgd" and math.isinf(options.C),
-        "--cv and --multiclass need the data in memory. Leave out --stream.": (
-            options.stream and (options.cv or options.multiclass)
+        "--cv, --multiclass and --probability need the data in memory. Leave out --stream.": (
+            options.stream and (options.cv or options.multiclass or options.probability)
         ),
     }
     for message, is_fault in faults.items():

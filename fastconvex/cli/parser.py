@@ -84,7 +84,9 @@ def _model(group: argparse._ArgumentGroup) -> None:
         "--probability", action="store_true", help="give an svm probabilities, by Platt scaling"
     )
     group.add_argument("--balanced", action="store_true", help="give every class the same total weight")
-    group.add_argument("--tol", type=float, help="the relative gap to prove; default: 1e-4")
+    group.add_argument(
+        "--tol", type=float, help="the relative gap to prove (default: 1e-4), or when sgd stops"
+    )
     group.add_argument("--max-iter", type=int, metavar="N", help="the most iterations or epochs")
 
 

@@ -18,7 +18,8 @@ from .metrics import plain_labels
 from .paths import check_output
 from .saved_model import model_and_encoding
 
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
+# Some spreadsheets also start a cell after a semicolon or a tab, quoted or not.
+FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@＝＋－＠])')  # noqa: RUF001
 SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]*)?")
 
 
@@ -54,7 +55,7 @@ def _as_json(model: Any, pieces: Pieces, proba: bool) -> Iterator[str]:
 def _as_csv(model: Any, pieces: Pieces, proba: bool) -> Iterator[str]:
     classes = plain_labels(model.classes_)
     cells = dict(zip(model.classes_.tolist(), map(_inert, classes), strict=True))
-    header = _lines([["prediction", *(f"probability_{label}" for label in classes if proba)]])
+    header = _lines([["prediction", *(_inert(f"probability_{label}") for label in classes if proba)]])
     for X, _ in pieces:  # the header waits for the first piece, so that an error there leaves no output
         columns = [[cells[label] for label in model.predict(X).tolist()]]
         columns += model.predict_proba(X).T.tolist() if proba else []
@@ -64,8 +65,7 @@ def _as_csv(model: Any, pieces: Pieces, proba: bool) -> Iterator[str]:
 
 def _inert(label: Label) -> Label:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    is_formula = isinstance(label, str) and FORMULA.match(label) and not SIGNED_NUMBER.fullmatch(label)
-    return f"'{label}" if is_formula else label
+    return FORMULA.sub("'", label) if isinstance(label, str) and not SIGNED_NUMBER.fullmatch(label) else label
 
 
 def _lines(rows: Iterable[Sequence[Any]]) -> str:

@@ -78,7 +78,12 @@ class NumpyReader(Reader[tuple[Source, int, int]]):
         return self.earlier or Encoding(self.first.shape[1], target=self.target)
 
     def encode(self, raw: tuple[Source, int, int]) -> Piece:
-        X, y = raw[0].rows(*raw[1:])
+        source, start, stop = raw
+        X, y = source.rows(start, stop)
+        has_float_labels = y is not None and y.dtype.kind == "f"
+        for part, values in [("features", X), *([("label", y)] if has_float_labels else [])]:
+            if (row := _first_row_not_finite(values)) is not None:
+                raise ValueError(f"{source.path} has NaN or infinity in the {part} of row {start + row}.")
         return X if self.is_sparse else np.ascontiguousarray(X, self.dtype), y
 
     def _check_alike(self, source: Source) -> None:
@@ -149,6 +154,15 @@ class NumpyReader(Reader[tuple[Source, int, int]]):
         if labels and labels.shape not in ((shape[0],), (shape[0], 1)):
             raise ValueError(f"{path} has {shape[0]} rows, but its labels have the shape {labels.shape}.")
         return Source(path, (shape[0], shape[1]), matrix, labels)
+
+
+def _first_row_not_finite(values: Any) -> int | None:
+    finite = np.isfinite(values.data if sp.issparse(values) else values)
+    if finite.all():
+        return None
+    if sp.issparse(values):
+        return int(np.searchsorted(values.indptr, finite.argmin(), side="right")) - 1
+    return int(np.argwhere(~finite)[0, 0])
 
 
 def _is_npy(path: Path) -> bool:

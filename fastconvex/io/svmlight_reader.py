@@ -80,6 +80,8 @@ class SvmlightReader(Reader[Entries]):
         notes = []
         if self.n_outside:
             notes.append(f"ignored {counted(self.n_outside, 'value')} in columns that training never saw")
+        if self.lowest < self.first_index:
+            notes.append("found the index 0, which training never saw: check that both files count alike")
         if (
             self.earlier
             and self.earlier.first_index is None
@@ -96,7 +98,7 @@ def _parse(text: memoryview) -> tuple[Entries, int]:
     except Malformed as fault:
         expected, line, offset = fault.args
         word = re.split(rb"[ \t\r\n]", bytes(text[offset : offset + 40]))[0].decode(errors="replace")
-        cause = f"expected {EXPECTED[expected]}, found {word!r}. The file must be plain svmlight text."
+        cause = f"expected {EXPECTED[expected]}, found {word!r}. Each line must be `label index:value ...`."
         raise BadLine(line, cause) from None
     narrow = np.int32 if highest < 2**31 - 1 else np.int64
     indices, starts = indices.astype(narrow, copy=False), starts.astype(narrow, copy=False)

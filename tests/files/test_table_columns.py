@@ -143,6 +143,11 @@ def test_a_word_among_numeric_labels_is_named(read):
         read(column([0, 1] * 15 + ["l"]), "v")
 
 
+def test_a_lone_label_among_large_classes_is_named(read):
+    notes = read(column(["ash", "oak"] * 15 + ["aok"]), "v").notes
+    assert notes == ["found only one row with each of the labels 'aok'"]
+
+
 def test_later_files_are_matched_by_name(read):
     encoding = read(PETS, "kind").encoding
     table = read("Coat;owner;KG\nSHORT;Ann;2,5\ncurly;Bo;\n;Cy;1\n", encoding=encoding)

@@ -99,7 +99,8 @@ class Encoder:
             self._absent[column.name] += n_absent
         if len(unseen := codes[found < 0]):
             self._unseen[column.name] += len(unseen)
-            self._example.setdefault(column.name, listed([[*words, ""][unseen[0]]]))
+            example = "a missing one" if unseen[0] < 0 else listed([words[unseen[0]]])
+            self._example.setdefault(column.name, example)
         return found
 
 

@@ -34,6 +34,7 @@ class Findings:
     def columns(self, labels: Survey) -> tuple[Column, ...]:
         columns, left_out = [], defaultdict(list)
         self._note_merges(labels.name, labels.spellings())
+        self._note_lone_labels(labels)
         for name in self.plan.features:
             verdict = self.given_up.get(name) or self._verdict(self.surveys[name])
             if verdict == "numbers":
@@ -74,6 +75,13 @@ class Findings:
             groups, key=lambda key: (0, float(key), key) if PLAIN_NUMBER.fullmatch(key) else (1, 0, key)
         )
         return *(groups[key][0] for key in order), *([None] if survey.n_filled < survey.n_rows else [])
+
+    def _note_lone_labels(self, labels: Survey) -> None:
+        """Among large classes, a class of one row is most often a misspelling."""
+        sizes = {group[0]: sum(labels.words[word] for word in group) for group in labels.spellings().values()}
+        lone = [label for label, size in sizes.items() if size == 1]
+        if lone and labels.n_rows >= 10 * len(sizes):
+            self.notes.append(f"found only one row with each of the labels {listed(lone)}")
 
     def _note_merges(self, name: str, groups: dict[str, list[str]]) -> None:
         if merged := [spellings for spellings in groups.values() if len(spellings) > 1]:

@@ -1,5 +1,6 @@
 """Which of a table's columns are read, and as what."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ..choices import Choices
@@ -66,12 +67,23 @@ def later_plan(names: Names, choices: Choices, earlier: Encoding) -> Plan:
         if len(order) != earlier.n_features:
             raise ValueError(
                 f"{names.path} has {len(order)} columns, but the model has {earlier.n_features} "
-                "features and no names for them. Save it with the encoding of its training table."
+                "features and no names for them, since it was not saved with a table's encoding."
             )
         earlier = replace(earlier, columns=tuple(map(Column, order)))
     features: dict[str, Role] = {
         column.name: "open" if column.categories is None else "category" for column in earlier.columns
     }
+    notes = []
+    if target is None and choices.purpose == "evaluation":
+        target = names.require(earlier.target or _spare_column(names, features))
+        notes.append(f"took {target!r} as the target, since none was named")
     chosen = set(map(names.require, choices.numeric))
     numeric = {name for name in features if names.find(name) in chosen}
-    return Plan(features, None if choices.purpose == "prediction" else target, numeric, earlier)
+    return Plan(features, None if choices.purpose == "prediction" else target, numeric, earlier, notes)
+
+
+def _spare_column(names: Names, features: Iterable[str]) -> str:
+    spare = names.places.keys() - set(map(names.require, features)) - names.padding
+    if len(spare) != 1:
+        raise ValueError(f"{names.path} has no labels. If they are in a column, name it with --target.")
+    return spare.pop()
