@@ -67,7 +67,7 @@ def test_regions_have_their_classes_colours_and_names_stay_text(ax, frame):
     named, labels = frame({r"$\oops$": X[:, 0], "b": X[:, 1]}), np.array(["_a", "$^$", "c"])[y]
     model = make_pipeline(StandardScaler(), fc.OneVsOneClassifier(fc.LinearSVM(1e3))).fit(named, labels)
     fc.plot.decision_boundary(model, named, labels, ax=ax)
-    assert len(ax.get_legend().get_texts()) == 3
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["boundary", r"\$^\$", " _a", "c"]
     assert ax.get_ylabel() == "b"
     (left, right, bottom, top), tints = ax.images[0].get_extent(), ax.images[0].get_array()
     across, up = ((X[y == 2].mean(axis=0) - [left, bottom]) / [right - left, top - bottom] * 400).astype(int)

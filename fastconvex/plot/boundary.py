@@ -127,8 +127,8 @@ def _draw_regions(ax: "Axes", model: Any, view: _Flat | _EdgeOn, points: Floats,
                 ax.plot([], [], color="black", linestyle=style, linewidth=1, label=label)
 
     if len(model.classes_) > 2 or not hasattr(model, "decision_function"):
-        for name in model.classes_:
-            trace(winners == name, [0.5], "", "solid")
+        for place, name in enumerate(model.classes_[1:]):
+            trace(winners == name, [0.5], "" if place else "boundary", "solid")
         return
     heights = view.ask("decision_function", grid).reshape(GRID, GRID)
     last = model.steps[-1][1] if hasattr(model, "steps") else model

@@ -126,8 +126,14 @@ def _draw_curve(ax: "Axes", height: Callable[[Floats], float], points: Floats) -
     def place(path: Floats) -> Floats:
         return np.column_stack([path, [height(point) for point in path]])
 
-    ax.plot(*place(_frame(points, 400).T).T, color="0.6")
+    curve = place(_frame(points, 400).T)
+    ax.plot(*curve.T, color="0.6")
     ax.autoscale_view()
+    # Beyond the paths the curve may shoot up, and would flatten the part that they cover.
+    covered = curve[(points.min() <= curve[:, 0]) & (curve[:, 0] <= points.max()), 1]
+    if (covered := covered[np.isfinite(covered)]).size and (span := np.ptp(covered)) > 0:
+        low, high = ax.get_ylim()
+        ax.set_ylim(max(low, covered.min() - span / 4), min(high, covered.max() + span / 2))
     return place
 
 
