@@ -173,6 +173,8 @@ class CrossValidated(LinearClassifier):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The score that `scoring` names, as in scikit-learn's `LogisticRegressionCV`."""
+        if self.scoring in (None, "accuracy"):  # which streams and Dask collections can have too
+            return super().score(X, y, sample_weight)
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         return float(self._scorer()(self, X, y, **weighted))
 
