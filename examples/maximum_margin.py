@@ -1,0 +1,33 @@
+"""The widest street between two classes, what one outlier does to it, and how slack forgives the outlier."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import fastconvex as fc
+
+y = np.arange(40) % 2
+X = np.random.default_rng(0).normal(scale=0.6, size=(40, 2)) + np.outer(y, [3.5, 2.5])
+X_outlier, y_outlier = np.vstack([X, [0.2, 1.5]]), np.append(y, 1)
+
+hard = fc.LinearSVM(C=np.inf).fit(X, y)
+squeezed = fc.LinearSVM(C=np.inf).fit(X_outlier, y_outlier)
+soft = fc.LinearSVM(C=0.3).fit(X_outlier, y_outlier)
+print("The hard margin rests on rows", hard.support_)
+print(f"The outlier's slack under the soft margin is {soft.slack(X_outlier, y_outlier)[-1]:.2f}")
+
+try:  # an outlier in the middle of the other class leaves no street at all
+    fc.LinearSVM(C=np.inf).fit(np.vstack([X, [0, 0]]), y_outlier)
+except fc.NotSeparableError as error:
+    print(error)
+
+figure, axes = plt.subplots(1, 3, figsize=(12, 3.3), layout="constrained")
+panels = [
+    ("Hard", hard, X, y),
+    ("Hard, with an outlier", squeezed, X_outlier, y_outlier),
+    ("Soft, with the outlier", soft, X_outlier, y_outlier),
+]
+for ax, (title, model, rows, labels) in zip(axes, panels, strict=True):
+    fc.plot.decision_boundary(model, rows, labels, ax=ax)
+    ax.set(title=f"{title}: margin {model.margin_:.2f}", aspect="equal")
+    ax.get_legend().set_visible(ax is axes[-1])
+plt.show()

@@ -1,0 +1,97 @@
+"""Each stop of the tour runs, and shows what docs/tour.md says that it shows."""
+
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from samples import table
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def run(monkeypatch):
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", lambda: None)
+    yield lambda name: runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    pyplot.close("all")
+
+
+def test_every_example_has_a_picture_a_section_and_a_test():
+    names = {path.stem for path in ROOT.glob("examples/*.py")} - {"demo"}
+    assert {path.stem for path in ROOT.glob("examples/pictures/*.png")} == names
+    assert set(re.findall(r"pictures/(\w+)\.png", (ROOT / "docs" / "tour.md").read_text())) == names
+    assert {f"test_{name}" for name in names} <= set(globals())
+
+
+def test_log_odds(run):
+    example = run("log_odds")
+    summary, accuracy = example["logistic"].summary(), example["accuracy"]
+    assert ((summary.ci_low < [-2.9, 4, -3]) & ([-2.9, 4, -3] < summary.ci_high)).all()
+    assert accuracy["logistic regression"] == pytest.approx(accuracy["LDA"], abs=0.01)
+    assert accuracy["naive Bayes"] < accuracy["LDA"] - 0.1
+
+
+def test_convex_sets_and_functions(run):
+    example = run("convex_sets_and_functions")
+    names = "intersection", "union", "softplus", "two_valleys"
+    assert [example[name].is_convex for name in names] == [True, False, True, False]
+
+
+def test_learning_rates(run):
+    example = run("learning_rates")
+    runs = example["runs"]
+    assert runs["about right"].converged
+    assert "is too small" in runs["too small"].reason
+    assert "is too large" in runs["too large"].reason
+    lower, _, upper = np.sort(np.roots([4, 0, -6, 1]))
+    assert [each.x for each in example["best"].runs] == pytest.approx([lower, lower, upper, upper], abs=1e-4)
+
+
+def test_batch_sizes(run):
+    gaps = {name: [step.gap for step in each.history] for name, each in run("batch_sizes")["runs"].items()}
+    assert gaps["SGD"][1] < gaps["batches of 32"][1] < gaps["GD"][1]
+    assert np.mean(gaps["batches of 32"][-10:]) < np.mean(gaps["GD"][-10:]) < np.mean(gaps["SGD"][-10:])
+
+
+def test_maximum_margin(run, capsys):
+    example = run("maximum_margin")
+    assert 3 * example["squeezed"].margin_ < example["hard"].margin_ < example["soft"].margin_
+    assert example["soft"].slack(example["X_outlier"], example["y_outlier"])[-1] > 1
+    assert "No hyperplane separates" in capsys.readouterr().out
+
+
+def test_surrogate_losses(run):
+    curves = run("surrogate_losses")["curves"]
+    errors = curves.pop("zero-one")
+    assert np.diff(errors, 2).min() < 0
+    for curve in curves.values():
+        assert (curve >= errors).all()
+        assert np.diff(curve, 2).min() > -1e-12
+        assert errors[curve.argmin()] == errors.min()
+
+
+def test_multiclass_rules(run):
+    accuracy = run("multiclass_rules")["accuracy"]
+    assert accuracy["One-vs-rest"] < 0.8 < 0.95 < accuracy["One-vs-one"]
+
+
+def test_choosing_c(run):
+    example = run("choosing_c")
+    best, simple = example["best"], example["simple"]
+    assert best.Cs_[0] < simple.C_ < best.C_ < best.Cs_[-1]
+    assert simple.coef_[0, :4].all()
+    assert np.count_nonzero(simple.coef_) < np.count_nonzero(best.coef_)
+
+
+def test_the_comparison_of_rules_scores_each_pairing(tmp_path, monkeypatch, capsys):
+    X, y = table(300, 4, 3, noise=0.1)
+    np.savetxt(tmp_path / "table.csv", np.column_stack([y, X]), delimiter=",")
+    monkeypatch.setattr("sys.argv", ["multiclass_rules.py", str(tmp_path / "table.csv")])
+    runpy.run_path(str(ROOT / "benchmarks" / "multiclass_rules.py"))
+    scores = [float(score) for score in re.findall(r"([\d.]+)%", capsys.readouterr().out)]
+    assert len(scores) == 12
+    assert min(scores) > 70
