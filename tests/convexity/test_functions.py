@@ -55,6 +55,7 @@ def test_sampling_refutes():
         (math.lgamma, "x>0"),
         (lambda x: (x + 1e8) ** 2 - 2e8 * x - 1e16 + 0 * math.erf(x), ""),  # its rounding is not convex
         (lambda x: float(np.float32(x)) ** 2, "-9<x<9"),
+        (lambda x: np.exp(np.float32(x)) - 1, ""),
     ],
 )
 def test_sampling_never_proves_and_is_not_misled_by_rounding(function, box):

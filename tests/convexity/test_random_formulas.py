@@ -11,6 +11,8 @@ from random_formulas import Judge, random_case, random_point
 
 import fastconvex as fc
 from fastconvex import convexity
+from fastconvex.convexity.domain import unproved_needs
+from fastconvex.convexity.proving.prover import Prover
 from fastconvex.convexity.proving.signs import SignProver
 from fastconvex.convexity.reading.parser import parse
 
@@ -53,6 +55,21 @@ def is_inside(point, variables):
         (each.low is None or point[name] > each.low) and (each.high is None or point[name] < each.high)
         for name, each in variables.items()
     )
+
+
+def test_no_rule_proves_what_a_witness_refutes():
+    """`check` drops a goal that a glance refutes, which would hide an unsound rule. Here none is dropped."""
+    attempts = 0
+    for _, text, variables, verdict in judged_cases(10**9):
+        for bend in [1] * bool(verdict.not_convex) + [-1] * bool(verdict.not_concave):
+            formula, signs, proof = parse(text, variables), SignProver(), None
+            if unproved_needs(formula, signs, 0.05):
+                continue
+            with formula.expr.graph.budget.allow(0.03):
+                proof = Prover(signs, lambda *_: False, 0.01).prove(formula.expr, bend)
+            assert proof is None, (text, variables, proof.steps())
+            attempts += 1
+    assert attempts > COUNT / 2
 
 
 def test_proved_signs_hold_at_random_points():

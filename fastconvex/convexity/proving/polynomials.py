@@ -12,6 +12,7 @@ from ..graph.interval import (
     NOT_POSITIVE,
     ONLY_ZERO,
     POSITIVE,
+    REALS,
     Interval,
     is_finite,
     point,
@@ -76,7 +77,16 @@ class PolynomialSigns:
         if is_decided(signs) or depth > 3 or len(used) > 5:
             return signs
         attempts = (self._by_one_variable(polynomial, position, depth) for position in used)
-        return next(filter(is_decided, attempts), ANY_SIGN)
+        return next(filter(is_decided, attempts), None) or self._by_scaling(polynomial, used[-1], depth)
+
+    def _by_scaling(self, polynomial: Any, position: int, depth: int) -> Signs:
+        """A homogeneous one of even degree has, but for zero, the signs that it has where a variable is 1."""
+        degree, *others = {sum(powers) for powers in polynomial.monoms()}
+        if others or degree % 2:
+            return ANY_SIGN
+        anywhere = PolynomialSigns([REALS] * len(self._ranges), self._budget)
+        signs = of_factors(polynomial.subs({position: 1}), lambda factor: anywhere.of(factor, depth + 1))
+        return signs | ONLY_ZERO
 
     def _by_roots(self, polynomial: Any, position: int) -> Signs:
         """With no root in the interval, it has the sign of any one value."""

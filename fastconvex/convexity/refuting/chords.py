@@ -75,6 +75,8 @@ class SampledChords:
         gap = float(values[1] - (1 - t) * values[0] - t * values[2])
         is_short = np.abs(a - b).max() < 1e-3 * np.abs(a).max()  # too short to measure float32's steps on
         noise = (1e-6 if is_short else 1e-13) * np.abs(values).max()
+        if (values == values.astype(np.float32)).all():  # its last step may have cancelled ordinary numbers
+            noise = 1e-6 * max(np.abs(values).max(), 1)
         for share, inwards in ((0, 1), (t, 1), (1, -1)):
             for spacing in _SPACINGS:
                 if abs(gap) > 20 * noise:  # high differences of a smooth curve are only noise

@@ -8,7 +8,7 @@ from .chords import Chords, ExactChords
 from .region import Region
 
 Witness = tuple[Floats, Floats]
-_STEPS = 2.0 ** -np.array([0, 2, 4, 7, 10, *range(14, 54, 4), *range(60, 140, 12)])
+_STEPS = 2.0 ** -np.array([0, 2, 4, 7, 10, *range(14, 54, 4), 52, *range(60, 140, 12)])
 
 
 class Search:
