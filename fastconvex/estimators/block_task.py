@@ -22,7 +22,7 @@ from ..solvers.solve import solve_all
 from .blocks import Block
 from .inputs import Targets
 from .survey import Labelling, Survey
-from .task import Goal, Task
+from .task import Goal, Task, check_size
 
 # Rows in memory, whether a sample or a band: so many to a coefficient, within these limits.
 ROWS_PER_COEFFICIENT, FEWEST_ROWS, MOST_BYTES = 100, 5000, 32 * 2**20
@@ -32,6 +32,7 @@ FEWEST_OF_A_CLASS = 30  # expected in the sample, so that it misses none
 
 class BlockTask:
     def __init__(self, goal: Goal, survey: Survey) -> None:
+        check_size((1, survey.n_columns), len(survey.classes))
         self.survey, n_rows = survey, survey.n_weighted_rows
         outputs = len(survey.classes) if goal.multi_class != "ovr" and len(survey.classes) > 2 else 1
         room = MOST_BYTES / (survey.row_bytes + ROW_BYTES * outputs)

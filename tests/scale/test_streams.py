@@ -221,6 +221,13 @@ def test_a_stream_without_labels_only_predicts(streamed, tmp_path):
         model.fit(unlabelled)
 
 
+@pytest.mark.parametrize("estimator", [*samples.ESTIMATORS, fc.SGDClassifier])
+def test_too_many_columns_are_refused_before_any_are_allocated(estimator, tmp_path):
+    (tmp_path / "wide.svm").write_text("1 1:1 5000000000000:1\n-1 2:1\n")
+    with pytest.raises(ValueError, match="too large"):
+        estimator().fit(fc.stream(tmp_path / "wide.svm"))
+
+
 def test_a_missing_cache_folder_is_named(tmp_path):
     np.save(tmp_path / "rows.npy", np.eye(3))
     with pytest.raises(OSError, match="nowhere"):
