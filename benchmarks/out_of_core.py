@@ -8,6 +8,7 @@ import argparse
 import math
 import resource
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -23,6 +24,8 @@ MODELS = {
     "LinearSVM": {},
     "SGDClassifier": {"loss": "log_loss", "max_iter": 5, "tol": None, "random_state": 0},
 }
+
+warnings.filterwarnings("ignore", ".*as the target")
 
 
 def streamed(path, cap, names):

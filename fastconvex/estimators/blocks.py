@@ -84,6 +84,11 @@ def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
 
 
+def familiar(X: Any) -> Any:
+    """Dask's usual sparse blocks are from the package `sparse`, which scikit-learn does not know."""
+    return X.to_scipy_sparse() if hasattr(X, "to_scipy_sparse") else X
+
+
 def block_labels(y: Any, sample_weight: Any, n_rows: int) -> BlockLabels:
     names, codes = encoded(checked_labels(y, n_rows))
     return BlockLabels(names, codes, None if sample_weight is None else block_weights(sample_weight, n_rows))

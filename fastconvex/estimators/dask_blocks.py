@@ -17,7 +17,7 @@ from sklearn.utils import check_array
 from .._kernels.workers import Workers
 from ..problem.sparse_input import checked_csr
 from ..solvers.blockwise.problem import added
-from .blocks import Answer, Block, BlockLabels, Blocks, answered, block_labels, is_dask, naming_rows
+from .blocks import Answer, Block, BlockLabels, Blocks, answered, block_labels, familiar, is_dask, naming_rows
 from .inputs import FLOATS, checked_labels, checked_weights
 
 FAN_IN = 8  # of the tree of sums
@@ -129,8 +129,7 @@ def _cut(parts: list[Any], start: int, stop: int) -> Any:
 def _matrix(X: Any) -> Any:
     if not X.shape[0]:
         return X
-    if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
-        X = X.to_scipy_sparse()
+    X = familiar(X)
     X = check_array(
         X, accept_sparse=True, dtype="numeric" if sp.issparse(X) else FLOATS, ensure_all_finite=False
     )

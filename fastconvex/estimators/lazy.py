@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels.workers import Workers
-from .blocks import Block, blocks_of, is_dask
+from .blocks import Block, blocks_of, familiar, is_dask
 
 Predict = Callable[[Any], NDArray[Any]]
 
@@ -65,4 +65,4 @@ def _check_columns(predict: Predict, X: Any) -> None:
 
 
 def _unless_empty(predict: Predict, block: Any, empty: NDArray[Any]) -> NDArray[Any]:
-    return predict(block) if block.shape[0] else empty
+    return predict(familiar(block)) if block.shape[0] else empty

@@ -9,6 +9,7 @@ import pytest
 import reference
 import samples
 import scipy.sparse as sp
+import sparse as pydata
 from in_blocks import as_dask, assert_proved, sorted_table, tight_optimum
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -53,6 +54,7 @@ CUTS = {
     "float32": lambda X, y: as_dask(X.astype(np.float32), y),
     "csc": lambda X, y: (as_dask(X, y)[0].map_blocks(sp.csc_matrix), y),
     "coo": lambda X, y: (as_dask(X, y)[0].map_blocks(sp.coo_array), y),
+    "pydata's coo": lambda X, y: (as_dask(X, y)[0].map_blocks(pydata.COO), y),
 }
 
 
