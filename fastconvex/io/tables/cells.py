@@ -1,7 +1,9 @@
 """One column of one piece, split into numbers and words before anyone knows which it should hold."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,9 +15,6 @@ from .spelling import MISSING, NARROW, PLAIN_NUMBER, Marks, number_in, number_te
 
 # A label is kept as it was spelled. A category is never rounded to a double, but `$5` is `5`.
 Role: TypeAlias = Literal["label", "category", "open"]
-
-SPELLINGS = """CREATE TYPE spelling AS ENUM (
-    SELECT '' UNION SELECT text FROM (SELECT unnest([{}]) AS text FROM piece) WHERE text IS NOT NULL)"""
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Query:
             terms: dict[str, str] = {}
             for place, role in roles.items():
                 terms |= self._terms(place, role, has_underscores)
-            found, spellings = _fetched(terms, source, parameters, optimise=has_underscores)
+            found = _fetched(terms, source, parameters, optimise=has_underscores)
             untold = {
                 place
                 for place in roles.keys() - self.typed
@@ -65,7 +64,7 @@ class Query:
                 break
             self.wordy |= untold
         columns = {
-            place: _cells(found.get(f"n{place}"), found.get(f"t{place}"), spellings, role, self.marks)
+            place: _cells(found.get(f"n{place}"), found.get(f"t{place}"), role, self.marks)
             for place, role in roles.items()
         }
         self.numberless = frozenset(
@@ -88,41 +87,30 @@ class Query:
         return {f"n{place}": f"TRY_CAST({digits} AS DOUBLE)"} | (rest if place in self.wordy else {})
 
 
-def _fetched(
-    terms: dict[str, str], source: str, parameters: list[Any], optimise: bool
-) -> tuple[dict[str, Any], list[str]]:
-    """Text comes as places in one list of spellings, since a Python string to each cell would be slow."""
+def _fetched(terms: dict[str, str], source: str, parameters: list[Any], optimise: bool) -> dict[str, Any]:
+    """Numbers have NaN for a null, and text is a masked array if it has any."""
     select = f"SELECT {', '.join(f'{term} AS {name}' for name, term in terms.items())} FROM {source}"
-    texts = [name for name in terms if name.startswith("t")]
     # DuckDB 2.0's optimiser moves a bare TRY_CAST into the scan, where it fails as a CAST would.
     with connected(optimise) as database:
-        spellings: list[str] = []
-        if texts:
-            database.execute(f"CREATE TABLE piece AS {select}", parameters)
-            database.execute(SPELLINGS.format(", ".join(texts)))
-            ((spellings,),) = database.execute("SELECT enum_range(NULL::spelling)").fetchall()
-            coded = (
-                f"enum_code({name}::spelling)::INT AS {name}" if name in texts else name for name in terms
-            )
-            select, parameters = f"SELECT {', '.join(coded)} FROM piece", []
         found = database.execute(select, parameters).fetchnumpy()
-    return {name: np.ma.filled(found[name], -1 if name in texts else np.nan) for name in terms}, spellings
+    return {name: np.ma.filled(found[name], np.nan) if name[0] == "n" else found[name] for name in terms}
 
 
-def _cells(numbers: Any, texts: Any, spellings: list[str], role: Role, marks: Marks) -> Cells:
+def _cells(numbers: Any, texts: Any, role: Role, marks: Marks) -> Cells:
     if texts is None:
-        if not np.isinf(numbers).any():  # which a source that has types may hold
-            return Cells(numbers)
-        texts, spellings = np.select([numbers == np.inf, numbers == -np.inf], [0, 1], -1), ["inf", "-inf"]
-    elif numbers is None:
-        numbers = np.full(len(texts), np.nan)
-    rows = np.flatnonzero(texts >= 0)
-    distinct = np.unique(texts[rows])
-    which = np.searchsorted(distinct, texts[rows])
+        rows = np.flatnonzero(np.isinf(numbers))  # which a source that has types may hold
+        spelled = list(map(str, numbers[rows].tolist()))
+    else:
+        rows, spelled = np.flatnonzero(~np.ma.getmaskarray(texts)), np.ma.compressed(texts).tolist()
+        numbers = np.full(len(texts), np.nan) if numbers is None else numbers
+    if not spelled:
+        return Cells(numbers)
+    distinct: defaultdict[str, int] = defaultdict(count().__next__)
+    which = np.fromiter(map(distinct.__getitem__, spelled), np.intp, len(spelled))
     words: dict[str, int] = {}
     values, places = np.full(len(distinct), math.nan), np.full(len(distinct), -1, np.int32)
-    for place, text in enumerate(distinct.tolist()):
-        meaning = _meaning(tidy(spellings[text]), role, marks)
+    for place, text in enumerate(distinct):
+        meaning = _meaning(tidy(text), role, marks)
         if isinstance(meaning, str):
             places[place] = words.setdefault(meaning, len(words))
         else:

@@ -21,7 +21,7 @@ def header_in(rows: list[Row], known_names: Iterable[str]) -> Header:
     width, known = usual_width(rows)[0], set(map(name_key, known_names))
     top = [[tidy(cell) for cell in row.cells] for row in rows[: MOST_TITLE_LINES + EVIDENCE_ROWS]]
     full = [place for place, cells in enumerate(top[: MOST_TITLE_LINES + 1]) if _is_full(cells, width)]
-    place = next((place for place in full if known & set(map(name_key, top[place]))), None)
+    place = next((place for place in full if known and known & set(map(name_key, top[place]))), None)
     if place is None:
         place = next((place for place in full if len(top[place]) >= width), 0)
         if (

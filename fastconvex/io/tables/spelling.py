@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 AMOUNT = re.compile(r"([-+]?)[$€£¥₹]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?([$€£¥₹%]?)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[, '])\d{3}((?P=mark)\d{3})*(\.\d*)?")
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+ALL_ONES = str.maketrans("23456789", "1" * 8)
 SWAPPED = str.maketrans(".,", ",.")
 # Full-width letters and digits, and the typographic minus. NFKC would also turn 10² into 102.
 NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord("\N{MINUS SIGN}"): ord("-")}
@@ -67,10 +69,12 @@ def number_in(word: str, marks: Marks) -> float | None:
 def marks_shown(cells: Iterable[str], usual: str | None) -> Marks:
     """The decimal mark that more cells can only be read with. `usual` decides if none can tell."""
     votes = {".": 0, ",": 0}
-    for word in map(tidy, cells):
+    for word, count in Counter(
+        tidy(cell).translate(ALL_ONES) for cell in cells
+    ).items():  # by shape, for speed
         readings = [mark for mark in votes if number_in(word, Marks(mark, True)) is not None]
         if len(readings) == 1:
-            votes[readings[0]] += 1
+            votes[readings[0]] += count
     if not any(votes.values()):
         return Marks(usual or ".", usual is not None)
     fewer, more = sorted(votes.values())
