@@ -6,8 +6,10 @@ import gzip
 import io
 import lzma
 import re
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -185,3 +187,8 @@ def test_tables_need_neither_pandas_nor_arrow(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == str(
         np.array(X).tolist()
     )
+
+
+def test_the_reading_benchmark_prints_a_row_to_each_format(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "reading.py"))["main"](50)
+    assert len(capsys.readouterr().out.splitlines()) == 4
