@@ -1,7 +1,6 @@
 """One fold's models along a grid of C, each fit starting from the one before."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._kernels.arrays import Floats, Indices
-from ..problem.duality import lower_bound, relative_gap
+from ..problem.duality import EPSILON, relative_gap
 from ..problem.penalty import Penalty
 from ..solvers.driver import Record, Solution, Stopping
 from ..solvers.solve import solve_all
 from .inputs import Targets, encoded
-from .task import Task
+from .task import Goal, Task
+
+FADED = 1e-3  # the penalty's share of the objective, below which the rest of a path is nearly one model
 
 
 class Stop(NamedTuple):
@@ -46,44 +47,51 @@ def follow_path(
     stopping: Stopping,
     model_of: Callable[[Task, list[Solution]], Any],
 ) -> list[Stop]:
-    """In the order of `Cs`, though they are solved from the smallest up."""
+    """In the order of `Cs`, though they are solved from the smallest up.
+
+    Once the penalty has faded, the rest are taken from the largest down, since one fit at the top
+    then proves most of them.
+    """
     stops: dict[int, Stop] = {}
     solutions: list[Solution] = []
-    for place in np.argsort(Cs, kind="stable").tolist():
+    waiting, end = np.argsort(Cs, kind="stable").tolist(), 0
+    while waiting:
+        place = waiting.pop(end)
         before, task = task, task.at(float(Cs[place]), l1_ratio)
         if solutions:
             solutions = _next_solutions(task, solutions, task.goal.C / before.goal.C, stopping)
         else:
             solutions = solve_all(task.problem, [None] * task.n_problems, stopping, task.design.workers)
         stops[place] = Stop(model_of(task, solutions), [replace(each, duals=None) for each in solutions])
+        if all(_penalty(task.goal, each) < FADED * each.objective for each in solutions):
+            end = -1
     return [stops[place] for place in range(len(Cs))]
 
 
 def _next_solutions(task: Task, earlier: list[Solution], growth: float, stopping: Stopping) -> list[Solution]:
-    """After C has grown by the given factor."""
-    kept = [_still_proved(task, number, each, growth, stopping.tol) for number, each in enumerate(earlier)]
+    """After C has been multiplied by the given factor."""
+    kept = [_still_proved(task.goal, each, growth, stopping.tol) for each in earlier]
     numbers = [number for number, solution in enumerate(kept) if solution is None]
     starts = [earlier[number].theta for number in numbers]
     solved = iter(solve_all(lambda k: task.problem(numbers[k]), starts, stopping, task.design.workers))
     return [solution or next(solved) for solution in kept]
 
 
-def _still_proved(task: Task, number: int, earlier: Solution, growth: float, tol: float) -> Solution | None:
-    """Where C hardly matters any more, the earlier model is within `tol` here too, and its duals show it.
+def _still_proved(goal: Goal, earlier: Solution, growth: float, tol: float) -> Solution | None:
+    """If the loss or the penalty is next to nothing, the earlier model is within `tol` at this C too.
 
-    If the loss is next to nothing, they serve as they are. If the penalty is, they grow with C.
+    No pass is needed. Multiplying C by g leaves every model's objective at least min(g, 1) times what it was,
+    and so the optimum too.
     """
-    if earlier.duals is None or task.goal.l1_ratio > 0 or not math.isfinite(growth):
+    if not 0 < growth < math.inf:
         return None
-    began, penalty = time.perf_counter(), Penalty(1.0).value(earlier.theta)
-    loss = earlier.objective - penalty
-    added_gap, factor = min(((growth - 1) * loss, 1.0), ((growth - 1) * (growth - 1) * penalty, growth))
-    if not added_gap + factor * (earlier.objective - earlier.bound) <= tol * (penalty + growth * loss):
+    penalty = _penalty(goal, earlier)
+    loss = earlier.objective - penalty + 4 * EPSILON * earlier.objective  # never rounded down
+    objective, bound = penalty + growth * loss, min(growth, 1.0) * earlier.bound
+    if not (gap := relative_gap(objective, bound)) <= tol:
         return None
-    problem, theta = task.problem(number), task.design.centred(earlier.theta)
-    objective = problem.value(theta, task.design.scores(theta))
-    bound = lower_bound(problem, factor * earlier.duals)
-    if not (gap := relative_gap(objective, bound.value)) <= tol:
-        return None
-    history = [Record(objective, gap, time.perf_counter() - began)]
-    return Solution(earlier.theta, objective, bound.value, "proved", history, bound.duals)
+    return Solution(earlier.theta, objective, bound, "proved", [Record(objective, gap, 0.0)], None)
+
+
+def _penalty(goal: Goal, solution: Solution) -> float:
+    return Penalty(1 - goal.l1_ratio, goal.l1_ratio).value(solution.theta)
