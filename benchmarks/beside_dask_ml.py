@@ -45,7 +45,7 @@ def tuned_peer(solver, X, y, good_enough, cut_off):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--block-rows", type=int, default=100_000)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--solvers", nargs="*", choices=SOLVERS, default=SOLVERS)
