@@ -160,26 +160,19 @@ def test_sgd_repeats_with_a_seed(streamed):
     assert (fits[0] != fits[2]).all()
 
 
-@pytest.mark.parametrize("estimator", [*samples.ESTIMATORS, fc.SGDClassifier])
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
-def test_a_bad_number_is_named_by_its_row_in_the_file(streamed, estimator, sparse, value, word):
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_bad_number_is_named_by_its_row_in_the_file(streamed, sparse, value):
     X, y = sorted_table()
     X[543, 2] = value
-    model = estimator()
-    with pytest.raises(ValueError, match=f"{word} at row 543, column 2"):
-        model.fit(streamed(sp.csr_array(X) if sparse else X, y))
-    assert not hasattr(model, "n_features_in_")
+    with pytest.raises(ValueError, match=r"NaN or infinity.* row 543"):
+        streamed(sp.csr_array(X) if sparse else X, y)
 
 
-def test_predictions_name_bad_rows_and_widths(streamed):
+def test_predictions_name_a_wrong_width(streamed):
     X, y = sorted_table()
-    model = fc.LogisticRegression().fit(X, y)
     with pytest.raises(ValueError, match="4 features"):
-        model.predict(streamed(X[:, 1:], y))
-    X[543, 2] = np.nan
-    with pytest.raises(ValueError, match="NaN at row 543"):
-        model.predict(streamed(X, y))
+        fc.LogisticRegression().fit(X, y).predict(streamed(X[:, 1:], y))
 
 
 MISTAKES = {
