@@ -132,7 +132,7 @@ MISTAKES = {
     "continuous": lambda X, y: as_dask(X, X[:, 1]),
     "sample_weight": lambda X, y: (*as_dask(X, y), da.from_array(y - 0.5, 130)),
     "convert string": lambda X, y: (as_frame(X, y)[1], y),
-    "should have 130 rows": lambda X, y: (as_dask(X, y)[0].map_blocks(lambda block: block[1:]), y),
+    "rows, but it has": lambda X, y: (as_dask(X, y)[0].map_blocks(lambda block: block[1:]), y),
 }
 
 
