@@ -18,14 +18,10 @@ struct Dense {
 
     bool by_rows() const { return column_stride == 1; }
 
-    // Reading four distant stretches of memory at once is about twice as fast as reading one.
-    // Columns, and rows being packed, are taken four at a time; for plain rows it takes four tiles.
-    bool wants_four_tiles(Index width) const { return width == 1 && by_rows(); }
-
     Index tile_rows(Index width) const {
         if (width > 1) return std::clamp<Index>(8192 / n_columns, 16, 64) / 4 * 4;
-        if (by_rows()) return std::clamp<Index>(1600 / n_columns, 8, 128) / 8 * 8;
-        return std::clamp<Index>(131072 / n_columns, 256, 2048) / 8 * 8;
+        if (by_rows()) return 256;  // only the narrowest come here; see row_pass.hpp
+        return std::clamp<Index>(131072 / n_columns, 256, tallest_tile) / 8 * 8;
     }
 
     void prefetch_row_start(Index) const {}
@@ -44,49 +40,15 @@ struct Dense {
         }
     }
 
-    // out[r] = row r . weights, for a few contiguous rows that share the loads of the weights.
-    template <int Lanes, int Rows>
-    void dot_rows(const Real* const* rows, const double* weights, double* out) const {
-        Vector<Lanes> sums[Rows] = {};
-        const Index whole = n_columns / Lanes * Lanes;
-        for (Index j = 0; j < whole; j += Lanes) {
-            const auto middle = load<Lanes>(centre + j), w = load<Lanes>(weights + j);
-            for (int r = 0; r < Rows; ++r) sums[r] += (load<Lanes>(rows[r] + j) - middle) * w;
-        }
-        for (int r = 0; r < Rows; ++r) {
-            double total = add_lanes<Lanes>(sums[r]);
-            for (Index j = whole; j < n_columns; ++j) total += (rows[r][j] - centre[j]) * weights[j];
-            out[r] = total;
-        }
-    }
-
-    // out += sum of factors[r] * row r. Meanwhile the rows in `ahead` are fetched from memory.
-    template <int Lanes, int Rows>
-    void add_rows(const Real* const* rows, const Real* const* ahead, const double* factors,
-                  double* __restrict out) const {
-        const Index whole = n_columns / Lanes * Lanes;
-        for (Index j = 0; j < whole; j += Lanes) {
-            const auto middle = load<Lanes>(centre + j);
-            auto total = load<Lanes>(out + j);
-            for (int r = 0; r < Rows; ++r) {
-                __builtin_prefetch(ahead[r] + j);
-                total += factors[r] * (load<Lanes>(rows[r] + j) - middle);
-            }
-            store(out + j, total);
-        }
-        for (Index j = whole; j < n_columns; ++j)
-            for (int r = 0; r < Rows; ++r) out[j] += factors[r] * (rows[r][j] - centre[j]);
-    }
-
     template <int Lanes>
     double dot(Index row, const double* weights) const {
-        double total = 0;
         const Real* x = data + row * row_stride;
-        if (by_rows()) {
-            dot_rows<Lanes, 1>(&x, weights, &total);
-        } else {
-            for_each(row, [&](Index j, double value) { total += value * weights[j]; });
-        }
+        Vector<Lanes> sums{};
+        Index j = 0;
+        for (; by_rows() && j + Lanes <= n_columns; j += Lanes)
+            sums += (load<Lanes>(x + j) - load<Lanes>(centre + j)) * load<Lanes>(weights + j);
+        double total = add_lanes<Lanes>(sums);
+        for (; j < n_columns; ++j) total += (x[j * column_stride] - centre[j]) * weights[j];
         return total;
     }
 
@@ -144,45 +106,16 @@ struct Dense {
         vectorised([&](auto lanes) { pack<lanes>(tile, n_columns, scratch.data()); });
     }
 
-    // scores[t] += tiles[t] * weights. Several tiles come only if they were wanted.
-    template <int Tiles>
-    void add_scores(const Tile* tiles, const double* weights, Index width, double* const* scores,
-                    const double* scratch) const {
-        if (width > 1)
-            return add_product(scratch, n_columns, 1, tiles->count, n_columns, weights, width, *scores);
-        vectorised([&](auto lanes) {
-            if (Tiles == 1 && !by_rows()) return add_column_scores(*tiles, weights, *scores);
-            for (Index i = 0; i < tiles->count; ++i) {
-                const Real* rows[Tiles];
-                double products[Tiles];
-                for (int t = 0; t < Tiles; ++t) {
-                    rows[t] = row_at(tiles[t], i);
-                    if (tiles->selection) prefetch(row_at(tiles[t], i + 2), n_columns);
-                }
-                dot_rows<lanes, Tiles>(rows, weights, products);
-                for (int t = 0; t < Tiles; ++t) scores[t][i] += products[t];
-            }
-        });
+    // scores += tile * weights
+    void add_scores(const Tile& tile, const double* weights, Index width, double* scores, const double* scratch) const {
+        if (width > 1) return add_product(scratch, n_columns, 1, tile.count, n_columns, weights, width, scores);
+        vectorised([&](auto) { add_column_scores(tile, weights, scores); });
     }
 
-    // out += sum of transpose(tiles[t]) * duals[t]
-    template <int Tiles>
-    void add_combination(const Tile* tiles, const double* const* duals, Index width, double* out,
-                         const double* scratch) const {
-        if (width > 1) return add_product(scratch, 1, n_columns, n_columns, tiles->count, *duals, width, out);
-        vectorised([&](auto lanes) {
-            if (Tiles == 1 && !by_rows()) return add_column_combination<lanes>(*tiles, *duals, out);
-            for (Index i = 0; i < tiles->count; ++i) {
-                const Real *rows[Tiles], *ahead[Tiles];
-                double factors[Tiles];
-                for (int t = 0; t < Tiles; ++t) {
-                    rows[t] = row_at(tiles[t], i);
-                    ahead[t] = row_at(tiles[t], i + tiles->count);
-                    factors[t] = duals[t][i];
-                }
-                add_rows<lanes, Tiles>(rows, ahead, factors, out);
-            }
-        });
+    // out += transpose(tile) * duals
+    void add_combination(const Tile& tile, const double* duals, Index width, double* out, const double* scratch) const {
+        if (width > 1) return add_product(scratch, 1, n_columns, n_columns, tile.count, duals, width, out);
+        vectorised([&](auto lanes) { add_column_combination<lanes>(tile, duals, out); });
     }
 
     void add_column_scores(const Tile& tile, const double* __restrict weights, double* __restrict scores) const {

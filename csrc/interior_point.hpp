@@ -9,13 +9,6 @@
 #include "margin_losses.hpp"
 #include "small_dense.hpp"
 
-// The per-row arrays never overlap, and are too many for the compiler to check that at run time.
-#ifdef __clang__
-#define FC_INDEPENDENT_ROWS _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define FC_INDEPENDENT_ROWS _Pragma("GCC ivdep")
-#endif
-
 namespace fc {
 FC_KERNELS_BEGIN
 

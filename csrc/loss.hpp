@@ -38,28 +38,33 @@ inline auto with_margin_loss(const Loss& loss, Visitor visit) {
     return visit(RoundedHinge{loss.stiffness, loss.cap});
 }
 
+// `duals` may be `scores`.
 template <int Lanes, class TermsAt>
-inline double evaluate_margins(TermsAt terms_at, const double* __restrict costs, Index count,
-                               const double* __restrict scores, double* __restrict duals,
-                               double* __restrict curvature) {
-    double values[loss_tile], unwanted[loss_tile];
-    if (!curvature) curvature = unwanted;
+inline double evaluate_margins(TermsAt terms_at, const double* costs, Index count, const double* scores,
+                               double* duals, double* curvature) {
+    double values[loss_tile], unwanted[2][loss_tile];
+    if (!duals) duals = unwanted[0];
+    if (!curvature) curvature = unwanted[1];
+    FC_INDEPENDENT_ROWS
     for (Index i = 0; i < count; ++i) {
-        const Terms terms = terms_at(i, costs[i] > 0 ? scores[i] : -scores[i]);
-        values[i] = std::fabs(costs[i]) * terms.value;
-        duals[i] = costs[i] * terms.pull;
-        curvature[i] = std::fabs(costs[i]) * terms.curvature;
+        const double cost = costs[i];
+        const Terms terms = terms_at(i, cost > 0 ? scores[i] : -scores[i]);
+        values[i] = std::fabs(cost) * terms.value;
+        duals[i] = cost * terms.pull;
+        curvature[i] = std::fabs(cost) * terms.curvature;
     }
     return sum<Lanes>(values, count);
 }
 
 template <int Lanes>
-inline double evaluate_tile(const Loss& loss, Index first, Index count, const double* scores,
-                            double* duals, double* curvature) {
+inline softmax::ByClass<Lanes> softmax_tile(const Loss& loss, Index first, Index count, Numbers& scratch) {
+    return {loss.costs + first, loss.labels + first, std::min(count, softmax::tile_rows), loss.width, scratch};
+}
+
+template <int Lanes>
+inline double evaluate_margin_tile(const Loss& loss, Index first, Index count, const double* scores,
+                                   double* duals, double* curvature) {
     const double* costs = loss.costs + first;
-    if (loss.kind == softmax_loss)
-        return softmax::evaluate<Lanes>(costs, loss.labels + first, count, loss.width, scores, duals,
-                                        curvature);
     const auto run = [&](auto terms_at) {
         return evaluate_margins<Lanes>(terms_at, costs, count, scores, duals, curvature);
     };
@@ -72,41 +77,43 @@ inline double evaluate_tile(const Loss& loss, Index first, Index count, const do
     });
 }
 
-inline Index rows_per_tile(const Loss& loss) {
-    return loss.kind == softmax_loss ? softmax::tile_rows : loss_tile;
-}
-
-template <int Lanes>
-inline void bend_rows(const double* curvature, Index count, Index width, const double* change,
-                      double* out) {
-    if (width == 1) {
-        for (Index i = 0; i < count; ++i) out[i] = curvature[i] * change[i];
-    } else {
-        for (Index at = 0; at < count * width; at += width)
-            softmax::bend<Lanes>(curvature + at, width, change + at, out + at);
-    }
-}
-
 // Returns the summed loss, and fills in whichever of the duals and the curvature is not null.
-inline double evaluate(const Loss& loss, Index first, Index count, const double* scores,
-                       double* duals, double* curvature) {
-    const Index step = rows_per_tile(loss);
-    std::vector<double> unwanted(duals ? 0 : step * loss.width);
-    return vectorised([&](auto lanes) {
-        double total = 0;
-        for (Index i = 0; i < count; i += step) {
-            const Index at = i * loss.width;
-            total += evaluate_tile<lanes>(loss, first + i, std::min(step, count - i), scores + at,
-                                          duals ? duals + at : unwanted.data(),
-                                          curvature ? curvature + at : nullptr);
-        }
-        return total;
-    });
+inline double evaluate(const Loss& loss, Index first, Index count, const double* scores, double* duals,
+                       double* curvature, Numbers& scratch) {
+    const auto from = [&](auto* array, Index row) { return array ? array + row * loss.width : nullptr; };
+    double total = 0;
+    if (loss.kind == softmax_loss) {
+        vectorised([&](auto lanes) {
+            for (Index i = 0; i < count; i += softmax::tile_rows)
+                total += softmax_tile<lanes>(loss, first + i, count - i, scratch)
+                             .evaluate(from(scores, i), from(duals, i), from(curvature, i));
+        });
+    } else {
+        vectorised([&](auto lanes) {
+            for (Index i = 0; i < count; i += loss_tile)
+                total += evaluate_margin_tile<lanes>(loss, first + i, std::min(loss_tile, count - i), scores + i,
+                                                     from(duals, i), from(curvature, i));
+        });
+    }
+    return total;
+}
+
+inline double evaluate(const Loss& loss, Index first, Index count, const double* scores, double* duals,
+                       double* curvature) {
+    Numbers scratch;
+    return evaluate(loss, first, count, scores, duals, curvature, scratch);
 }
 
 // Each row's Hessian times a change of its scores.
 inline void bend(const double* curvature, Index count, Index width, const double* change, double* out) {
-    vectorised([&](auto lanes) { bend_rows<lanes>(curvature, count, width, change, out); });
+    vectorised([=](auto lanes) {
+        if (width == 1) {
+            for (Index i = 0; i < count; ++i) out[i] = curvature[i] * change[i];
+        } else {
+            for (Index at = 0; at < count * width; at += width)
+                softmax::bend<lanes>(curvature + at, width, change + at, out + at);
+        }
+    });
 }
 
 // The diagonal of each row's Hessian.
@@ -120,35 +127,35 @@ inline void curvature_diagonal(const double* curvature, Index count, Index width
 // The summed loss at scores + length * change, with its two derivatives by length.
 inline Line along(const Loss& loss, Index first, Index count, const double* scores,
                   const double* change, double length) {
-    const Index step = rows_per_tile(loss), size = step * loss.width;
-    std::vector<double> work(3 * size);
-    double *moved = work.data(), *duals = moved + size, *curvature = duals + size;
-    return vectorised([&](auto lanes) {
-        Line line{};
-        for (Index i = 0; i < count; i += step) {
-            const Index rows = std::min(step, count - i), entries = rows * loss.width;
-            const double *from = scores + i * loss.width, *by = change + i * loss.width;
-            for (Index entry = 0; entry < entries; ++entry) moved[entry] = from[entry] + length * by[entry];
-            line.value += evaluate_tile<lanes>(loss, first + i, rows, moved, duals, curvature);
-            line.slope -= dot<lanes>(duals, by, entries);
-            bend_rows<lanes>(curvature, rows, loss.width, by, moved);
-            line.curvature += dot<lanes>(moved, by, entries);
+    Line line{};
+    Numbers scratch;
+    vectorised([&](auto lanes) {
+        for (Index i = 0; loss.kind == softmax_loss && i < count; i += softmax::tile_rows)
+            softmax_tile<lanes>(loss, first + i, count - i, scratch)
+                .add_along(scores + i * loss.width, change + i * loss.width, length, line.value, line.slope,
+                           line.curvature);
+        for (Index i = 0; loss.kind != softmax_loss && i < count; i += loss_tile) {
+            const Index rows = std::min(loss_tile, count - i);
+            double moved[loss_tile], duals[loss_tile], bent[loss_tile];
+            for (Index row = 0; row < rows; ++row) moved[row] = scores[i + row] + length * change[i + row];
+            line.value += evaluate_margin_tile<lanes>(loss, first + i, rows, moved, duals, bent);
+            line.slope -= dot<lanes>(duals, change + i, rows);
+            for (Index row = 0; row < rows; ++row) bent[row] *= change[i + row];
+            line.curvature += dot<lanes>(bent, change + i, rows);
         }
-        return line;
     });
+    return line;
 }
 
 // The rows' part of the dual objective: minus infinity if any dual lies outside its domain.
 inline double dual_value(const Loss& loss, Index first, Index count, const double* duals) {
     const double* costs = loss.costs + first;
-    std::vector<double> work(std::max(loss.width, loss_tile));
-    double* values = work.data();
+    Numbers scratch;
     return vectorised([&](auto lanes) {
-        double total = 0;
+        double total = 0, values[loss_tile];
         if (loss.kind == softmax_loss) {
-            for (Index i = 0; i < count; ++i)
-                total += softmax::dual_value<lanes>(costs[i], loss.labels[first + i], loss.width,
-                                                    duals + i * loss.width, values);
+            for (Index i = 0; i < count; i += softmax::tile_rows)
+                total += softmax_tile<lanes>(loss, first + i, count - i, scratch).dual_value(duals + i * loss.width);
             return total;
         }
         return with_margin_loss(loss, [&](auto function) {
@@ -164,6 +171,38 @@ inline double dual_value(const Loss& loss, Index first, Index count, const doubl
             return total;
         });
     });
+}
+
+// Softmax duals, in place. With `shares`, mass is first shifted between classes.
+inline void repair_softmax(const double* costs, const std::int32_t* labels, Index count, Index width,
+                           const double* shares, const double* needs, double* duals) {
+    for (Index i = 0; i < count; ++i, duals += width)
+        shares ? softmax::shift_mass(costs[i], labels[i], width, shares, needs, duals)
+               : softmax::clip_duals(costs[i], labels[i], width, duals);
+}
+
+// Sums each column of a table, to the last bit or so, and returns the sum of all absolute values.
+inline double column_totals(const double* table, Index count, Index width, double* totals) {
+    const Index span = 32 * width, size = count * width;
+    std::vector<double> work(3 * span);
+    vectorised([=, sums = work.data()](auto) {
+        double *errors = sums + span, *sizes = errors + span;
+        for (Index start = 0; start < size; start += span) {
+            const Index length = std::min(span, size - start);
+            FC_INDEPENDENT_ROWS
+            for (Index at = 0; at < length; ++at) {  // Knuth's exact sum of two numbers
+                const double term = table[start + at], next = sums[at] + term, taken = next - sums[at];
+                errors[at] += (sums[at] - (next - taken)) + (term - taken);
+                sums[at] = next, sizes[at] += std::fabs(term);
+            }
+        }
+    });
+    for (Index k = 0; k < width; ++k) {
+        long double total = 0;
+        for (Index at = k; at < 2 * span; at += width) total += work[at];
+        totals[k] = double(total);
+    }
+    return sum<2>(&work[2 * span], span);
 }
 
 FC_KERNELS_END

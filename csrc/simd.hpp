@@ -71,6 +71,13 @@ auto vectorised(Kernel kernel) {
 #define FC_KERNELS_END
 #endif
 
+// Before a loop over per-row arrays that never overlap, and are too many for the compiler to check.
+#ifdef __clang__
+#define FC_INDEPENDENT_ROWS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define FC_INDEPENDENT_ROWS _Pragma("GCC ivdep")
+#endif
+
 FC_KERNELS_BEGIN
 
 template <int Lanes>

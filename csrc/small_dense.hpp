@@ -3,27 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
+#include "numbers.hpp"
 #include "simd.hpp"
 
 namespace fc {
-
-// Allocates on cache lines: a vector load that straddles two of them costs twice as much.
-template <class T>
-struct OnCacheLines {
-    using value_type = T;
-    OnCacheLines() = default;
-    template <class Other>
-    OnCacheLines(const OnCacheLines<Other>&) {}
-    T* allocate(std::size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{64})); }
-    void deallocate(T* memory, std::size_t) { ::operator delete(memory, std::align_val_t{64}); }
-    bool operator==(const OnCacheLines&) const { return true; }
-    bool operator!=(const OnCacheLines&) const { return false; }
-};
-
-using Numbers = std::vector<double, OnCacheLines<double>>;
-
 FC_KERNELS_BEGIN
 
 // A: each row times its label, stored by columns. Zeros pad it to whole vectors and to columns in fours.

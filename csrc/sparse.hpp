@@ -15,8 +15,6 @@ struct Sparse {
     const Integer *columns, *starts;
     const double* centre;  // null, or nonzero only in columns that every row stores
 
-    bool wants_four_tiles(Index) const { return false; }
-
     Index tile_rows(Index) const { return 32; }
 
     void prefetch_row_start(Index row) const { prefetch(starts + row); }
@@ -58,34 +56,28 @@ struct Sparse {
         if (i + 3 < tile.available) prefetch_row(tile[i + 3]);
     }
 
-    template <int Tiles>
-    void add_scores(const Tile* tiles, const double* weights, Index width, double* const* scores,
-                    const double*) const {
+    void add_scores(const Tile& tile, const double* weights, Index width, double* scores, const double*) const {
         vectorised([&](auto lanes) {
-            for (int t = 0; t < Tiles; ++t)
-                for (Index i = 0; i < tiles->count; ++i) {
-                    look_ahead(tiles[t], i);
-                    if (width > 1) {
-                        add_row_scores<lanes>(*this, tiles[t][i], weights, width, scores[t] + i * width);
-                    } else {
-                        scores[t][i] += dot<lanes>(tiles[t][i], weights);
-                    }
+            for (Index i = 0; i < tile.count; ++i) {
+                look_ahead(tile, i);
+                if (width > 1) {
+                    add_row_scores<lanes>(*this, tile[i], weights, width, scores + i * width);
+                } else {
+                    scores[i] += dot<lanes>(tile[i], weights);
                 }
+            }
         });
     }
 
-    template <int Tiles>
-    void add_combination(const Tile* tiles, const double* const* duals, Index width, double* out,
-                         const double*) const {
+    void add_combination(const Tile& tile, const double* duals, Index width, double* out, const double*) const {
         vectorised([&](auto lanes) {
-            for (int t = 0; t < Tiles; ++t)
-                for (Index i = 0; i < tiles->count; ++i) {
-                    if (width > 1) {
-                        add_row_combination<lanes>(*this, tiles[t][i], duals[t] + i * width, width, out);
-                    } else if (const double dual = duals[t][i]; dual != 0) {
-                        for_each(tiles[t][i], [=](Index j, double value) { out[j] += dual * value; });
-                    }
+            for (Index i = 0; i < tile.count; ++i) {
+                if (width > 1) {
+                    add_row_combination<lanes>(*this, tile[i], duals + i * width, width, out);
+                } else if (const double dual = duals[i]; dual != 0) {
+                    for_each(tile[i], [=](Index j, double value) { out[j] += dual * value; });
                 }
+            }
         });
     }
 };

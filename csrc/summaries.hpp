@@ -1,4 +1,4 @@
-// Second-order summaries of a block of rows, and copies of chosen columns.
+// Sums of squares over a block of rows, and copies of chosen columns.
 //
 // `slots` maps each column to its place among `size` chosen ones, or to -1. The constant column
 // always follows them, in place `size`.
@@ -58,28 +58,22 @@ inline void term_sizes(const Matrix& matrix, Index first, Index count, Index wid
     });
 }
 
-// Writes scales[i] * row i, densely, as rows of size + 1 numbers. Null `slots` chooses every column.
-inline void gather(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
-                   const double* scales, double* out) {
+// Writes the rows densely, with size + 1 numbers to each. Null `slots` chooses every column.
+// `available` rows, from the first on, may be fetched ahead.
+inline void gather(const Matrix& matrix, Index first, Index count, const Index* slots, Index size, double* out,
+                   Index available) {
     with_storage(matrix, [&](const auto& storage, auto lanes) {
-        for (Index offset = 0; offset < count; offset += 32) {
-            const Tile tile{matrix.selection, first + offset, std::min<Index>(32, count - offset), count - offset};
-            double* rows = out + offset * (size + 1);
-            bool packed = false;
-            if constexpr (is_dense<std::decay_t<decltype(storage)>>)
-                if ((packed = !slots)) storage.template pack<lanes>(tile, size + 1, rows);
-            for (Index i = 0; i < tile.count; ++i) {
-                double* row = rows + i * (size + 1);
-                if (!packed) {
-                    std::fill_n(row, size, 0.0);
-                    storage.for_each(tile[i], [&](Index j, double value) {
-                        if (const Index slot = slots ? slots[j] : j; slot >= 0) row[slot] = value;
-                    });
-                }
-                row[size] = matrix.constant;
-                if (const double scale = scales ? scales[offset + i] : 1; scale != 1)
-                    for (Index slot = 0; slot <= size; ++slot) row[slot] *= scale;
-            }
+        const Tile tile{matrix.selection, first, count, available};
+        for (Index i = 0; i < count; ++i) out[i * (size + 1) + size] = matrix.constant;
+        if constexpr (is_dense<std::decay_t<decltype(storage)>>)
+            if (!slots) return storage.template pack<lanes>(tile, size + 1, out);
+        for (Index i = 0; i < count; ++i) {
+            double* row = out + i * (size + 1);
+            if (i + 4 < available) storage.prefetch_row(tile[i + 4]);
+            std::fill_n(row, size, 0.0);
+            storage.for_each(tile[i], [&](Index j, double value) {
+                if (const Index slot = slots ? slots[j] : j; slot >= 0) row[slot] = value;
+            });
         }
     });
 }
@@ -95,25 +89,6 @@ inline Index pick(const Storage& storage, Index row, const Index* slots, Index* 
         found += (slot >= 0) & (value != 0);
     });
     return found;
-}
-
-// Adds weights[i] * x x' for rows with few entries. Each product lands on one side of the diagonal
-// only, and squares are halved, so the Gram matrix is sums + transpose(sums).
-inline void half_gram(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
-                      const double* weights, double* sums) {
-    std::vector<Index> places(size + 1);
-    std::vector<double> values(size + 1);
-    for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
-        Index found = pick(storage, row, slots, places.data(), values.data());
-        places[found] = size;
-        values[found++] = matrix.constant;
-        for (Index a = 0; a < found; ++a) {
-            double* line = sums + places[a] * (size + 1);
-            const double factor = weights[i] * values[a];
-            line[places[a]] += factor * values[a] / 2;
-            for (Index b = a + 1; b < found; ++b) line[places[b]] += factor * values[b];
-        }
-    });
 }
 
 // counts[j] += the nonzeros of column j.

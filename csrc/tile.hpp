@@ -6,6 +6,8 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
+constexpr Index tallest_tile = 2048;
+
 struct Tile {
     const Index* selection;  // the stored rows that the matrix shows, or null for all of them
     Index first, count;

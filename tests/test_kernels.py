@@ -28,7 +28,13 @@ def layout(request):
 def designs(request, layout):
     """Designs of awkward shapes, whole and in part, each beside the plain matrix that it stands for."""
     random, made = np.random.default_rng(0), []
-    for rows, columns, intercept in [(1, 1, True), (7, 3, False), (531, 21, True), (70, 130, True)]:
+    for rows, columns, intercept in [
+        (1, 1, True),
+        (7, 3, False),
+        (531, 21, True),
+        (70, 130, True),
+        (9, 8, False),
+    ]:
         X = (random.normal(size=(rows, columns)) * (random.random((rows, columns)) < 0.6)).astype(
             request.param
         )
@@ -58,6 +64,9 @@ def test_second_order_summaries(designs):
         part, others = plain[:, np.append(chosen, -1)], np.delete(plain[:, :-1], chosen, axis=1)
         assert_allclose(design.gram(weights), plain.T * weights @ plain, **CLOSE)
         assert_allclose(design.gram(weights, chosen), part.T * weights @ part, **CLOSE)
+        factors = random.normal(size=(len(plain), 3))
+        products = (part[:, :, None] * factors[:, None]).reshape(len(plain), -1)
+        assert_allclose(design.product_gram(factors, chosen), products.T @ products, **CLOSE)
         assert_allclose(design.row_gram(chosen), others @ others.T, **CLOSE)
         assert_allclose(design.row_squares(by_column), plain**2 @ by_column, **CLOSE)
         assert_allclose(design.dense_columns(chosen), part[:, :-1], **CLOSE)
@@ -71,6 +80,7 @@ PULLS = {
     "logistic": lambda margin: expit(-margin),
     "hinge": lambda margin: margin < 1,
     "squared_hinge": lambda margin: 2 * np.maximum(0, 1 - margin),
+    "modified_huber": lambda margin: np.clip(2 * (1 - margin), 0, 4),
 }
 
 
@@ -100,6 +110,8 @@ def test_softmax_loss_gradient_and_hessian(designs, width):
         bent = p * (change - (p * change).sum(axis=1, keepdims=True))
         product = design.hessian_product(problem.curvature(scores), direction)
         assert_allclose(product, plain.T * costs @ bent, **CLOSE)
+        line = point.value, np.vdot(point.gradient, direction), np.vdot(product, direction)
+        assert_allclose(problem.loss_along(scores - change / 2, change, 0.5), line, rtol=1e-9, atol=1e-9)
 
 
 def test_logistic_loss_is_accurate_at_every_margin():

@@ -17,6 +17,9 @@ cdef extern from "loss.hpp" namespace "fc" nogil:
     double dual_value(const CLoss&, Index, Index, const double*) except +
     void bend(const double*, Index, Index, const double*, double*)
     void curvature_diagonal(const double*, Index, Index, double*)
+    void c_repair_softmax "fc::repair_softmax"(
+        const double*, const int32_t*, Index, Index, const double*, const double*, double*)
+    double c_column_totals "fc::column_totals"(const double*, Index, Index, double*) except +
 
 cdef dict KINDS = {
     "logistic": logistic_loss,
@@ -71,6 +74,21 @@ def bend_in_place(Table curvature, double[:, ::1] change):
 def softmax_diagonal(Table curvature, double[:, ::1] out):
     with nogil:
         curvature_diagonal(&curvature[0, 0], out.shape[0], out.shape[1], &out[0, 0])
+
+
+def repair_softmax(Vector costs, const int32_t[::1] labels, double[:, ::1] duals, Vector shares=None,
+                   Vector needs=None):
+    cdef const double* given = <const double*> NULL if shares is None else &shares[0]
+    cdef const double* needed = <const double*> NULL if needs is None else &needs[0]
+    with nogil:
+        c_repair_softmax(&costs[0], &labels[0], duals.shape[0], duals.shape[1], given, needed, &duals[0, 0])
+
+
+def column_totals(Table table, double[::1] totals):
+    cdef double size
+    with nogil:
+        size = c_column_totals(&table[0, 0], table.shape[0], table.shape[1], &totals[0])
+    return size
 
 
 cdef extern from "loss_functions.hpp" namespace "fc" nogil:

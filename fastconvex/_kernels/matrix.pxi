@@ -21,10 +21,13 @@ cdef extern from "summaries.hpp" namespace "fc" nogil:
     void row_squares(const CMatrix&, Index, Index, const double*, double*)
     void column_squares(const CMatrix&, Index, Index, Index, const double*, double*)
     void term_sizes(const CMatrix&, Index, Index, Index, const double*, double*)
-    void gather(const CMatrix&, Index, Index, const Index*, Index, const double*, double*)
-    void half_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
+    void gather(const CMatrix&, Index, Index, const Index*, Index, double*, Index)
     void count_entries(const CMatrix&, Index, Index, Index*)
     void transpose(const CMatrix&, Index, Index, const Index*, Index, Index*, int32_t*, double*) except +
+
+cdef extern from "gram.hpp" namespace "fc" nogil:
+    void sparse_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
+    void dense_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, Index, double*) except +
 
 cdef extern from "dual_ascent.hpp" namespace "fc" nogil:
     cdef cppclass Ascent:
@@ -97,16 +100,22 @@ cdef class Matrix:
         with nogil:
             term_sizes(self.matrix, start, stop - start, duals.shape[1], &duals[start, 0], &sums[0, 0])
 
-    def gather(self, Indices slots, Vector scales, Index start, Index stop, double[:, ::1] out):
+    def gather(self, Indices slots, Index start, Index stop, double[:, ::1] out):
         cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
-        cdef const double* factors = <const double*> NULL if scales is None else &scales[start]
         with nogil:
-            gather(self.matrix, start, stop - start, places, out.shape[1] - 1, factors, &out[0, 0])
+            gather(self.matrix, start, stop - start, places, out.shape[1] - 1, &out[0, 0], stop - start)
 
-    def half_gram(self, Indices slots, Vector weights, Index start, Index stop, double[:, ::1] sums):
+    def sparse_gram(self, Indices slots, Vector weights, Index start, Index stop, double[:, ::1] sums):
         cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
         with nogil:
-            half_gram(self.matrix, start, stop - start, places, sums.shape[1] - 1, &weights[start], &sums[0, 0])
+            sparse_gram(self.matrix, start, stop - start, places, sums.shape[1] - 1, &weights[start], &sums[0, 0])
+
+    def dense_gram(self, Indices slots, Table factors, Index start, Index stop, double[:, ::1] sums):
+        cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
+        cdef Index width = factors.shape[1]
+        with nogil:
+            dense_gram(self.matrix, start, stop - start, places, sums.shape[1] // width - 1, &factors[start, 0],
+                       width, &sums[0, 0])
 
     def count_entries(self, Index start, Index stop, Index[::1] counts):
         with nogil:

@@ -1,6 +1,7 @@
 """The few things that differ between dense and sparse data. Nothing above this file tells them apart."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,8 @@ from .arrays import Floats, Indices
 from .workers import Workers, row_blocks
 
 CHUNK_ENTRIES = 1 << 15  # of a temporary copy that stays in cache
+
+HalfGram: TypeAlias = Callable[[int, int, Floats], None]  # for some rows, adds half of their Gram matrix
 
 
 def _spread_rows(n_rows: int, rows: Indices | None) -> Indices:
@@ -48,24 +51,8 @@ class Dense:
     def gram_work(self, size: int) -> float:
         return size * size / 2 + 30 * self.n_columns
 
-    def add_gram(
-        self,
-        matrix: native.Matrix,
-        slots: Indices | None,
-        weights: Floats,
-        start: int,
-        stop: int,
-        sums: Floats,
-    ) -> None:
-        rows = np.empty((stop - start, len(sums)))
-        matrix.gather(slots, weights, start, stop, rows)
-        sums += rows.T @ rows
-
-    def gram_weights(self, weights: Floats) -> Floats:
-        return np.sqrt(weights)
-
-    def finish_gram(self, sums: Floats) -> Floats:
-        return sums
+    def gram_kernel(self, matrix: native.Matrix, slots: Indices | None, weights: Floats) -> HalfGram:
+        return partial(matrix.dense_gram, slots, np.sqrt(weights)[:, None])
 
     def row_gram(self, rows: Indices | None, left_out: Indices, workers: Workers) -> Floats:
         n_rows = self.n_rows if rows is None else len(rows)
@@ -135,22 +122,8 @@ class Sparse:
     def gram_work(self, size: int) -> float:
         return 10 * min(self.row_length, size) ** 2 + 30 * self.row_length
 
-    def add_gram(
-        self,
-        matrix: native.Matrix,
-        slots: Indices | None,
-        weights: Floats,
-        start: int,
-        stop: int,
-        sums: Floats,
-    ) -> None:
-        matrix.half_gram(slots, weights, start, stop, sums)
-
-    def gram_weights(self, weights: Floats) -> Floats:
-        return weights
-
-    def finish_gram(self, sums: Floats) -> Floats:
-        return sums + sums.T
+    def gram_kernel(self, matrix: native.Matrix, slots: Indices | None, weights: Floats) -> HalfGram:
+        return partial(matrix.sparse_gram, slots, weights)
 
     def row_gram(self, rows: Indices | None, left_out: Indices, workers: Workers) -> Floats:
         by_column = sp.csc_array(self.X if rows is None else self.X[rows], dtype=np.float64)
@@ -161,8 +134,8 @@ class Sparse:
         weights[left_out] = 0
         for first in range(0, self.n_columns, 128):
             workers.stop_if_cancelled()
-            columns.half_gram(None, weights, first, min(first + 128, self.n_columns), sums)
-        return self.finish_gram(sums[:-1, :-1])
+            columns.sparse_gram(None, weights, first, min(first + 128, self.n_columns), sums)
+        return (sums + sums.T)[:-1, :-1]
 
     def worst_entry(self) -> tuple[int, int, float]:
         """The first NaN, or else the largest entry."""

@@ -15,13 +15,14 @@ import numpy as np
 
 from .._kernels import native
 from .._kernels.arrays import Floats, Indices, Labels
-from .._kernels.storage import CHUNK_ENTRIES, Storage
+from .._kernels.storage import HalfGram, Storage
 from .._kernels.workers import SHARED_WORK, Block, Workers, row_blocks
 
 Result = TypeVar("Result")
 
 ROW_WORK = 150  # of a loss, per row and output; see workers.py for the unit
 CALL_WORK = 1e6  # what Python adds to a pass
+LONGEST_CALL = 1e9  # between chances for Ctrl-C
 
 
 class Design:
@@ -118,21 +119,14 @@ class Design:
     def gram(self, weights: Floats, columns: Indices | None = None) -> Floats:
         """X' diag(weights) X over the given columns and the constant one."""
         slots, size = self._slots(columns)
-        add = partial(self.storage.add_gram, self.matrix, slots, self.storage.gram_weights(weights))
-        return self.storage.finish_gram(self._sum_squares(add, size + 1, self.storage.gram_work(size)))
+        add = self.storage.gram_kernel(self.matrix, slots, weights)
+        return self._sum_squares(add, size + 1, self.storage.gram_work(size))
 
     def product_gram(self, factors: Floats, columns: Indices | None = None) -> Floats:
         """The Gram matrix of the rows kron(x, factors), which is ordered like a flattened theta."""
         slots, size = self._slots(columns)
         side = (size + 1) * factors.shape[1]
-
-        def add(start: int, stop: int, sums: Floats) -> None:
-            rows = np.empty((stop - start, size + 1))
-            self.matrix.gather(slots, None, start, stop, rows)
-            products = (rows[:, :, None] * factors[start:stop, None, :]).reshape(-1, side)
-            sums += products.T @ products
-
-        return self._sum_squares(add, side, side * side / 2)
+        return self._sum_squares(partial(self.matrix.dense_gram, slots, factors), side, side * side / 2)
 
     def row_gram(self, left_out: Indices) -> Floats:
         """X X' without the constant column and those left out."""
@@ -141,13 +135,13 @@ class Design:
     def dense_rows(self) -> Floats:
         """A copy of everything, with the constant column."""
         gathered = np.empty((self.n_rows, self.n_columns + 1))
-        self.matrix.gather(None, None, 0, self.n_rows, gathered)
+        self.matrix.gather(None, 0, self.n_rows, gathered)
         return gathered
 
     def dense_columns(self, columns: Indices) -> Floats:
         slots, size = self._slots(columns)
         gathered = np.empty((self.n_rows, size + 1))
-        self.matrix.gather(slots, None, 0, self.n_rows, gathered)
+        self.matrix.gather(slots, 0, self.n_rows, gathered)
         return gathered[:, :size]
 
     def sparse_columns(self, columns: Indices) -> tuple[Indices, Labels, Floats]:
@@ -207,15 +201,16 @@ class Design:
     ) -> tuple[Floats, list[Result]]:
         return self._sum(kernel, (self.n_columns + 1, width), self.pass_work(width))
 
-    def _sum_squares(self, add: Callable[[int, int, Floats], None], side: int, row_work: float) -> Floats:
-        step = max(CHUNK_ENTRIES // side, min(side, 512))
+    def _sum_squares(self, add: HalfGram, side: int, row_work: float) -> Floats:
+        step = max(int(LONGEST_CALL / row_work), 256)
 
         def add_in_chunks(start: int, stop: int, sums: Floats) -> None:
             for first in range(start, stop, step):
                 self.workers.stop_if_cancelled()
                 add(first, min(first + step, stop), sums)
 
-        return self.finite(self._sum(add_in_chunks, (side, side), self.n_rows * row_work)[0])
+        half = self._sum(add_in_chunks, (side, side), self.n_rows * row_work)[0]
+        return self.finite(half + half.T)
 
     def _sum(
         self, kernel: Callable[[int, int, Floats], Result], shape: tuple[int, int], work: float

@@ -15,6 +15,7 @@ from functools import partial
 
 import numpy as np
 
+from .._kernels import native
 from .._kernels.arrays import Floats, Indices
 from .design import ROW_WORK
 from .losses import EVERY_ROW
@@ -76,9 +77,8 @@ def _balanced(problem: Problem, duals: Floats, rows: Indices | None) -> Floats:
 
 def _imbalance(duals: Floats) -> Floats | None:
     """The duals' sums, unless they are zero to rounding."""
-    by_output = np.ascontiguousarray(duals.T)  # NumPy sums pairwise only along contiguous memory
-    excess = by_output.sum(axis=1)
-    return None if np.abs(excess).max() <= 4 * EPSILON * np.abs(by_output).sum() else excess
+    size = native.column_totals(duals, excess := np.empty(duals.shape[1]))
+    return None if np.abs(excess).max() <= 4 * EPSILON * size else excess
 
 
 def _shrunk(problem: Problem, duals: Floats, combined: Floats) -> Bound:

@@ -105,27 +105,21 @@ class SoftmaxLoss:
         return scores[own] - rivals.max(axis=1)
 
     def clip(self, duals: Floats, rows: Rows) -> Floats:
-        return self._with_rival_mass(np.maximum(-duals, 0), rows)
+        clipped = duals.copy()
+        native.repair_softmax(self.costs[rows], self.labels[rows], clipped)
+        return clipped
 
     def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
         # Each row gives up the same share of its mass on an overfull class, to the underfull ones.
-        mass = -duals
-        mass[np.arange(len(mass)), self.labels[rows]] += self.costs[rows]
-        surplus, deficit, held = np.maximum(-excess, 0), np.maximum(excess, 0), mass.sum(axis=0)
+        costs, labels, totals = self.costs[rows], self.labels[rows], np.empty(self.width)
+        native.column_totals(duals, totals)
+        held = np.bincount(labels, costs, self.width) - totals
+        surplus, deficit = np.maximum(-excess, 0), np.maximum(excess, 0)
         if (held < surplus).any():
             return None
-        given = mass * (surplus / np.maximum(held, 1e-300))
-        received = np.outer(given.sum(axis=1), deficit / max(deficit.sum(), 1e-300))
-        return self._with_rival_mass(np.maximum(mass - given + received, 0), rows)
-
-    def _with_rival_mass(self, mass: Floats, rows: Rows) -> Floats:
-        own, costs = (np.arange(len(mass)), self.labels[rows]), self.costs[rows]
-        mass[own] = 0
-        total = mass.sum(axis=1)
-        over = np.flatnonzero(total > costs)
-        mass[over] *= (costs[over] / total[over])[:, None]
-        mass[own] = -np.minimum(total, costs)
-        return np.negative(mass, out=mass)
+        shares, needs = surplus / np.maximum(held, 1e-300), deficit / max(deficit.sum(), 1e-300)
+        native.repair_softmax(costs, labels, shifted := duals.copy(), shares, needs)
+        return shifted
 
 
 Loss: TypeAlias = MarginLoss | SoftmaxLoss

@@ -15,6 +15,7 @@ from .newton import newton
 from .preconditioner import LARGEST_FACTOR, ROWS_PER_UNKNOWN, factor_work
 from .proximal_newton import proximal_newton
 from .row_space import has_few_rows, in_row_space
+from .small_newton import small_newton, suits_small_newton
 from .unpenalised import unpenalised
 
 
@@ -24,13 +25,19 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
         return
     solver: Solver = hinge_lasso if problem.penalty.l1 else _hinge
     if problem.loss.kind != "hinge":
-        solver = partial(with_continuation, proximal_newton if problem.penalty.l1 else newton)
+        solver = partial(with_continuation, proximal_newton) if problem.penalty.l1 else _smooth
     if not problem.penalty.l1:
         if suits_dual_ascent(problem):
             start = yield from dual_ascent(problem, tol, start, 800 if problem.loss.kind == "hinge" else 300)
         if has_few_rows(problem):
             solver = partial(in_row_space, solver)
     yield from solver(problem, tol, start)
+
+
+def _smooth(problem: Problem, tol: float, start: Floats | None) -> Iterates:
+    if suits_small_newton(problem):
+        start = yield from small_newton(problem, tol, start)
+    yield from with_continuation(newton, problem, tol, start)
 
 
 def _hinge(problem: Problem, tol: float, start: Floats | None) -> Iterates:

@@ -13,7 +13,7 @@ from ..problem.design import Design
 from ..problem.losses import MarginLoss
 from ..problem.objective import Problem
 from ..problem.penalty import Penalty
-from .sampling import sample_rows
+from .sampling import run_bits_for, sample_rows
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,7 @@ class Hessian:
             return self
         diagonals = self.row_diagonals
         weights = diagonals[:, 0] if self.width == 1 else diagonals @ (1 / (diagonals.sum(axis=0) + 1e-300))
-        run = 1 if self.design.storage.rows_are_contiguous else 8
-        rows, factors = sample_rows(np.sqrt(weights), wanted, seed, run)
+        rows, factors = sample_rows(np.sqrt(weights), wanted, seed, run_bits_for(self.design, wanted))
         if len(rows) == 0:
             return self
         estimates = weights[rows] * factors

@@ -7,15 +7,17 @@ import numpy as np
 
 from .._kernels import native
 from .._kernels.arrays import Floats, Indices
+from ..problem.design import Design
 from ..problem.objective import Problem
 from .driver import Iterate, Iterates
 
 SHRINKAGE = 8
 ROWS_PER_COEFFICIENT = 40
+FEWEST_RUNS = 200
 WORTH_SHRINKING = 2e7  # the work of a pass
 
 
-def sample_rows(importance: Floats, wanted: float, seed: int, run: int = 1) -> tuple[Indices, Floats]:
+def sample_rows(importance: Floats, wanted: float, seed: int, run_bits: int = 0) -> tuple[Indices, Floats]:
     """About `wanted` rows, drawn in proportion to importance, and the factors that make sums unbiased."""
     rate = wanted / importance.sum()
     for _ in range(8):  # chances stop at 1, and what is cut off there goes to the other rows
@@ -26,8 +28,17 @@ def sample_rows(importance: Floats, wanted: float, seed: int, run: int = 1) -> t
             break
         rate *= (wanted / expected) ** 1.5
     kept = np.empty(len(importance), np.int64)
-    rows = kept[: native.sample_rows(importance, rate, run, seed, kept)].copy()
+    rows = kept[: native.sample_rows(importance, rate, run_bits, seed, kept)].copy()
     return rows, np.maximum(1 / (rate * importance[rows]), 1)
+
+
+def run_bits_for(design: Design, wanted: float) -> int:
+    """Columns are read quickly only in long stretches, so their rows are sampled in runs of 2^bits."""
+    return (
+        0
+        if design.storage.rows_are_contiguous
+        else min(max(int(wanted / FEWEST_RUNS).bit_length() - 1, 3), 9)
+    )
 
 
 def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterates]) -> Iterate | None:
@@ -37,7 +48,8 @@ def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterate
         return None
     loss = problem.loss
     rarity = 1 / np.sqrt(loss.class_costs + 1e-300)  # rare classes keep more of their rows
-    rows, factors = sample_rows(loss.costs * rarity[loss.labels], wanted, seed=0, run=8)
+    run_bits = max(run_bits_for(problem.design, wanted), 3)
+    rows, factors = sample_rows(loss.costs * rarity[loss.labels], wanted, 0, run_bits)
     smaller = Problem(problem.design.take(rows), loss.take(rows, factors), problem.penalty)
     if not smaller.loss.class_costs.all():
         return None

@@ -1,0 +1,178 @@
+// A pass over dense rows that lie in order in memory, at the speed of that memory.
+//
+// A tile takes its rows in turn from four distant stretches, since reading four at once is faster than
+// reading one. It fits the first-level cache. The next tile is requested evenly through the arithmetic on
+// this one, so that memory is never idle. Columns fill the vector lanes: theta and sums are held by output.
+#pragma once
+
+#include <functional>
+
+#include "matrix.hpp"
+#include "numbers.hpp"
+
+namespace fc {
+
+// Turns the scores of some rows into the factors to combine them by. `places` count from the block's start.
+using RowStep = std::function<void(const Index* places, Index count, double* values)>;
+
+constexpr Index tallest_row_tile = 64;
+
+FC_KERNELS_BEGIN
+
+template <int Lanes, class Real>
+struct RowKernels {
+    const double* centre;
+    Index n_columns, stride;  // between the outputs of theta and of sums
+
+    // The last vector of a row overlaps the one before it, and this drops the lanes that they share.
+    Vector<Lanes> unshared() const {
+        Vector<Lanes> mask;
+        for (int lane = 0; lane < Lanes; ++lane) mask[lane] = lane >= Lanes - n_columns % Lanes;
+        return mask;
+    }
+
+    // scores[r * width + k] += rows[r] . weights[k], for four rows.
+    template <int Outputs, int Fetched>
+    void score(const Real* const* rows, const Real* const* ahead, const double* weights, Vector<Lanes> mask,
+               Index width, double* scores) const {
+        Vector<Lanes> sums[4][Outputs] = {};
+        const auto add = [&](Index j, auto weigh) {
+            const auto middle = load<Lanes>(centre + j);
+            for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + j);
+            for (int r = 0; r < 4; ++r) {
+                const auto x = load<Lanes>(rows[r] + j) - middle;
+                for (int k = 0; k < Outputs; ++k) sums[r][k] += x * weigh(load<Lanes>(weights + k * stride + j));
+            }
+        };
+        for (Index j = 0; j + Lanes <= n_columns; j += Lanes) add(j, [](auto w) { return w; });
+        add(n_columns - Lanes, [=](auto w) { return w * mask; });
+#pragma GCC unroll 4
+        for (int r = 0; r < 4; ++r)
+#pragma GCC unroll 4
+            for (int k = 0; k < Outputs; ++k) scores[r * width + k] += add_lanes<Lanes>(sums[r][k]);
+    }
+
+    // sums[k] += factors[r * width + k] * rows[r]. The overlapping vector is stored after the whole ones.
+    template <int Rows, int Fetched, class Width>
+    void combine(const Real* const* rows, const Real* const* ahead, const double* __restrict factors, Width width,
+                 double* __restrict sums) const {
+        const auto add = [&](Index j, double* to) {
+            const auto middle = load<Lanes>(centre + j);
+            Vector<Lanes> x[Rows];
+            for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + j);
+            for (int r = 0; r < Rows; ++r) x[r] = load<Lanes>(rows[r] + j) - middle;
+            for (Index k = 0; k < width; ++k) {
+                auto total = load<Lanes>(to + k * stride);
+                for (int r = 0; r < Rows; ++r) total += factors[r * width + k] * x[r];
+                store(to + k * stride, total);
+            }
+        };
+        Index j = 0;
+        for (; j + Lanes <= n_columns; j += Lanes) add(j, sums + j);
+        add(n_columns - Lanes, sums + j);
+    }
+};
+
+template <class Real>
+class RowPass {
+public:
+    static bool suits(const Dense<Real>& X, Index width) {
+        return X.by_rows() && X.n_columns >= std::max<Index>(8, 4 * width);
+    }
+
+    // Either half is skipped if `theta` or `sums` is null.
+    RowPass(const Matrix& matrix, const Dense<Real>& X, Index width, const double* theta, double* sums)
+        : matrix(matrix), X(X), width(width), n(X.n_columns), stride(n / 8 * 8 + 8), theta(theta), sums(sums),
+          weights(theta ? stride * width : 0), totals(sums ? stride * width : 0), values(tallest_row_tile * width) {
+        for (Index j = 0; theta && j < n; ++j)
+            for (Index k = 0; k < width; ++k) weights[k * stride + j] = theta[j * width + k];
+    }
+
+    void over(Index first, Index count, const RowStep& step) {
+        vectorised([&](auto lanes) {
+            sweep<lanes>(first, count, step);
+            for (Index j = 0, whole = n / lanes * lanes; sums && j < n; ++j)
+                for (Index k = 0; k < width; ++k)
+                    sums[j * width + k] += totals[k * stride + (j < whole ? j : whole + j - (n - lanes))];
+        });
+    }
+
+private:
+    const Matrix& matrix;
+    const Dense<Real>& X;
+    const Index width, n, stride;
+    const double* theta;
+    double* sums;
+    Numbers weights, totals, values;
+
+    template <int Lanes>
+    void sweep(Index first, Index count, const RowStep& step) {
+        const RowKernels<Lanes, Real> kernels{X.centre, n, stride};
+        const auto mask = kernels.unshared();
+        const Index height = std::clamp<Index>(1600 / n / 8 * 8, 8, tallest_row_tile), stretch = count / 4;
+        const auto place_of = [=](Index turn) {
+            return turn < 4 * stretch ? (turn & 3) * stretch + (turn >> 2) : std::min(turn, count - 1);
+        };
+        const Real* pointers[2][tallest_row_tile];
+        Index places[tallest_row_tile];
+        const auto locate = [&](Index turn, const Real** rows) {
+            for (Index i = 0; i < height; ++i)
+                rows[i] = X.data + matrix.stored_row(first + place_of(turn + i)) * X.row_stride;
+        };
+        const Real **rows = pointers[0], **ahead = pointers[1];
+        locate(0, rows);
+        for (Index turn = 0; turn < count; turn += height, std::swap(rows, ahead)) {
+            const Index present = std::min(height, count - turn), padded = (present + 7) / 8 * 8;
+            locate(turn + height, ahead);
+            for (Index i = 0; i < present; ++i) places[i] = place_of(turn + i);
+            if (theta) score(kernels, mask, rows, ahead, padded);
+            step(places, present, values.data());
+            std::fill(values.data() + present * width, values.data() + padded * width, 0.0);
+            if (sums) combine(kernels, rows, ahead, padded);
+        }
+    }
+
+    // With both halves to do, each asks for half of the next tile.
+    template <int Lanes>
+    void score(const RowKernels<Lanes, Real>& kernels, Vector<Lanes> mask, const Real** rows,
+               const Real** ahead, Index count) {
+        constexpr int most = Lanes == 8 ? 4 : 2;  // outputs whose sums the registers hold
+        for (Index k = 0; k < width; ++k)
+            for (Index i = 0; i < count; ++i) values[i * width + k] = matrix.constant * theta[n * width + k];
+        for (Index i = 0; i < count; i += 4) {
+            double* scores = &values[i * width];
+            if (width == 1 && sums) {
+                kernels.template score<1, 2>(rows + i, ahead + i / 2, weights.data(), mask, 1, scores);
+                continue;
+            }
+            Index k = 0;
+            for (; k + most <= width; k += most)
+                kernels.template score<most, 1>(rows + i, ahead + i + k / most % 4, &weights[k * stride], mask, width,
+                                                scores + k);
+            for (; k < width; ++k)
+                kernels.template score<1, 4>(rows + i, ahead + i, &weights[k * stride], mask, width, scores + k);
+        }
+    }
+
+    template <int Lanes>
+    void combine(const RowKernels<Lanes, Real>& kernels, const Real** rows, const Real** ahead, Index count) {
+        for (Index k = 0; k < width; ++k) {
+            double total = 0;
+            for (Index i = 0; i < count; i += 2) total += values[i * width + k] + values[(i + 1) * width + k];
+            sums[n * width + k] += matrix.constant * total;
+        }
+        for (Index i = 0; i < count; i += width > 1 ? 8 : 4) {
+            const double* factors = &values[i * width];
+            if (width > 1) {
+                kernels.template combine<8, 8>(rows + i, ahead + i, factors, width, totals.data());
+            } else if (theta) {
+                kernels.template combine<4, 2>(rows + i, ahead + (count + i) / 2, factors, Count<1>{}, totals.data());
+            } else {
+                kernels.template combine<4, 4>(rows + i, ahead + i, factors, Count<1>{}, totals.data());
+            }
+        }
+    }
+};
+
+FC_KERNELS_END
+}  // namespace fc

@@ -1,0 +1,75 @@
+// Newton's method with the exact Hessian, for a smooth two-class loss on a small problem:
+//
+//     minimise |w|^2 / 2 + sum of cost * loss(margin).
+#pragma once
+
+#include "loss.hpp"
+#include "small_dense.hpp"
+
+namespace fc {
+
+class SmallNewton {
+public:
+    double objective, decrement;  // the latter is twice the fall that the quadratic model expects
+
+    SmallNewton(const double* rows, const Loss& signed_loss, Index n_rows, Index side, const double* start)
+        : A(rows, signed_loss.costs, n_rows, side), system(A), loss(signed_loss), n(n_rows), theta(A.width),
+          descent(A.width), direction(A.width) {
+        for (Numbers* per_row : {&costs, &margins, &changes, &duals, &curvature}) per_row->resize(A.height);
+        for (Index i = 0; i < n; ++i) costs[i] = std::fabs(signed_loss.costs[i]);
+        loss.costs = costs.data();  // A holds the labels
+        std::copy_n(start, side, theta.data());
+        find_direction();
+    }
+
+    // Goes most of the way to the lowest point along the direction. Returns false if that is very near.
+    bool step() {
+        const double slope = weight_dot(theta, direction), bend = weight_dot(direction, direction);
+        double length = 1, low = 0, high = INFINITY;
+        for (int attempt = 0; attempt < 20; ++attempt) {
+            const Line line = along(loss, 0, n, margins.data(), changes.data(), length);
+            const double value = line.value + weight_dot(theta, theta) / 2 + length * (slope + length * bend / 2);
+            const double rise = line.slope + slope + length * bend;
+            if (std::fabs(rise) <= 0.1 * decrement && value <= objective * (1 + 1e-14)) {
+                for (Index j = 0; j < A.side; ++j) theta[j] += length * direction[j];
+                find_direction();
+                return length > 1e-3;
+            }
+            (rise < 0 ? low : high) = length;
+            length -= rise / (line.curvature + bend);
+            if (!(low < length && length < smaller(high, 4 * larger(low, 1)))) length = (low + smaller(high, 4 * larger(low, 1))) / 2;
+        }
+        return false;
+    }
+
+    // The coefficients, and unsigned duals that the Newton step has moved to cancel the gradient.
+    void read(double* coefficients, double* moved) const {
+        std::copy_n(theta.data(), A.side, coefficients);
+        for (Index i = 0; i < n; ++i) moved[i] = duals[i] - curvature[i] * changes[i];
+    }
+
+private:
+    SignedRows A;
+    NewtonSystem system;
+    Loss loss;
+    Index n;
+    Numbers theta, descent, direction, costs, margins, changes, duals, curvature;
+
+    double weight_dot(const Numbers& left, const Numbers& right) const {
+        return dot<2>(left.data(), right.data(), A.side - 1);
+    }
+
+    void find_direction() {
+        A.multiply(theta.data(), margins.data());
+        objective = evaluate(loss, 0, n, margins.data(), duals.data(), curvature.data()) + weight_dot(theta, theta) / 2;
+        A.combine(duals.data(), descent.data());
+        for (Index j = 0; j < A.side - 1; ++j) descent[j] -= theta[j];
+        system.factorise(A, curvature.data());
+        direction = descent;
+        system.solve_in_place(direction.data());
+        A.multiply(direction.data(), changes.data());
+        decrement = dot<2>(descent.data(), direction.data(), A.side);
+    }
+};
+
+}  // namespace fc
