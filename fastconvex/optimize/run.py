@@ -56,7 +56,7 @@ class Run:
         if self.trail.bound > 0:
             return self.trail.gap(self.last.value) <= self.settings.tol
         if self.is_second_order:
-            return self.ending in ("gradient", "step")
+            return self.ending in ("gradient", "step") and not self._falls_far_away()
         rounding = 1e-10 * max(abs(self.last.value), 1.0)
         return self.excess <= max(
             self.settings.tol * self.value_scale(self.last.value - self.excess), rounding
@@ -132,6 +132,18 @@ class Run:
     def _is_flat(self, point: Point) -> bool:
         slope = length(self.landscape.steepest(point))
         return slope < self.settings.gradient_tol or slope == 0
+
+    def _falls_far_away(self) -> bool:
+        """A slope too gentle to be noticed can still lead far down, so long steps are tried along each axis."""
+        point, (low, high) = self.last, self.landscape.walls(self.last)
+        slope = self.landscape.steepest(point)
+        lowest = point.value - max(self.settings.tol, 1e-10) * max(abs(point.value), 1.0)
+        for axis in np.flatnonzero(slope)[:PROBE_ITERATIONS]:
+            x = point.x.copy()
+            x[axis] -= 2 * (point.value - lowest) / slope[axis]  # where the tangent promises twice that fall
+            if np.isfinite(x).all() and self.landscape.at(np.clip(x, low, high)).value < lowest:
+                return True
+        return False
 
     def _probed(self) -> Point:
         """Its first step is short, so that it stays in this valley."""

@@ -36,7 +36,7 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
 
 def _smooth(problem: Problem, tol: float, start: Floats | None) -> Iterates:
     if suits_small_newton(problem):
-        start = yield from small_newton(problem, tol, start)
+        yield from small_newton(problem, tol, start)
     yield from with_continuation(newton, problem, tol, start)
 
 

@@ -26,9 +26,9 @@ class Hessian:
 
     @classmethod
     def at(cls, problem: Problem, scores: Floats, damping: float = 0.0) -> "Hessian":
-        """`damping` gives every row of a logistic loss that share of the mean curvature."""
+        """`damping` gives every row that share of the mean curvature."""
         curvature, loss = problem.curvature(scores), problem.loss
-        if not isinstance(loss, MarginLoss) or loss.kind == "logistic":
+        if not isinstance(loss, MarginLoss) or loss.kind == "logistic" or (damping and curvature.any()):
             hessian = cls(problem.design, curvature, problem.penalty)
             if damping == 0:
                 return hessian

@@ -43,7 +43,9 @@ def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -
             point.theta, point.value, expected_gap, partial(_prove, problem, point, hessian, direction)
         )
         if (following := _backtrack(problem, point, direction, decrease)) is None:
-            return
+            if damping:
+                return
+            following = point, 0.0
         point, damping = following[0], _next_damping(damping, following[1])
 
 
@@ -58,6 +60,8 @@ class _Steps:
     def at(self, point: Point, damping: float, needed: float, is_last: bool) -> tuple[Floats, Hessian, float]:
         """The step, the Hessian behind it, and the violation that it leaves. A proof allows `needed`."""
         problem, l1 = self.problem, self.problem.penalty.l1
+        if problem.loss.kind == "rounded_hinge":  # its few curved rows are stiff, which inflates the mean
+            damping /= 10
         columns, hessian = working_set(problem, point), Hessian.at(problem, point.scores, damping)
         side = (len(columns) + 1) * hessian.width
         gram_work = hessian.design.n_rows * row_work(hessian, len(columns)) + factor_work(side)

@@ -1,11 +1,11 @@
 """Newton's method with exact Hessians, for a smooth two-class L2 problem that can be copied into cache.
 
 Such a problem's time would go to Python, not to arithmetic, so each whole step is native
-(csrc/small_newton.hpp). It has none of the general method's defences, and hands over at the first trouble.
+(csrc/small_newton.hpp). It has none of the general method's defences,
+and leaves it the problem at the first trouble.
 """
 
 import math
-from collections.abc import Generator
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from .._kernels.arrays import Floats
 from ..problem.duality import lower_bound
 from ..problem.losses import MarginLoss
 from ..problem.objective import Problem
-from .driver import Iterate, Proof
+from .driver import Iterate, Iterates, Proof
 
 MOST_ENTRIES = 1 << 17
 MOST_WORK = 1e7  # of one step
@@ -29,10 +29,7 @@ def suits_small_newton(problem: Problem) -> bool:
     return is_small and problem.loss.kind in ("logistic", "rounded_hinge") and problem.penalty.l2 == 1
 
 
-def small_newton(
-    problem: Problem, tol: float, start: Floats | None
-) -> Generator[Iterate, None, Floats | None]:
-    """Returns, on giving up, the best start that it knows for the general method."""
+def small_newton(problem: Problem, tol: float, start: Floats | None) -> Iterates:
     design, proofs = problem.design, 0
     first = problem.blank_model() if start is None else start
     method = native.SmallNewton(design.finite(design.dense_rows()), problem.loss.kernel, first)
@@ -40,14 +37,13 @@ def small_newton(
         theta, duals = np.empty(problem.shape), np.empty((design.n_rows, 1))
         objective, decrement = method.measure(theta, duals)
         if not (0 < objective < math.inf and 0 <= decrement < math.inf):
-            break
+            return
         expected_gap = decrement / 2 / objective
         yield Iterate(theta, objective, expected_gap, partial(_prove, problem, theta, objective, duals))
-        start, proofs = theta, proofs + (expected_gap <= tol)
+        proofs += expected_gap <= tol
         design.workers.stop_if_cancelled()
         if proofs == MOST_PROOFS or not method.step():
-            break
-    return start
+            return
 
 
 def _prove(problem: Problem, theta: Floats, objective: float, duals: Floats) -> Proof:

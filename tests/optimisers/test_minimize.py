@@ -203,3 +203,8 @@ def test_a_gentle_slope_is_not_taken_for_a_global_minimum():
 def test_bad_input_is_named(arguments, options, message):
     with pytest.raises(ValueError, match=message):
         fc.minimize(*arguments, **options)
+
+
+def test_a_gentle_slope_that_leads_far_down_is_no_global_minimum():
+    found = fc.minimize("x**2 - 1e-12*y", variables={"y": fc.Variable(low=0, high=1e15)})
+    assert not found.is_global or found.value == pytest.approx(-1000)

@@ -76,7 +76,7 @@ def test_every_method_reaches_the_certified_optimum(loss, l1_ratio, method):
     assert (found.history[-1].objective, len(found.history)) == (found.value, found.n_iter + 1)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 13, 43, 115])
 @pytest.mark.parametrize("loss", ["hinge", "modified_huber"])
 def test_l1_bounds_hold_on_random_problems(loss, seed):
     random = np.random.default_rng(seed)
