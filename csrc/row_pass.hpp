@@ -5,15 +5,10 @@
 // this one, so that memory is never idle. Columns fill the vector lanes: theta and sums are held by output.
 #pragma once
 
-#include <functional>
-
 #include "matrix.hpp"
 #include "numbers.hpp"
 
 namespace fc {
-
-// Turns the scores of some rows into the factors to combine them by. `places` count from the block's start.
-using RowStep = std::function<void(const Index* places, Index count, double* values)>;
 
 constexpr Index tallest_row_tile = 64;
 
@@ -48,7 +43,7 @@ struct RowKernels {
         add(n_columns - Lanes, [=](auto w) { return w * mask; });
 #pragma GCC unroll 4
         for (int r = 0; r < 4; ++r)
-#pragma GCC unroll 4
+#pragma GCC unroll 5
             for (int k = 0; k < Outputs; ++k) scores[r * width + k] += add_lanes<Lanes>(sums[r][k]);
     }
 
@@ -56,20 +51,26 @@ struct RowKernels {
     template <int Rows, int Fetched, class Width>
     void combine(const Real* const* rows, const Real* const* ahead, const double* __restrict factors, Width width,
                  double* __restrict sums) const {
-        const auto add = [&](Index j, double* to) {
-            const auto middle = load<Lanes>(centre + j);
-            Vector<Lanes> x[Rows];
-            for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + j);
-            for (int r = 0; r < Rows; ++r) x[r] = load<Lanes>(rows[r] + j) - middle;
-            for (Index k = 0; k < width; ++k) {
-                auto total = load<Lanes>(to + k * stride);
-                for (int r = 0; r < Rows; ++r) total += factors[r * width + k] * x[r];
-                store(to + k * stride, total);
+        const auto add = [&](auto vectors, Index j, double* to) {
+            Vector<Lanes> x[vectors][Rows];
+            for (int v = 0; v < vectors; ++v) {
+                const Index at = j + v * Lanes;
+                for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + at);
+                for (int r = 0; r < Rows; ++r) x[v][r] = load<Lanes>(rows[r] + at) - load<Lanes>(centre + at);
+            }
+            for (Index k = 0; k < width; ++k, to += stride) {
+                Vector<Lanes> totals[vectors];
+                for (int v = 0; v < vectors; ++v) totals[v] = load<Lanes>(to + v * Lanes);
+                for (int r = 0; r < Rows; ++r)
+                    for (int v = 0; v < vectors; ++v) totals[v] += factors[r * width + k] * x[v][r];
+                for (int v = 0; v < vectors; ++v) store(to + v * Lanes, totals[v]);
             }
         };
         Index j = 0;
-        for (; j + Lanes <= n_columns; j += Lanes) add(j, sums + j);
-        add(n_columns - Lanes, sums + j);
+        if constexpr (Lanes == 8 && Rows == 8)  // there are registers enough to load each factor half as often
+            for (; j + 2 * Lanes <= n_columns; j += 2 * Lanes) add(Count<2>{}, j, sums + j);
+        for (; j + Lanes <= n_columns; j += Lanes) add(Count<1>{}, j, sums + j);
+        add(Count<1>{}, n_columns - Lanes, sums + j);
     }
 };
 
@@ -126,7 +127,7 @@ private:
             locate(turn + height, ahead);
             for (Index i = 0; i < present; ++i) places[i] = place_of(turn + i);
             if (theta) score(kernels, mask, rows, ahead, padded);
-            step(places, present, values.data());
+            step(Places{places, 0, present}, values.data());
             std::fill(values.data() + present * width, values.data() + padded * width, 0.0);
             if (sums) combine(kernels, rows, ahead, padded);
         }
@@ -136,7 +137,6 @@ private:
     template <int Lanes>
     void score(const RowKernels<Lanes, Real>& kernels, Vector<Lanes> mask, const Real** rows,
                const Real** ahead, Index count) {
-        constexpr int most = Lanes == 8 ? 4 : 2;  // outputs whose sums the registers hold
         for (Index k = 0; k < width; ++k)
             for (Index i = 0; i < count; ++i) values[i * width + k] = matrix.constant * theta[n * width + k];
         for (Index i = 0; i < count; i += 4) {
@@ -146,11 +146,13 @@ private:
                 continue;
             }
             Index k = 0;
-            for (; k + most <= width; k += most)
-                kernels.template score<most, 1>(rows + i, ahead + i + k / most % 4, &weights[k * stride], mask, width,
-                                                scores + k);
-            for (; k < width; ++k)
-                kernels.template score<1, 4>(rows + i, ahead + i, &weights[k * stride], mask, width, scores + k);
+            const auto in_groups_of = [&](auto size) {
+                for (; k + size <= width; k += size)
+                    kernels.template score<size, (size > 1 ? 2 : 4)>(rows + i, ahead + i + (size > 1 && k ? 2 : 0),
+                                                                     &weights[k * stride], mask, width, scores + k);
+            };
+            if constexpr (Lanes == 8) in_groups_of(Count<5>{}), in_groups_of(Count<3>{});  // as registers allow
+            in_groups_of(Count<2>{}), in_groups_of(Count<1>{});
         }
     }
 
@@ -164,7 +166,8 @@ private:
         for (Index i = 0; i < count; i += width > 1 ? 8 : 4) {
             const double* factors = &values[i * width];
             if (width > 1) {
-                kernels.template combine<8, 8>(rows + i, ahead + i, factors, width, totals.data());
+                theta ? kernels.template combine<8, 0>(rows + i, ahead + i, factors, width, totals.data())
+                      : kernels.template combine<8, 8>(rows + i, ahead + i, factors, width, totals.data());
             } else if (theta) {
                 kernels.template combine<4, 2>(rows + i, ahead + (count + i) / 2, factors, Count<1>{}, totals.data());
             } else {

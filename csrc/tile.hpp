@@ -1,6 +1,8 @@
 // A run of rows small enough to stay in cache between the two halves of a pass.
 #pragma once
 
+#include <functional>
+
 #include "simd.hpp"
 
 namespace fc {
@@ -15,6 +17,39 @@ struct Tile {
 
     Index operator[](Index i) const { return selection ? selection[first + i] : first + i; }
 };
+
+// Where a tile's rows lie in their block: as listed, or else in order from `start`.
+struct Places {
+    const Index* listed;
+    Index start, count;
+
+    // Copies the rows' `width` numbers each out of a per-row array of the block.
+    template <class T>
+    T* take(const T* block, Index width, T* tile) const {
+        each_stretch(width, [=](Index here, Index there, auto size) { copy(block + there, size, tile + here); });
+        return tile;
+    }
+
+    void put(const double* tile, Index width, double* block) const {
+        each_stretch(width, [=](Index here, Index there, auto size) { copy(tile + here, size, block + there); });
+    }
+
+private:
+    template <class T, class Size>
+    static void copy(const T* from, Size size, T* to) {
+        std::memcpy(to, from, size * sizeof(T));
+    }
+
+    template <class Visitor>
+    void each_stretch(Index width, Visitor visit) const {
+        if (!listed) return visit(0, start * width, count * width);
+        for (Index i = 0; width == 1 && i < count; ++i) visit(i, listed[i], Count<1>{});
+        for (Index i = 0; width > 1 && i < count; ++i) visit(i * width, listed[i] * width, width);
+    }
+};
+
+// Turns the scores of a tile's rows into the factors to combine them by.
+using RowStep = std::function<void(Places places, double* values)>;
 
 FC_KERNELS_END
 }  // namespace fc
