@@ -176,7 +176,7 @@ def test_without_axes_there_is_a_new_figure():
 
 def test_without_matplotlib_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"pip install.*\[plot\]"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         fc.plot.losses()
 
 

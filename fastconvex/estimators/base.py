@@ -12,9 +12,8 @@ from ..solvers.driver import Solution, Stopping
 from ..solvers.solve import solve_all
 from . import arguments
 from .block_task import BlockTask
-from .blocks import blocks_of, comes_in_blocks, is_dask
+from .blocks import blocks_of, comes_in_blocks
 from .inputs import checked_matrix, checked_targets
-from .lazy import accuracy
 from .linear_model import LinearModel, dense_coefficients
 from .outcome import restored_on_failure, summed_gap, summed_history, warn_unless_converged
 from .survey import Survey
@@ -55,13 +54,6 @@ class LinearClassifier(LinearModel, ABC):
         with restored_on_failure(self):
             self._fit(X, y, sample_weight)
         return self
-
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows that `predict` gets right. For a stream's own labels, y is None."""
-        if is_dask(X) or (comes_in_blocks(X) and y is None):
-            with self._workers() as workers:
-                return accuracy(self, X, y, sample_weight, workers)
-        return super().score(X, y, sample_weight)
 
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
         goal, stopping = self._goal(), self._stopping()

@@ -18,10 +18,11 @@ from ..solvers.progress import ProgressBar
 from ..solvers.solve import solve_all
 from . import arguments
 from .base import LinearClassifier
-from .blocks import refuse_blocks
+from .blocks import comes_in_blocks, refuse_blocks
 from .folds import QUICK_SCORES, Answers, Fold, folds_of, quick_scores, scorer_scores
 from .grid import chosen_point, grid_of_Cs
 from .inputs import checked_labels, checked_matrix, checked_targets, checked_weights, encoded
+from .lazy import is_scored_in_blocks, log_likelihoods, mean_score
 from .outcome import restored_on_failure, warn_unless_all_converged
 from .path import Stop, fold_targets, follow_path
 from .task import NEVER, Goal, Task
@@ -117,6 +118,10 @@ class CrossValidated(LinearClassifier):
 
         with single_threaded_blas(), bar:
             paths = task.design.workers.spread(run, len(jobs))
+        if isinstance(scoring, str):  # "f1" and its like take the class 1 as positive, whatever its name
+            answers = answers._replace(classes=np.arange(len(answers.classes)))
+            for stop in (stop for stops, _ in paths for stop in stops):
+                stop.model.classes_ = answers.classes
         scores = [  # the user's scorer runs in the user's thread
             known or scorer_scores(self._scorer(), [stop.model for stop in stops], X, fold.test, answers)
             for (stops, known), (fold, _) in zip(paths, jobs, strict=True)
@@ -171,10 +176,15 @@ class CrossValidated(LinearClassifier):
         self._adopt(task, solutions, stopping)
         return solutions
 
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The score that `scoring` names, as in scikit-learn's `LogisticRegressionCV`."""
-        if self.scoring in (None, "accuracy"):  # which streams and Dask collections can have too
+        if self.scoring in (None, "accuracy"):
             return super().score(X, y, sample_weight)
+        if self.scoring == "neg_log_loss" and is_scored_in_blocks(X, y):
+            with self._workers() as workers:
+                return mean_score(log_likelihoods, self, X, y, sample_weight, workers)
+        if comes_in_blocks(X) and y is None:
+            raise ValueError(f"scoring={self.scoring!r} needs y. Only accuracy and log loss use a stream's own.")
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         return float(self._scorer()(self, X, y, **weighted))
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,7 +14,7 @@ from .._kernels.arrays import Floats
 from .._kernels.workers import Workers, thread_count
 from . import arguments
 from .blocks import comes_in_blocks
-from .lazy import by_blocks
+from .lazy import by_blocks, hits, is_scored_in_blocks, mean_score
 from .scoring import Finish, predictions, squeezed
 
 
@@ -65,6 +65,13 @@ class LinearModel(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
         return self._by_rows(X, partial(top_class, self.classes_))
+
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that `predict` gets right. A stream brings its own y."""
+        if not is_scored_in_blocks(X, y):
+            return super().score(X, y, sample_weight)
+        with self._workers() as workers:
+            return mean_score(hits, self, X, y, sample_weight, workers)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves space after an L1 penalty."""

@@ -89,7 +89,8 @@ class Training:
         if not math.isfinite(objective + descent.state.raw[-1]):
             raise ValueError(overshoot_message(settings, f"overflowed in epoch {len(self.history) + 1}"))
         if settings.schedule is None and objective > run.objective:
-            descent.cool(0.7)
+            # Noise alone raises every other epoch, so without a floor the rate would die short of the optimum.
+            descent.cool(max(0.7, (len(self.history) + 1) ** -0.5 / descent.tally["cooling"]))
         run.objective = objective
         if settings.tol is None:
             return

@@ -7,7 +7,7 @@ import numpy as np
 try:
     from onnx import TensorProto, helper, numpy_helper
 except ImportError as error:
-    raise ImportError('to_onnx needs the onnx package: pip install ".[onnx]" in a checkout.') from error
+    raise ImportError("to_onnx needs the extra [onnx]: pip install onnx") from error
 
 from .. import __version__
 

@@ -62,7 +62,7 @@ class Stream(LocalBlocks):
             "This needs the data in memory, and cannot use a stream. Read the file with read_table."
         )
 
-    def map_rows(self, function: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
+    def _map_rows(self, function: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
         """A function's results for each block of X, joined in memory."""
         results = []
         for span in self._next_pass():

@@ -13,7 +13,7 @@ def axes_for(ax: "Axes | None") -> "Axes":
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError('fastconvex.plot needs matplotlib. In a checkout: pip install ".[plot]"') from error
+        raise ImportError("fastconvex.plot needs the extra [plot]: pip install matplotlib") from error
     return pyplot.subplots(layout="constrained")[1]
 
 

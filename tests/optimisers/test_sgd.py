@@ -110,6 +110,13 @@ def test_the_default_rate_suits_any_scale(loss, alpha, scale):
     assert MARGIN_LOSSES[loss](margins).mean() < 0.7 * MARGIN_LOSSES[loss](np.zeros(1))[0]
 
 
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_more_epochs_keep_closing_the_gap(shuffle):
+    model = fc.SGDClassifier("log_loss", alpha=0.01, tol=None, shuffle=shuffle, random_state=0)
+    early, late = (fc.certify(model.set_params(max_iter=n).fit(X, Y), X, Y).gap for n in (100, 1000))
+    assert late < early / 2
+
+
 def test_l1_gives_exact_zeros():
     noisy = np.c_[X, np.random.default_rng(0).normal(size=(len(Y), 40))]
     model = fc.SGDClassifier("log_loss", penalty="l1", alpha=0.06, max_iter=50, tol=None, random_state=0)

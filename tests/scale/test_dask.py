@@ -106,9 +106,13 @@ def test_a_lazy_prediction_keeps_its_model():
     assert_array_equal(promised.compute(), expected)
 
 
-def test_the_score_is_that_in_memory():
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
+@pytest.mark.parametrize(
+    "model", [fc.LogisticRegression(), fc.SGDClassifier(tol=None, max_iter=3), fc.LogisticRegressionCV(Cs=2)]
+)
+def test_the_score_is_that_in_memory(model):
     frame, lazy = as_frame(*sorted_table())
-    model = fc.LogisticRegression().fit(frame[list("abcde")], frame.label)
+    model.fit(frame[list("abcde")], frame.label)
     expected = model.score(frame[list("abcde")], frame.label, frame.b**2)
     assert model.score(lazy[list("abcde")], lazy.label, lazy.b**2) == pytest.approx(expected, rel=1e-12)
     with pytest.raises(ValueError, match="unlike the model's"):

@@ -11,6 +11,7 @@ import samples
 import scipy.sparse as sp
 from in_blocks import assert_proved, by_class, sorted_table, tight_optimum
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
 
 import fastconvex as fc
 
@@ -109,10 +110,25 @@ def test_predictions_are_those_in_memory(streamed, method, classes, sparse):
     assert_allclose(predict(streamed(X, y)), predict(X), atol=1e-9)
 
 
-def test_a_stream_is_scored_by_its_own_labels(streamed):
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
+@pytest.mark.parametrize("model", [fc.LinearSVC(), fc.SGDClassifier(tol=None, max_iter=3), fc.LinearSVMCV(2)])
+def test_a_stream_is_scored_by_its_own_labels(streamed, model):
     X, y = sorted_table(classes=3)
-    model = fc.LinearSVC().fit(X, y)
-    assert model.score(streamed(X, y), None) == np.mean(model.predict(X) == y)
+    assert model.fit(X, y).score(streamed(X, y)) == np.mean(model.predict(X) == y)
+
+
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_cross_validated_model_scores_a_stream_by_its_log_loss(streamed, classes):
+    X, y = sorted_table(classes=classes)
+    y, weights = np.array(["c", "a", "b"])[y], X[:, 1] ** 2
+    model = fc.LogisticRegressionCV(Cs=2).fit(X, y)
+    expected = -log_loss(y, model.predict_proba(X), sample_weight=weights)
+    assert model.score(streamed(X, y), sample_weight=weights) == pytest.approx(expected, rel=1e-9)
+    with pytest.raises(ValueError, match="'z', which is not among"):
+        model.score(streamed(X, np.where(y == "a", "z", y)))
+    with pytest.raises(ValueError, match="needs y"):
+        model.set_params(scoring="f1_macro").score(streamed(X, y))
 
 
 @every_estimator
