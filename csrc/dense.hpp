@@ -21,7 +21,7 @@ struct Dense {
     Index tile_rows(Index width) const {
         if (width > 1) return std::clamp<Index>(8192 / n_columns, 16, 64) / 4 * 4;
         if (by_rows()) return 256;  // only the narrowest come here; see row_pass.hpp
-        return std::clamp<Index>(131072 / n_columns, 256, tallest_tile) / 8 * 8;
+        return std::clamp<Index>(32768 / n_columns, 64, tallest_tile) / 8 * 8;
     }
 
     void prefetch_row_start(Index) const {}
@@ -70,11 +70,25 @@ struct Dense {
         }
     }
 
+    // Calls visit(j, size) on groups of columns, and meanwhile asks for the next tile's part of them.
+    template <class Visitor>
+    void across_columns(const Tile& tile, Visitor visit) const {
+        Index lines[tallest_tile], count = 0, last = -64;
+        for (Index i = tile.count; i < std::min(2 * tile.count, tile.available); ++i)
+            if (const Index offset = tile[i] * row_stride; std::abs(offset - last) * sizeof(Real) >= 64)
+                lines[count++] = last = offset;
+        in_fours(n_columns, [&](Index j, auto size) {
+            for (Index line = 0; line < count; ++line)
+                for (int c = 0; c < size; ++c) __builtin_prefetch(data + (j + c) * column_stride + lines[line], 0, 2);
+            visit(j, size);
+        });
+    }
+
     // Copies a tile into rows that start `stride` apart.
     template <int Lanes>
     void pack(const Tile& tile, Index stride, double* __restrict out) const {
         if (!by_rows())
-            return in_fours(n_columns, [&](Index j, auto size) {
+            return across_columns(tile, [&](Index j, auto size) {
                 down_columns<size>(tile, j, [&](Index i, const double* values) {
                     for (int c = 0; c < size; ++c) out[i * stride + j + c] = values[c];
                 });
@@ -119,7 +133,7 @@ struct Dense {
     }
 
     void add_column_scores(const Tile& tile, const double* __restrict weights, double* __restrict scores) const {
-        in_fours(n_columns, [&](Index j, auto size) {
+        across_columns(tile, [&](Index j, auto size) {
             double w[size];
             for (int c = 0; c < size; ++c) w[c] = weights[j + c];
             down_columns<size>(tile, j, [&](Index i, const double* values) {

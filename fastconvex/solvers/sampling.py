@@ -12,7 +12,7 @@ from ..problem.objective import Problem
 from .driver import Iterate, Iterates
 
 SHRINKAGE = 8
-ROWS_PER_COEFFICIENT = 40
+ROWS_PER_COEFFICIENT = 5
 FEWEST_RUNS = 200
 WORTH_SHRINKING = 2e7  # the work of a pass
 
@@ -53,7 +53,7 @@ def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterate
     smaller = Problem(problem.design.take(rows), loss.take(rows, factors), problem.penalty)
     if not smaller.loss.class_costs.all():
         return None
-    tolerance = coefficients / wanted
+    tolerance = min(coefficients / wanted, 0.1)
     for iterate in islice(solver(smaller, tolerance), 40):
         if iterate.expected_gap <= tolerance:
             break
