@@ -1,4 +1,4 @@
-"""The readers beside scikit-learn and pandas, on synthetic files: `python benchmarks/reading.py [ROWS]`."""
+"""The readers beside scikit-learn and pandas, on made-up files: `python benchmarks/reading.py [ROWS]`."""
 
 import sys
 import timeit

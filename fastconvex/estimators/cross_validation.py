@@ -184,7 +184,9 @@ class CrossValidated(LinearClassifier):
             with self._workers() as workers:
                 return mean_score(log_likelihoods, self, X, y, sample_weight, workers)
         if comes_in_blocks(X) and y is None:
-            raise ValueError(f"scoring={self.scoring!r} needs y. Only accuracy and log loss use a stream's own.")
+            raise ValueError(
+                f"scoring={self.scoring!r} needs y. Only accuracy and log loss use a stream's own."
+            )
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         return float(self._scorer()(self, X, y, **weighted))
 

@@ -73,7 +73,7 @@ def _summed(by_row: RowScore, model: Any, block: Block) -> tuple[float, float]:
             f"y has the labels {names[:5].tolist()}, unlike the model's {model.classes_[:5].tolist()}."
         )
     weights = np.ones(len(codes)) if weights is None else weights
-    return weights @ by_row(model, block), weights.sum()
+    return float(weights @ by_row(model, block)), weights.sum()
 
 
 def _check_columns(predict: Predict, X: Any) -> None:

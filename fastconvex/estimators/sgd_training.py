@@ -89,7 +89,7 @@ class Training:
         if not math.isfinite(objective + descent.state.raw[-1]):
             raise ValueError(overshoot_message(settings, f"overflowed in epoch {len(self.history) + 1}"))
         if settings.schedule is None and objective > run.objective:
-            # Noise alone raises every other epoch, so without a floor the rate would die short of the optimum.
+            # Noise alone raises every other epoch, so without a floor the rate would die too soon.
             descent.cool(max(0.7, (len(self.history) + 1) ** -0.5 / descent.tally["cooling"]))
         run.objective = objective
         if settings.tol is None:

@@ -134,7 +134,7 @@ class Run:
         return slope < self.settings.gradient_tol or slope == 0
 
     def _falls_far_away(self) -> bool:
-        """A slope too gentle to be noticed can still lead far down, so long steps are tried along each axis."""
+        """A slope too gentle to notice can still lead far down, so long steps are tried along each axis."""
         point, (low, high) = self.last, self.landscape.walls(self.last)
         slope = self.landscape.steepest(point)
         lowest = point.value - max(self.settings.tol, 1e-10) * max(abs(point.value), 1.0)

@@ -4,7 +4,7 @@ For duals r that lie in the loss's domain and, with an intercept, sum to zero, w
 
     optimum >= sum of the rows' dual values - conjugate of the penalty at X' r.
 
-Every bound that the library reports is computed here. Solvers only supply guesses: a poor guess
+Every bound that the library reports comes from here. Solvers only supply guesses: a poor guess
 gives a weak bound, never a false one.
 """
 
