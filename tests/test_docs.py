@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import fastconvex as fc
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCKS = {
@@ -38,3 +40,8 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
+def test_the_reference_names_everything_public():
+    names = {*fc.__all__, *fc.convexity.__all__, *fc.losses.__all__, *fc.plot.__all__}
+    assert names <= set(re.findall(r"`(?:fc\.)?(\w+)", (ROOT / "docs" / "reference.md").read_text()))

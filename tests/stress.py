@@ -1,0 +1,72 @@
+"""Random fits, far more than the suite has time for: `python tests/stress.py COUNT [FIRST_SEED]`.
+
+Each must converge or warn, and its bound must not exceed the objective of any model: a tighter fit's and,
+where the problem is small, CVXPY's.
+"""
+
+import faulthandler
+import sys
+import warnings
+from collections import Counter
+
+import numpy as np
+from reference import best_known, objective, proved_bound
+from samples import LAYOUTS, MODELS, labels_for
+from sklearn.exceptions import ConvergenceWarning
+
+HANG_SECONDS = 300
+ROUNDING = 1e-9
+SHAPES = [(80, 14), (80, 14), (80, 14), (60, 400), (3000, 40), (600, 1500), (60_000, 30)]  # the largest
+
+
+def random_problem(seed):
+    random = np.random.default_rng(seed)
+    most_rows, most_columns = SHAPES[random.integers(len(SHAPES))]
+    rows, columns = random.integers(most_rows // 10, most_rows), random.integers(1, most_columns)
+    X = random.normal(size=(rows, columns)) * (random.random((rows, columns)) < random.choice([1, 0.4, 0.05]))
+    y = labels_for(X, random.choice([2, 2, 3, 5]), random.choice([0, 0.3, 2]), random)
+    options = {"C": 10 ** random.uniform(-6, 6), "fit_intercept": random.random() < 0.85}
+    if random.random() < 0.3:
+        X[:, 0] += 10 ** random.uniform(0, 4)
+    if random.random() < 0.2:
+        X[:, -1] = X[:, 0]
+    X *= 10 ** random.uniform(-2, random.choice([0, 2, 6]), columns)
+    X = LAYOUTS[random.choice(list(LAYOUTS))](X.astype(random.choice([np.float64, np.float32])))
+    weights = 10 ** random.uniform(-2, 2, rows) if random.random() < 0.4 else None
+    return random.choice(list(MODELS)), options, (X, y, weights)
+
+
+def outcome(seed):
+    name, options, data = random_problem(seed)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = MODELS[name](**options).fit(*data)
+    assert [warning.category for warning in caught] == [ConvergenceWarning] * (not model.converged_), seed
+    with warnings.catch_warnings(action="ignore"):
+        tight = MODELS[name](**options, tol=1e-9, max_iter=200).fit(*data)
+    X, y, weights = data[0].astype(np.float64), *data[1:]
+    ceiling = objective(tight, X, y, weights)
+    if X.shape[0] * X.shape[1] < 1200:
+        ceiling = min(ceiling, best_known(model, X, y, weights))
+    if max(proved_bound(model), proved_bound(tight)) > ceiling * (1 + ROUNDING):
+        verdict = "false bound"
+    elif not np.isclose(model.objective_, objective(model, X, y, weights), rtol=1e-7, atol=0):
+        verdict = "false objective"
+    elif model.converged_:
+        return "converged"
+    else:
+        verdict = "warned"
+    print(f"{verdict}: seed {seed}, {name}, {X.shape}, {options}, gap {model.gap_:.1e}", flush=True)
+    return verdict
+
+
+def main(count, first=0):
+    tally = Counter()
+    for seed in range(first, first + count):
+        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        tally[outcome(seed)] += 1
+    print(dict(tally))
+    return bool(tally.keys() - {"converged", "warned"})
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
