@@ -10,6 +10,8 @@ namespace fc {
 // Returns the loss and writes its derivative. A user's loss is compiled to the same signature.
 using LossFunction = double (*)(double margin, double* slope);
 
+FC_KERNELS_BEGIN
+
 template <class MarginLoss>
 inline double value_and_slope(MarginLoss loss, double margin, double* slope) {
     const Terms terms = loss.at(margin);
@@ -17,8 +19,9 @@ inline double value_and_slope(MarginLoss loss, double margin, double* slope) {
     return 0 + terms.value;
 }
 
+// Its polynomials take half as long with fused multiply-adds, which the baseline lacks.
 inline double logistic_function(double margin, double* slope) {
-    return value_and_slope(Logistic{}, margin, slope);
+    return vectorised([=](auto) { return value_and_slope(Logistic{}, margin, slope); });
 }
 
 inline double hinge_function(double margin, double* slope) {
@@ -38,4 +41,5 @@ inline double zero_one_function(double margin, double* slope) {
     return margin <= 0;
 }
 
+FC_KERNELS_END
 }  // namespace fc

@@ -1,7 +1,9 @@
-// Importance sampling of rows, with no state but a seed.
+// Samples and shuffles of rows, with no state but a seed.
 #pragma once
 
 #include <algorithm>
+#include <numeric>
+#include <vector>
 
 #include "elementary.hpp"
 
@@ -31,6 +33,34 @@ inline Index sample_rows(const double* importance, Index count, double rate, int
         }
         return found;
     });
+}
+
+inline void fisher_yates(Index* items, Index count, std::uint64_t& key) {
+    for (Index last = count - 1; last > 0; --last)
+        std::swap(items[last], items[static_cast<Index>(uniform_from(++key) * (last + 1))]);
+}
+
+// A random order that memory can keep up with. In a uniform one, looking up each row's page can take
+// longer than reading the row. So each window of this order is a uniform shuffle of a few neighbours
+// from every stripe of the rows, which also gives each window its share of any sorted class.
+inline void shuffle(const Index* rows, Index count, std::uint64_t key, Index* order) {
+    constexpr Index stripes = 256, run = 8;
+    const Index runs = (count + run - 1) / run, windows = (runs + stripes - 1) / stripes;
+    std::vector<Index> picks(stripes * windows, runs);  // the last run of a short stripe is empty
+    for (Index stripe = 0; stripe < stripes; ++stripe) {
+        const Index first = stripe * runs / stripes, size = (stripe + 1) * runs / stripes - first;
+        Index* own = picks.data() + stripe * windows;
+        std::iota(own, own + size, first);
+        fisher_yates(own, windows, key);
+    }
+    for (Index window = 0; window < windows; ++window) {
+        Index* const begin = order;
+        for (Index stripe = 0; stripe < stripes; ++stripe) {
+            const Index first = std::min(picks[stripe * windows + window] * run, count);
+            order = std::copy(rows + first, rows + std::min(first + run, count), order);
+        }
+        fisher_yates(begin, order - begin, key);
+    }
 }
 
 FC_KERNELS_END

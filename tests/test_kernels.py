@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from reference import MARGIN_LOSSES
 from samples import LAYOUTS
 from scipy.special import expit, log_softmax, softmax
@@ -14,6 +14,7 @@ from fastconvex.problem.design import Design
 from fastconvex.problem.losses import SoftmaxLoss, margin_loss
 from fastconvex.problem.objective import Problem
 from fastconvex.problem.penalty import Penalty
+from fastconvex.solvers.sampling import shuffled
 
 pytestmark = pytest.mark.usefixtures("simd_level")
 CLOSE = {"rtol": 1e-11, "atol": 1e-11}
@@ -145,3 +146,17 @@ def test_a_loss_meets_its_dual_at_its_own_slope(name):
     value = kernel.evaluate(scores, duals, None, 0, 300)
     assert kernel.dual_value(duals, 0, 300) - np.vdot(duals, scores) == pytest.approx(value, rel=1e-13)
     assert kernel.dual_value(-duals, 0, 300) == -np.inf
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 2048, 2049, 50_001])
+def test_a_shuffle_holds_every_row_once(count):
+    rows = 3 * np.arange(count)
+    assert_array_equal(np.sort(shuffled(rows, np.random.default_rng(0))), rows)
+
+
+def test_a_shuffle_mixes_sorted_rows_and_differs_each_time():
+    random, rows = np.random.default_rng(0), np.arange(100_000)
+    first, second = shuffled(rows, random), shuffled(rows, random)
+    assert np.abs((first < 30_000).reshape(-1, 500).mean(axis=1) - 0.3).max() < 0.08
+    assert np.mean(np.abs(np.diff(first)) < 8) < 0.01
+    assert np.abs(np.corrcoef([rows, np.argsort(first), np.argsort(second)]) - np.eye(3)).max() < 0.05

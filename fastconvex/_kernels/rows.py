@@ -143,15 +143,3 @@ def _copy(source: Any, first: Any, count: Any, target: Any, filled: Any) -> None
     if source is not None:
         for place in range(count):
             target[filled + place] = source[first + place]
-
-
-@kernel
-def shuffle(order: Indices, seed: int) -> None:
-    """Fisher and Yates's shuffle on a SplitMix64 stream, for under 2^32 rows."""
-    state = np.uint64(seed)
-    for last in range(len(order) - 1, 0, -1):
-        state += np.uint64(0x9E3779B97F4A7C15)
-        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        other = ((bits >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
-        order[last], order[other] = order[other], order[last]

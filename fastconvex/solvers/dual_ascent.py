@@ -22,6 +22,7 @@ from ..problem.duality import lower_bound
 from ..problem.losses import MarginLoss
 from ..problem.objective import Problem
 from .driver import Iterate, Proof
+from .sampling import shuffled
 from .separation import best_scaling
 
 HEAVIEST_SHARE = 0.005  # of the rows' squared length, for any one column
@@ -85,11 +86,11 @@ class _Ascent:
         if self.duals.any():
             awake = _unsettled(self.problem, awake, self.duals, self.scores)
         for _ in range(MOST_SWEEPS):
-            order = self.random.permutation(awake)
+            order = shuffled(awake, self.random)
             met = self._sweep(order)
             if (visits := visits + len(order)) >= 0.9 * design.n_rows:
                 break
-            awake = _unsettled(self.problem, order, self.duals, met)
+            awake = np.sort(_unsettled(self.problem, order, self.duals, met))
         self.scores = design.scores(self.theta)
 
     def _sweep(self, order: Indices) -> Floats:

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._kernels.arrays import Indices
-from .._kernels.rows import Rows, shuffle
+from .._kernels.rows import Rows
 from .._kernels.workers import Workers
 from .descent import Descent, summed_pulls
+from .sampling import shuffled
 
-CHUNK_ENTRIES = 1 << 20  # in one call, which takes a millisecond or two
+CHUNK_ENTRIES = 1 << 19  # in one call, which takes about a millisecond
 ROW_ENTRIES = 30  # what a row costs beside its entries
 
 
@@ -28,10 +29,9 @@ class Piece(NamedTuple):
     def n_rows(self) -> int:
         return self.rows.n_rows if self.order is None else len(self.order)
 
-    def shuffled(self, seed: int) -> "Piece":
-        order = np.arange(self.n_rows) if self.order is None else self.order.copy()
-        shuffle(order, seed)
-        return Piece(self.rows, order)
+    def shuffled(self, random: np.random.Generator) -> "Piece":
+        order = np.arange(self.n_rows) if self.order is None else self.order
+        return Piece(self.rows, shuffled(order, random))
 
     def fetch(self, start: int, count: int) -> tuple[Rows, int, int]:
         stop = min(start + count, self.n_rows)
@@ -48,7 +48,7 @@ def run_epoch(
     for given in pieces:
         piece = given
         if random is not None and rule.batch_size < piece.n_rows:
-            piece = piece.shuffled(int(random.integers(2**63)))
+            piece = piece.shuffled(random)
         step_entries = rule.batch_size * (piece.rows.entries_per_row + ROW_ENTRIES)
         if collected or rule.batch_size > (piece.n_rows if step_entries < CHUNK_ENTRIES else 1):
             collected = _large_batches(piece, descents, collected, workers)

@@ -32,6 +32,13 @@ def sample_rows(importance: Floats, wanted: float, seed: int, run_bits: int = 0)
     return rows, np.maximum(1 / (rate * importance[rows]), 1)
 
 
+def shuffled(rows: Indices, random: np.random.Generator) -> Indices:
+    """A random order. It is quickest to read if `rows` ascend."""
+    order = np.empty_like(rows)
+    native.shuffle(rows, int(random.integers(2**63)), order)
+    return order
+
+
 def run_bits_for(design: Design, wanted: float) -> int:
     """Columns are read quickly only in long stretches, so their rows are sampled in runs of 2^bits."""
     return (
