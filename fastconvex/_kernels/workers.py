@@ -7,7 +7,8 @@ and their results are used in order, so the number of threads never changes a bi
 import contextvars
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -22,6 +23,7 @@ Block = tuple[int, int]
 SMALLEST_BLOCK = 4e6
 SHARED_WORK = 2 * SMALLEST_BLOCK  # any less is done in one call
 MOST_BLOCKS = 512
+STOCK = 3  # results that `ahead` keeps ready
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -100,12 +102,26 @@ class Workers:
         first = self.map(partial(run, 1), range(count - left_over))
         return first + self.map(partial(run, self.threads // max(left_over, 1)), range(len(first), count))
 
+    def ahead(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Results in order. Other threads keep a few in stock, so that the caller need not wait for them."""
+        if min(self.threads, len(items)) == 1:
+            yield from map(task, items)
+            return
+        stock = deque(self._started().submit(task, item) for item in items[:STOCK])
+        for item in items[STOCK:]:
+            stock.append(self._started().submit(task, item))
+            yield stock.popleft().result()
+        yield from (future.result() for future in stock)
+
+    def _started(self) -> ThreadPoolExecutor:
+        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "fastconvex")
+        return self._pool
+
     def _cancellation(self) -> Event:
         self._cancelled = self._cancelled or Event()
         return self._cancelled
 
     def _share(self, work: Callable[[], None], helpers: int) -> None:
-        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "fastconvex")
         cancelled = self._cancellation()
         failures: list[BaseException] = []
 
@@ -119,7 +135,7 @@ class Workers:
         try:
             # The copied context carries NumPy's error state into the helpers.
             started = [
-                self._pool.submit(contextvars.copy_context().run, work_or_cancel) for _ in range(helpers)
+                self._started().submit(contextvars.copy_context().run, work_or_cancel) for _ in range(helpers)
             ]
             work_or_cancel()
             wait([helper for helper in started if not helper.cancel()])

@@ -1,13 +1,13 @@
 """Stochastic, mini-batch and full gradient descent: the passes over the rows.
 
 Steps follow one another, so they cannot share threads. But fetching shuffled rows from memory takes
-as long as stepping through them, so one thread gathers the next rows while others step, one to a class.
+as long as stepping through them, so other threads gather the next rows while some step, one to a class.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from operator import call
-from typing import Any, NamedTuple
+from operator import methodcaller
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .._kernels.workers import Workers
 from .descent import Descent, summed_pulls
 from .sampling import shuffled
 
-CHUNK_ENTRIES = 1 << 19  # in one call, which takes about a millisecond
+CHUNK_ENTRIES = 1 << 18  # in one call: a few of these fit in cache, and each outlasts a hand-over
 ROW_ENTRIES = 30  # what a row costs beside its entries
 
 
@@ -64,12 +64,9 @@ def _small_batches(piece: Piece, descents: Sequence[Descent], step_entries: floa
     chunk = descents[0].rule.batch_size * max(int(CHUNK_ENTRIES / step_entries), 1)
     if piece.n_rows * len(descents) < chunk / 4:  # too brief to wake a thread for
         workers = workers.alone()
-    ready = piece.fetch(0, chunk)
-    for start in range(chunk, piece.n_rows + chunk, chunk):
-        tasks: list[Callable[[], Any]] = [partial(descent.step_through, *ready) for descent in descents]
-        if start < piece.n_rows:
-            tasks.append(partial(piece.fetch, start, chunk))
-        ready = workers.map(call, tasks)[-1]
+    fetchers = workers.alone() if piece.order is None else workers
+    for part in fetchers.ahead(partial(piece.fetch, count=chunk), range(0, piece.n_rows, chunk)):
+        workers.map(methodcaller("step_through", *part), descents)
 
 
 def _large_batches(piece: Piece, descents: Sequence[Descent], collected: int, workers: Workers) -> int:
