@@ -16,12 +16,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 HANG_SECONDS = 300
 ROUNDING = 1e-9
-SHAPES = [(80, 14), (80, 14), (80, 14), (60, 400), (3000, 40), (600, 1500), (60_000, 30)]  # the largest
+SHARES = {(80, 14): 0.72, (60, 400): 0.1, (3000, 40): 0.14, (600, 1500): 0.02, (60_000, 30): 0.02}
 
 
 def random_problem(seed):
     random = np.random.default_rng(seed)
-    most_rows, most_columns = SHAPES[random.integers(len(SHAPES))]
+    most_rows, most_columns = random.choice(list(SHARES), p=list(SHARES.values()))
     rows, columns = random.integers(most_rows // 10, most_rows), random.integers(1, most_columns)
     X = random.normal(size=(rows, columns)) * (random.random((rows, columns)) < random.choice([1, 0.4, 0.05]))
     y = labels_for(X, random.choice([2, 2, 3, 5]), random.choice([0, 0.3, 2]), random)

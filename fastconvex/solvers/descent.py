@@ -46,8 +46,18 @@ class Descent:
         return float(self.rule.l2 / 2 * np.square(weights).sum() + self.rule.l1 * np.abs(weights).sum())
 
     def cool(self, factor: float) -> None:
-        """Lower the rate of all later steps."""
-        self.tally["cooling"] *= factor
+        """Lower the rate of all later steps.
+
+        The L1 threshold falls with it, though no coefficient moves. Smaller steps would otherwise never
+        free a coefficient that the early, large ones had left deep inside it.
+        """
+        tally, raw, lag = self.tally, self.state.raw[:-1], self.state.lag[:-1]
+        forgotten = (1 - factor) * np.clip(raw, -tally["threshold"], tally["threshold"])
+        raw -= forgotten
+        if len(lag):
+            lag -= tally["scale_sum"] * forgotten
+        tally["threshold"] *= factor
+        tally["cooling"] *= factor
 
     def memory(self) -> dict[str, Any]:
         """All that `resume` needs, as plain numbers and arrays."""

@@ -76,6 +76,13 @@ def test_every_method_reaches_the_certified_optimum(loss, l1_ratio, method):
     assert (found.history[-1].objective, len(found.history)) == (found.value, found.n_iter + 1)
 
 
+def test_sgd_frees_a_small_coefficient_that_its_first_steps_held_at_zero():
+    goal = fc.Objective(X, Y, "squared_hinge", 0.1, l1_ratio=0.5)
+    assert 0 < fc.minimize(goal, tol=1e-10).x[0] < 0.01
+    for seed in range(5):
+        assert fc.minimize(goal, method="sgd", tol=1e-5, random_state=seed).x[0] > 0
+
+
 @pytest.mark.parametrize("seed", [*range(12), 13, 43, 115])
 @pytest.mark.parametrize("loss", ["hinge", "modified_huber"])
 def test_l1_bounds_hold_on_random_problems(loss, seed):
