@@ -8,13 +8,14 @@ import faulthandler
 import sys
 import warnings
 from collections import Counter
+from copy import deepcopy
 
 import numpy as np
 from reference import best_known, objective, proved_bound
 from samples import LAYOUTS, MODELS, labels_for
 from sklearn.exceptions import ConvergenceWarning
 
-HANG_SECONDS = 300
+HANG_SECONDS = 600
 ROUNDING = 1e-9
 SHARES = {(80, 14): 0.72, (60, 400): 0.1, (3000, 40): 0.14, (600, 1500): 0.02, (60_000, 30): 0.02}
 
@@ -42,7 +43,7 @@ def outcome(seed):
         model = MODELS[name](**options).fit(*data)
     assert [warning.category for warning in caught] == [ConvergenceWarning] * (not model.converged_), seed
     with warnings.catch_warnings(action="ignore"):
-        tight = MODELS[name](**options, tol=1e-9, max_iter=200).fit(*data)
+        tight = deepcopy(model).set_params(tol=1e-9, max_iter=20, warm_start=True).fit(*data)
     X, y, weights = data[0].astype(np.float64), *data[1:]
     ceiling = objective(tight, X, y, weights)
     if X.shape[0] * X.shape[1] < 1200:

@@ -6,13 +6,13 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from reference import objective, proved_bound
+from reference import best_known, objective, proved_bound
 from samples import LAYOUTS, MODELS, table, text
 from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
 
 import fastconvex as fc
-from fastconvex.solvers import choice, multipliers, newton, preconditioner, proximal_newton
+from fastconvex.solvers import choice, continuation, multipliers, newton, preconditioner, proximal_newton
 
 
 @pytest.fixture
@@ -148,6 +148,15 @@ def test_descent_on_columns_agrees_with_the_gram_matrix(monkeypatch, watch, name
     assert proved_bound(by_columns) <= by_gram.objective_ * (1 + 1e-12) <= by_columns.objective_ * (1 + 1e-9)
     assert 5 < np.count_nonzero(by_columns.coef_) < 0.8 * by_columns.coef_.size
     assert copies
+
+
+@pytest.mark.parametrize("name", ["lasso", "elastic_net", "squared_hinge_l1"])
+def test_a_weak_l1_penalty_on_wide_data_is_reached_by_degrees(watch, name):
+    X, y = table(30, 150)
+    paths = watch(continuation, "_follow_path")
+    model = MODELS[name](C=300).fit(X, y)
+    assert proved_bound(model) <= best_known(model, X, y) <= model.objective_ * (1 + 1e-6)
+    assert paths
 
 
 @pytest.mark.parametrize("layout", ["C", "F"])

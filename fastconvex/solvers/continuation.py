@@ -25,6 +25,9 @@ STRIDE = 10  # from one C to the next
 
 def with_continuation(solver: Solver, problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
     """Runs the solver on a smooth loss, unchanged unless the problem proves too stiff."""
+    if start is None and _is_crowded(problem):
+        yield from _follow_path(solver, problem, tol)
+        return
     previous, blocked = None, 0
     for iterate in solver(problem, tol, start):
         yield iterate
@@ -42,6 +45,15 @@ def with_continuation(solver: Solver, problem: Problem, tol: float, start: Float
         if iterate.expected_gap <= FAR:
             return
     yield from _follow_path(solver, problem, tol)
+
+
+def _is_crowded(problem: Problem) -> bool:
+    """Whether so many columns would rush past an L1 threshold that the first steps would fit every row."""
+    room = problem.design.n_rows / 2
+    if not problem.penalty.l1 or problem.design.n_columns < room:
+        return False
+    urge = np.abs(problem.evaluate(problem.blank_model()).gradient[:-1]).max(axis=1)
+    return bool(np.count_nonzero(urge > STRIDE * problem.penalty.l1) > room)
 
 
 def is_stiff(problem: Problem, theta: Floats, objective: float) -> bool:
