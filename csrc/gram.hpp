@@ -31,7 +31,8 @@ inline void sparse_gram(const Matrix& matrix, Index first, Index count, const In
 template <int Lanes>
 class Panels {
 public:
-    Panels(Index side, Index depth) : side(side), depth(depth), count((side + Lanes - 1) / Lanes), data(count * depth * Lanes) {}
+    Panels(Index side, Index depth)
+        : side(side), depth(depth), count((side + Lanes - 1) / Lanes), data(count * depth * Lanes) {}
 
     // Numbers past `side` are read, and have no effect.
     void set_row(Index i, const double* row, double factor) {
@@ -64,7 +65,8 @@ private:
         double products[Lanes][Across * Lanes];
 #pragma GCC unroll 8
         for (int r = 0; r < Lanes; ++r)
-            for (int c = 0; c < Across; ++c) store(products[r] + c * Lanes, blocks[c][r] * (right + c == left ? 0.5 : 1));
+            for (int c = 0; c < Across; ++c)
+                store(products[r] + c * Lanes, blocks[c][r] * (right + c == left ? 0.5 : 1));
         const Index height = std::min<Index>(Lanes, side - left * Lanes);
         const Index length = std::min<Index>(Across * Lanes, side - right * Lanes);
         for (Index r = 0; r < height; ++r) {
@@ -85,7 +87,8 @@ inline void dense_gram(const Matrix& matrix, Index first, Index count, const Ind
             const Index height = std::min(depth, count - done);
             for (Index i = 0; i < height; ++i) {
                 if (i % batch == 0)
-                    gather(matrix, first + done + i, std::min(batch, height - i), slots, size, rows.data(), count - done - i);
+                    gather(matrix, first + done + i, std::min(batch, height - i), slots, size, rows.data(),
+                           count - done - i);
                 const double *x = &rows[i % batch * (size + 1)], *own = factors + (done + i) * width;
                 for (Index k = 0; width > 1 && k < width; ++k)
                     for (Index j = 0; j <= size; ++j) products[j * width + k] = x[j] * own[k];

@@ -37,7 +37,8 @@ public:
             }
             (rise < 0 ? low : high) = length;
             length -= rise / (line.curvature + bend);
-            if (!(low < length && length < smaller(high, 4 * larger(low, 1)))) length = (low + smaller(high, 4 * larger(low, 1))) / 2;
+            const double longest = smaller(high, 4 * larger(low, 1));
+            if (!(low < length && length < longest)) length = (low + longest) / 2;
         }
         return false;
     }

@@ -98,12 +98,12 @@ def test_a_short_stop_warns_with_the_gap_and_what_to_try():
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_an_unreachable_tolerance_ends_soon(name):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model = MODELS[name](tol=0).fit(*table())
-    assert model.gap_ < 1e-12
-    assert len(model.history_) < 200
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_unreachable_tolerance_ends_soon_with_the_best_proof(name, simd_level):
+    for rows, seed in (120, 0), *((9000, seed) for seed in range(3)):
+        model = MODELS[name](tol=0).fit(*table(rows, seed=seed))
+        assert model.gap_ < 1e-12
+        assert len(model.history_) < 200
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -67,6 +67,10 @@ def unsorted(X):
     return sp.csr_array((backwards.data, X.shape[1] - 1 - backwards.indices, backwards.indptr), shape=X.shape)
 
 
+def unaligned(array):
+    return np.frombuffer(b"." + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
 FORMATS = {
     **LAYOUTS,
     **{
@@ -80,7 +84,10 @@ FORMATS = {
     "sparse float32": lambda X: sp.csr_array(X.astype(np.float32)),
     "integers": lambda X: X.astype(np.int16),
     "big-endian": lambda X: X.astype(">f8"),
-    "unaligned": lambda X: np.frombuffer(b"." + X.tobytes(), offset=1).reshape(X.shape),
+    "unaligned": unaligned,
+    "sparse unaligned": lambda X: sp.csr_array(
+        tuple(map(unaligned, (sp.csr_array(X).data, *_structure(sp.csr_array(X))))), shape=X.shape
+    ),
     "lists": lambda X: X.tolist(),
     "pandas": pd.DataFrame,
     "polars": lambda X: pl.DataFrame(X, orient="row"),

@@ -131,7 +131,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
         raise ValueError(f"sample_weight contains {cause} at row {row}.")
     if not weights.any():
         raise ValueError("Every sample weight is zero. At least one weight must be non-zero.")
-    return weights
+    return np.require(weights, requirements="A")
 
 
 def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:

@@ -13,6 +13,7 @@ from ..problem.duality import Bound, relative_gap
 from ..problem.objective import Problem
 
 PATIENCE = 50  # iterations without any progress, after which rounding has won
+FINEST = 1e-14  # a gap worth proving whatever tol is, since rounding may spoil the iterates after it
 
 Reason: TypeAlias = Literal["proved", "flat", "separable", "stalled", "max_iter"]
 
@@ -81,7 +82,7 @@ def drive(
             reason = "stalled"
         known_gap = relative_gap(iterate.objective, best.bound.value) if best else math.inf
         objective, gap = iterate.objective, math.nan
-        if reason or min(iterate.expected_gap, known_gap) <= stopping.tol:
+        if reason or min(iterate.expected_gap, known_gap) <= max(stopping.tol, FINEST):
             best = _better(best, iterate.prove())
             objective, gap = best.objective, relative_gap(best.objective, best.bound.value)
             reason = best.verdict or ("proved" if gap <= stopping.tol else reason)
