@@ -235,3 +235,13 @@ def test_faults_are_named(kind):
     X[5, 1] = np.inf
     with pytest.raises(ValueError, match="infinity at row 5, column 1"):
         kind().fit(X, y)
+
+
+@pytest.mark.parametrize(("alphas", "Cs"), [([64, 1, 0.125], [1 / 64, 1, 8]), (5, 5)])
+def test_alphas_are_one_over_Cs(alphas, Cs):
+    X, y = table()
+    by_alpha, by_C = (fc.LogisticRegressionCV(**grid).fit(X, y) for grid in ({"alphas": alphas}, {"Cs": Cs}))
+    assert_array_equal(by_alpha.scores_, by_C.scores_)
+    assert_allclose([by_alpha.alpha_ * by_C.C_, *(by_alpha.alphas_ * by_C.Cs_)], 1)
+    with pytest.raises(ValueError, match="only one of them"):
+        fc.LogisticRegressionCV(alphas=alphas, Cs=Cs).fit(X, y)

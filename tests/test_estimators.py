@@ -244,3 +244,14 @@ def test_verbose_shows_the_gap(capsys):
     assert f"gap <= {model.gap_:.1e}" in capsys.readouterr().err.split("\r")[-1]
     fc.LogisticRegression().fit(*table())
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("alpha", "C"), [(4, 0.25), (0, np.inf), (1, 1)])
+def test_alpha_is_one_over_C(alpha, C):
+    X, y = table()
+    by_alpha = fc.LogisticRegression(alpha=alpha, solver="auto", dual="deprecated").fit(X, y)
+    by_C = fc.LogisticRegression(C=C).fit(X, y)
+    assert_array_equal(by_alpha.coef_, by_C.coef_)
+    assert_array_equal(by_alpha.summary(X, y).p_value, by_C.summary(X, y).p_value)
+    with pytest.raises(ValueError, match="only one of them"):
+        fc.LogisticRegression(C=2, alpha=3).fit(X, y)

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fastconvex as fc
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:.*edge of the grid")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning", "ignore:.*edge of the grid")
 
 
 @pytest.fixture

@@ -61,6 +61,9 @@ class CrossValidated(LinearClassifier):
     def _keep(self, search: Search, ratio: int, place: int) -> None:
         """Set the attributes that describe the search and its choice."""
 
+    def _grid(self) -> Floats:
+        return grid_of_Cs(self.Cs)
+
     def fit(
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
@@ -82,7 +85,7 @@ class CrossValidated(LinearClassifier):
 
     def _choose_and_fit(self, given: Any, y: ArrayLike, sample_weight: Any, groups: Any) -> None:
         name, goals, stopping = type(self).__name__, self._goals(), self._stopping()
-        self.Cs_, rule = grid_of_Cs(self.Cs), arguments.option("rule", self.rule, "best", "1se")
+        self.Cs_, rule = self._grid(), arguments.option("rule", self.rule, "best", "1se")
         self._scorer()  # a misspelt name should not wait for the fits
         with self._workers() as workers:
             X = checked_matrix(self, given, workers, reset=True)

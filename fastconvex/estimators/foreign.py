@@ -37,6 +37,10 @@ def foreign_goal(model: Any, n_rows: int) -> Goal:
 
 
 def _cross_validated_goal(model: Any) -> Goal:
-    if len(Cs := np.unique(model.C_)) > 1 or not model.refit:
+    if hasattr(model, "alpha_"):  # from scikit-learn 1.10 on, where C_ is deprecated
+        Cs = np.array([1 / model.alpha_ if model.alpha_ else np.inf])
+    else:
+        Cs = np.unique(model.C_)
+    if len(Cs) > 1 or not model.refit:
         raise ValueError("Cannot certify a LogisticRegressionCV unless it was refitted with a single C.")
     return logistic_goal(model, float(Cs[0]), np.ravel(model.l1_ratio_)[0])

@@ -42,6 +42,8 @@ class LogisticRegression(LinearClassifier):
         Threads; by default every core that the process may use. It never changes the result.
     penalty : {"l2", "l1", "elasticnet", None}, optional
         The older spelling of `l1_ratio` and `C=inf`.
+    alpha : float, optional
+        `1 / C`, as scikit-learn spells it from 1.10 on.
     multi_class : {"auto", "multinomial", "ovr"}, default="auto"
         "ovr" fits one two-class model to each class instead of softmax.
     solver, dual, intercept_scaling, random_state
@@ -80,6 +82,7 @@ class LogisticRegression(LinearClassifier):
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
+        alpha: float | None = None,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -96,6 +99,7 @@ class LogisticRegression(LinearClassifier):
         self.verbose = verbose
         self.warm_start = warm_start
         self.n_jobs = n_jobs
+        self.alpha = alpha
 
     def _goal(self) -> Goal:
         return logistic_goal(self, self.C, self.l1_ratio)

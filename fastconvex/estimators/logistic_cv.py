@@ -3,12 +3,13 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.arrays import Floats
 from ..solvers.driver import Solution
 from . import arguments
 from .cross_validation import CrossValidated, Search
 from .grid import best_point
 from .logistic import LogisticRegression
-from .spellings import logistic_goal, logistic_path_goals, use_legacy_attributes
+from .spellings import logistic_goal, logistic_path_Cs, logistic_path_goals, use_legacy_attributes
 from .task import Goal, Task
 
 
@@ -31,6 +32,8 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         If False, the model is the mean of each fold's best one. It is no optimum, so `gap_` is `inf`.
     use_legacy_attributes : bool, default=False
         Give the attributes the shapes, and the dicts by class, of older scikit-learn releases.
+    alphas : int or list of floats, optional
+        `1 / Cs`, as scikit-learn spells them from 1.10 on. `alphas_` and `alpha_` match.
     tol, fit_intercept, class_weight, max_iter, verbose, n_jobs, penalty, multi_class
         As in `LogisticRegression`.
     solver, dual, intercept_scaling, random_state
@@ -73,6 +76,7 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         multi_class: str = "auto",
         random_state: Any = None,
         use_legacy_attributes: bool = False,
+        alphas: Any = None,
     ) -> None:
         self.Cs = Cs
         self.l1_ratios = l1_ratios
@@ -93,6 +97,18 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         self.multi_class = multi_class
         self.random_state = random_state
         self.use_legacy_attributes = use_legacy_attributes
+        self.alphas = alphas
+
+    @property
+    def alpha_(self) -> float:
+        return 1 / float(np.ravel(self.C_)[0])
+
+    @property
+    def alphas_(self) -> Floats:
+        return 1 / self.Cs_
+
+    def _grid(self) -> Floats:
+        return logistic_path_Cs(self)
 
     def _goal(self) -> Goal:
         return logistic_goal(self, float(np.ravel(self.C_)[0]), float(np.ravel(self.l1_ratio_)[0]))

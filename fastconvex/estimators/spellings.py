@@ -6,21 +6,25 @@ do not have is an error.
 """
 
 import math
+import sys
 import warnings
 from typing import Any
 
 import numpy as np
 
+from .._kernels.arrays import Floats
 from . import arguments
+from .grid import grid_of_Cs
 from .task import Goal
 
 PENALTIES = ("l2", "l1", "elasticnet", "none", None, "deprecated")
-SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+NEWTON_SOLVERS = ("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky")
+SOLVERS = ("auto", "lbfgs", "liblinear", *NEWTON_SOLVERS, "sag", "saga")
 
 
 def logistic_goal(model: Any, C: Any, given_ratio: Any) -> Goal:
     """For our LogisticRegression and for scikit-learn's, of any version."""
-    C = arguments.number("C", C, 0, open_below=True)
+    C = _with_alpha(arguments.number("C", _given(C, 1.0), 0, open_below=True), getattr(model, "alpha", None))
     penalty = arguments.option("penalty", getattr(model, "penalty", "deprecated"), *PENALTIES)
     l1_ratio = 0.0 if given_ratio is None else arguments.number("l1_ratio", given_ratio, 0, 1)
     if penalty == "elasticnet" and given_ratio is None:
@@ -37,7 +41,7 @@ def logistic_goal(model: Any, C: Any, given_ratio: Any) -> Goal:
             warnings.warn(f"penalty=None overrides C={C}. Leave penalty out.", stacklevel=4)
         C = math.inf
     arguments.option("solver", model.solver, *SOLVERS)
-    arguments.flag("dual", model.dual)
+    arguments.flag("dual", _given(getattr(model, "dual", False), False))
     return Goal("logistic", C, l1_ratio, *_shared(model), multi_class=_multi_class(model))
 
 
@@ -49,6 +53,17 @@ def logistic_path_goals(model: Any) -> list[Goal]:
     if np.ndim(ratios) != 1 or not len(ratios):
         raise ValueError(f"l1_ratios must be a list of numbers from 0 to 1, not {ratios!r}.")
     return [logistic_goal(model, 1.0, ratio) for ratio in ratios]
+
+
+def logistic_path_Cs(model: Any) -> Floats:
+    """For our LogisticRegressionCV. A count of alphas spreads them as a count of Cs does."""
+    if model.alphas is None:
+        return grid_of_Cs(model.Cs)
+    if not np.array_equal(model.Cs, 10):
+        raise ValueError("alphas are 1 / Cs, so give only one of them.")
+    if np.ndim(model.alphas) != 1:
+        return grid_of_Cs(model.alphas)
+    return grid_of_Cs([_with_alpha(1.0, alpha) for alpha in model.alphas])
 
 
 def use_legacy_attributes(model: Any) -> None:
@@ -81,6 +96,19 @@ def svc_goal(model: Any) -> Goal:
     return Goal(loss, C, float(penalty == "l1"), *_shared(model))
 
 
+def _given(value: Any, default: Any) -> Any:
+    """scikit-learn marks an argument that is on its way out, and was not given, with this word."""
+    return default if isinstance(value, str) and value == "deprecated" else value
+
+
+def _with_alpha(C: float, alpha: Any) -> float:
+    if alpha is None or (strength := arguments.number("alpha", alpha, 0, sys.float_info.max)) == 1:
+        return C
+    if C != 1:
+        raise ValueError(f"alpha is 1 / C, so give only one of them, not C={C} and alpha={alpha}.")
+    return 1 / strength if strength else math.inf
+
+
 def _multi_class(model: Any) -> str:
     given = getattr(model, "multi_class", "auto")
     return arguments.option("multi_class", given, "auto", "multinomial", "ovr", "deprecated")
@@ -88,5 +116,6 @@ def _multi_class(model: Any) -> str:
 
 def _shared(model: Any) -> tuple[bool, Any]:
     if fit_intercept := arguments.flag("fit_intercept", model.fit_intercept):
-        arguments.number("intercept_scaling", model.intercept_scaling, 0, open_below=True)
+        scaling = _given(getattr(model, "intercept_scaling", 1), 1)
+        arguments.number("intercept_scaling", scaling, 0, open_below=True)
     return fit_intercept, model.class_weight

@@ -59,7 +59,7 @@ def _inspect(X: Any, workers: Workers) -> bool:
             "to at most the number of stored entries."
         )
     common = np.int32 if starts.dtype == indices.dtype == np.int32 else np.int64
-    starts, indices = np.require(starts, common, "CA"), np.require(indices, common, "CA")
+    starts, indices = (np.require(array, common, ["C", "A"]) for array in (starts, indices))
     inspect = partial(native.inspect_csr, indices, starts, length)
     blocks = row_blocks(lines, 8.0 * starts[-1], most=starts[-1] / length + 1)
     findings = workers.map(lambda block: inspect(*block), blocks)

@@ -78,7 +78,7 @@ def test_a_trace_that_differs_from_the_function_is_not_believed():
 def test_a_function_that_fails():
     with pytest.raises(UndefinedError, match="Require x > 0"):
         check(lambda x: 1 + math.log(x))
-    with pytest.raises(UndefinedError, match=r"fails at x = .* domain"):
+    with pytest.raises(UndefinedError, match=r"fails at x = .*: (math domain|expected a)"):
         check(lambda x: math.acos(x) if x < 2 else math.gamma(-1))
     with pytest.raises(ValueError, match="one number"):
         check(lambda x: x, declare("x=2"))
