@@ -1,0 +1,101 @@
+"""How a fit's time answers to layout, threads, SIMD level and size: `python -m benchmarks.scaling`."""
+
+import time
+import timeit
+import tracemalloc
+from functools import partial
+
+import numpy as np
+from sklearn import linear_model, svm
+
+import fastconvex as fc
+from fastconvex._kernels import native
+from fastconvex._kernels.storage import storage_for
+from fastconvex._kernels.workers import Workers
+from fastconvex.problem.design import Design
+from fastconvex.problem.losses import margin_loss
+
+from .suite import synthetic
+
+MODELS = fc.LogisticRegression, fc.LinearSVM, fc.LinearSVC
+
+
+def fastest(*jobs, seconds=4):
+    """Each job's best time. They take turns, so that a busy spell on the machine hits them alike."""
+    rounds, end = [], time.perf_counter() + seconds
+    while len(rounds) < 3 or time.perf_counter() < end:
+        rounds.append([timeit.timeit(job, number=1) for job in jobs])
+    return np.min(rounds, axis=0)
+
+
+def peak_bytes(job):
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def one_pass(X, y):
+    design, theta = Design(storage_for(X, True), True, Workers()), np.full((X.shape[1] + 1, 1), 0.01)
+    return partial(design.loss_and_gradient, margin_loss("logistic", 2.0 * y - 1).kernel, theta)
+
+
+def layouts():
+    X, y = synthetic.raw_table()
+    forms = X, X.astype(np.float32), np.asfortranarray(X)
+    read = partial(np.bitwise_or.reduce, X.view(np.int64).ravel())
+    plain, *passes = fastest(read, *(one_pass(form, y) for form in forms))
+    print("Seconds for float64 rows, float32 rows and float64 columns; memory beside X")
+    print(f"one pass on one thread {np.round(passes, 3)}, where a plain read takes {plain:.3f}")
+    for model in MODELS:
+        fits = [partial(model().fit, form, y) for form in forms]
+        print(model.__name__, fastest(*fits).round(3), f"{peak_bytes(fits[0]) / X.nbytes:.0%}")
+
+
+def threads_and_simd():
+    def fit(model, data, threads, level):
+        native.force_simd_level(level)
+        model(n_jobs=threads).fit(*data)
+
+    print("Seconds on one thread, then on two at each SIMD level from the best down")
+    best, *others = reversed(native.simd_levels())
+    for name, model, data in (
+        ("logistic, table", fc.LogisticRegression, synthetic.raw_table()),
+        ("softmax, table", fc.LogisticRegression, synthetic.raw_table(100_000, classes=10)),
+        ("logistic, text", fc.LogisticRegression, synthetic.text(200_000)),
+    ):
+        settings = (1, best), *((2, level) for level in (best, *others))
+        print(name, fastest(*(partial(fit, model, data, *setting) for setting in settings)).round(3))
+    native.force_simd_level(best)
+
+
+def growth():
+    print("Factors on time and memory for ten times the data")
+    for name, make, size in (
+        ("dense rows", synthetic.raw_table, 200_000),
+        ("sparse rows", synthetic.text, 100_000),
+        ("sparse columns", partial(synthetic.text, 100_000), 100_000),
+    ):
+        sets = make(size), make(10 * size)
+        for model in MODELS:
+            fits = [partial(model().fit, *data) for data in sets]
+            seconds, peaks = fastest(*fits, seconds=1), [peak_bytes(fit) for fit in fits]
+            print(name, model.__name__, f"{seconds[1] / seconds[0]:.1f} {peaks[1] / peaks[0]:.1f}")
+
+
+def small_problems():
+    print("Milliseconds for 200 x 10, and for scikit-learn's fastest solver")
+    X, y = synthetic.scaled_table(200, 10)
+    solvers = "lbfgs", "liblinear", "newton-cg", "newton-cholesky"
+    for ours, *theirs in (
+        (fc.LogisticRegression(), *(linear_model.LogisticRegression(solver=name) for name in solvers)),
+        (fc.LinearSVC(), svm.LinearSVC()),
+    ):
+        own, *rivals = 1000 * fastest(*(partial(model.fit, X, y) for model in (ours, *theirs)), seconds=2)
+        print(type(ours).__name__, f"{own:.2f} {min(rivals):.2f}")
+
+
+if __name__ == "__main__":
+    for measure in layouts, threads_and_simd, growth, small_problems:
+        measure()
