@@ -8,7 +8,7 @@ demo: .venv/built
 	$(BIN)/python examples/demo.py
 
 test: .venv/built .venv/tools
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 lint: .venv/built .venv/tools
 	$(BIN)/ruff check .

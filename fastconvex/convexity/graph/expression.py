@@ -13,7 +13,6 @@ from flint import arb, fmpq
 from ..limits import MAX_BITS, MAX_DEPTH, Budget, FormulaError
 from .interval import HALF, ONE, ZERO, Interval, around, point
 
-SMOOTH = ("exp", "log", "sin", "cos", "sinh", "cosh", "tanh")
 KINKS = ("abs", "max", "min", "where", "spectral")
 
 
@@ -28,7 +27,7 @@ class Expr:
     product   product of `args[i] ** numbers[i]`
     where     `args[1]` if `args[0]` > 0, else `args[2]`
     spectral  the norm of `args`, as a matrix with `constant` rows
-    others    the function of that name in SMOOTH or KINKS
+    others    the function of that name: exp, log, sin, cos, sinh, cosh, tanh, or one of KINKS
     ========  ===========================================================
     """
 
