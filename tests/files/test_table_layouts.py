@@ -96,7 +96,7 @@ def test_a_file_without_a_header_loses_no_row(read, text):
         (CLEAN.replace(",", " "), "only one column.*commas, semicolons"),
         (CLEAN.replace("soil", "kind"), "more than one column 'kind'"),
         (CLEAN.replace("kind", "kinds"), "no column 'kind'. The nearest is 'kinds'"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or cut short"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
         (b"\xd0\xcf\x11\xe0" + bytes(500), "none of the formats"),
     ],
