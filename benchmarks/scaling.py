@@ -10,12 +10,9 @@ from sklearn import linear_model, svm
 
 import fastconvex as fc
 from fastconvex._kernels import native
-from fastconvex._kernels.storage import storage_for
-from fastconvex._kernels.workers import Workers
-from fastconvex.problem.design import Design
-from fastconvex.problem.losses import margin_loss
 
 from .suite import synthetic
+from .suite.kernels import one_pass, plain_read
 
 MODELS = fc.LogisticRegression, fc.LinearSVM, fc.LinearSVC
 
@@ -36,16 +33,10 @@ def peak_bytes(job):
     return peak
 
 
-def one_pass(X, y):
-    design, theta = Design(storage_for(X, True), True, Workers()), np.full((X.shape[1] + 1, 1), 0.01)
-    return partial(design.loss_and_gradient, margin_loss("logistic", 2.0 * y - 1).kernel, theta)
-
-
 def layouts():
     X, y = synthetic.raw_table()
     forms = X, X.astype(np.float32), np.asfortranarray(X)
-    read = partial(np.bitwise_or.reduce, X.view(np.int64).ravel())
-    plain, *passes = fastest(read, *(one_pass(form, y) for form in forms))
+    plain, *passes = fastest(plain_read(X), *(one_pass(form, y) for form in forms))
     print("Seconds for float64 rows, float32 rows and float64 columns; memory beside X")
     print(f"one pass on one thread {np.round(passes, 3)}, where a plain read takes {plain:.3f}")
     for model in MODELS:

@@ -19,7 +19,7 @@ inline double value_and_slope(MarginLoss loss, double margin, double* slope) {
     return 0 + terms.value;
 }
 
-// Its polynomials take half as long with fused multiply-adds, which the baseline lacks.
+// Its polynomials are quicker with fused multiply-adds, which the baseline lacks.
 inline double logistic_function(double margin, double* slope) {
     return vectorised([=](auto) { return value_and_slope(Logistic{}, margin, slope); });
 }

@@ -1,5 +1,7 @@
 """One pass over X, beside a plain read of the same memory."""
 
+from functools import partial
+
 import numpy as np
 
 from fastconvex._kernels import native
@@ -9,6 +11,15 @@ from fastconvex.problem.design import Design
 from fastconvex.problem.losses import margin_loss
 
 from . import synthetic
+
+
+def one_pass(X, y):
+    design, theta = Design(storage_for(X, True), True, Workers()), np.full((X.shape[1] + 1, 1), 0.01)
+    return partial(design.loss_and_gradient, margin_loss("logistic", 2.0 * y - 1).kernel, theta)
+
+
+def plain_read(X):
+    return partial(np.bitwise_or.reduce, X.view(np.int64).ravel())
 
 
 class Pass:
@@ -22,17 +33,15 @@ class Pass:
         X, y = synthetic.text(50_000) if storage == "sparse" else synthetic.scaled_table(200_000)
         X = np.asfortranarray(X) if storage == "columns" else X
         X = X.astype(np.float32) if storage == "float32" else X
-        self.design = Design(storage_for(X, True), True, Workers())
-        self.loss = margin_loss("logistic", 2.0 * y - 1)
-        self.theta = np.full((X.shape[1] + 1, 1), 0.01)
+        self.run = one_pass(X, y)
 
     def time_loss_and_gradient(self, *_):
-        self.design.loss_and_gradient(self.loss.kernel, self.theta)
+        self.run()
 
 
 class PlainRead:
     def setup(self):
-        self.words = synthetic.scaled_table(200_000)[0].view(np.int64).ravel()
+        self.run = plain_read(synthetic.scaled_table(200_000)[0])
 
     def time_plain_read(self):
-        np.bitwise_or.reduce(self.words)
+        self.run()

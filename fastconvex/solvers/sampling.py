@@ -41,11 +41,9 @@ def shuffled(rows: Indices, random: np.random.Generator) -> Indices:
 
 def run_bits_for(design: Design, wanted: float) -> int:
     """Columns are read quickly only in long stretches, so their rows are sampled in runs of 2^bits."""
-    return (
-        0
-        if design.storage.rows_are_contiguous
-        else min(max(int(wanted / FEWEST_RUNS).bit_length() - 1, 3), 9)
-    )
+    if design.storage.rows_are_contiguous:
+        return 0
+    return min(max(int(wanted / FEWEST_RUNS).bit_length() - 1, 3), 9)
 
 
 def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterates]) -> Iterate | None:
