@@ -41,7 +41,8 @@ struct Dense {
     }
 
     template <int Lanes>
-    double dot(Index row, const double* weights) const {
+    double dot(Index row, const double* weights, Index later) const {
+        prefetch_row(later);
         const Real* x = data + row * row_stride;
         Vector<Lanes> sums{};
         Index j = 0;

@@ -16,10 +16,13 @@ struct Ascent {
     bool has_slow_columns;      // if not, all the other rates are 1
     const double* row_squares;  // weighted by the rates
     double *theta, *duals;
-    double* scores;  // as the visited rows were met, by their place in `order`; margin losses only
+    double* scores;  // as each row was last met; hinges only
+    double* gains;   // the squared length of each step, by its place in `order`
 };
 
 FC_KERNELS_BEGIN
+
+inline bool is_hinge(const Loss& loss) { return loss.kind == hinge_loss || loss.kind == rounded_hinge_loss; }
 
 template <class Storage>
 struct AtRates {
@@ -33,32 +36,34 @@ struct AtRates {
     }
 };
 
-// The order is random, so the hardware cannot guess what comes next.
+// The order is random, so the hardware cannot guess what comes next. Returns the stored row to fetch now.
 template <class Storage>
-inline void look_ahead(const Storage& storage, const Matrix& matrix, const Loss& loss, const Ascent& ascent,
-                       Index place) {
-    if (place + 8 >= ascent.count) return;
-    const Index later = ascent.order[place + 8];
-    prefetch(loss.costs + later);
-    prefetch(ascent.row_squares + later);
+inline Index look_ahead(const Storage& storage, const Matrix& matrix, const Loss& loss, const Ascent& ascent,
+                        Index place) {
+    const auto row_after = [&](Index visits) { return ascent.order[std::min(place + visits, ascent.count - 1)]; };
+    const Index later = row_after(8);
+    prefetch(loss.costs + later), prefetch(ascent.row_squares + later);
+    if (is_hinge(loss)) prefetch(ascent.scores + later);
     prefetch(ascent.duals + later * loss.width, loss.width);
     storage.prefetch_row_start(matrix.stored_row(later));
-    storage.prefetch_row(matrix.stored_row(ascent.order[place + 2]));
+    return matrix.stored_row(row_after(2));
 }
 
 template <int Lanes, class Storage, class Function>
 inline void ascend_margins(const Storage& storage, const Matrix& matrix, const Loss& loss,
-                             const Function& function, const Ascent& ascent) {
+                           const Function& function, const Ascent& ascent) {
     double* weights = ascent.theta;
     double intercept = weights[matrix.n_columns];
     for (Index place = 0; place < ascent.count; ++place) {
-        look_ahead(storage, matrix, loss, ascent, place);
+        const Index later = look_ahead(storage, matrix, loss, ascent, place);
         const Index i = ascent.order[place], row = matrix.stored_row(i);
         const double cost = loss.costs[i], old = ascent.duals[i] / cost;
-        const double score = ascent.scores[place] = storage.template dot<Lanes>(row, weights) + intercept;
+        const double score = storage.template dot<Lanes>(row, weights, later) + intercept;
+        if (is_hinge(loss)) ascent.scores[i] = score;
         const double margin = cost > 0 ? score : -score;
         const double reach = larger(std::fabs(cost) * ascent.row_squares[i], 1e-300);
         const double dual = cost * function.best_pull(margin, old, reach), change = dual - ascent.duals[i];
+        ascent.gains[place] = change * change * ascent.row_squares[i];
         if (change == 0) continue;
         ascent.duals[i] = dual;
         intercept += ascent.rates[matrix.n_columns] * change;
@@ -69,11 +74,11 @@ inline void ascend_margins(const Storage& storage, const Matrix& matrix, const L
 
 template <int Lanes, class Storage>
 inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss,
-                             const Ascent& ascent, double* work) {
+                           const Ascent& ascent, double* work) {
     const Index width = loss.width;
     double *intercepts = ascent.theta + matrix.n_columns * width, *scores = work, *p = work + width;
     for (Index place = 0; place < ascent.count; ++place) {
-        look_ahead(storage, matrix, loss, ascent, place);
+        storage.prefetch_row(look_ahead(storage, matrix, loss, ascent, place));
         const Index i = ascent.order[place], row = matrix.stored_row(i), label = loss.labels[i];
         const double cost = loss.costs[i], reach = cost * ascent.row_squares[i];
         double* duals = ascent.duals + i * width;
@@ -90,6 +95,7 @@ inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const L
             duals[k] = -cost * p[k];
             intercepts[k] += ascent.rates[matrix.n_columns] * change[k];
         }
+        ascent.gains[place] = dot<Lanes>(change, change, width) * ascent.row_squares[i];
         add_row_combination<Lanes>(AtRates<Storage>{storage, ascent}, row, change, width, ascent.theta);
     }
 }
@@ -102,6 +108,31 @@ inline void ascend(const Matrix& matrix, const Loss& loss, const Ascent& ascent)
             ascend_margins<decltype(lanes)::value>(storage, matrix, loss, function, ascent);
         });
     });
+}
+
+// Of a hinge's rows, keeps all but those whose dual rests at an end, with a margin on that end's side by
+// more than `bands` times the typical error of the other rows' margins. Returns how many were kept.
+inline Index keep_unsettled(const Loss& loss, const double* duals, const double* scores, double bands,
+                            const Index* rows, Index count, Index* kept) {
+    const double softness = loss.stiffness ? 1 / loss.stiffness : 0;
+    const auto each_row = [&](auto visit) {
+        for (const Index* row = rows; row < rows + count; ++row) {
+            const double cost = loss.costs[*row], pull = duals[*row] / cost;
+            const double error = std::copysign(1., cost) * scores[*row] - 1 + pull * softness;
+            visit(*row, pull == 0, pull == loss.cap, error);
+        }
+    };
+    double squares = 0;
+    Index n_free = 0, found = 0;
+    each_row([&](Index, bool at_zero, bool at_cap, double error) {
+        const bool is_free = !(at_zero | at_cap);
+        squares += is_free * error * error, n_free += is_free;
+    });
+    const double band = n_free ? bands * std::sqrt(squares / n_free) : 1;
+    each_row([&](Index row, bool at_zero, bool at_cap, double error) {
+        kept[found] = row, found += !((at_zero & (error > band)) | (at_cap & (error < -band)));
+    });
+    return found;
 }
 
 FC_KERNELS_END

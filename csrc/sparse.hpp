@@ -1,6 +1,7 @@
 // A CSR matrix in the user's own memory. Indices are in range and unique within a row, in any order.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "several_outputs.hpp"
@@ -34,48 +35,72 @@ struct Sparse {
         }
     }
 
-    // Four running sums hide the latency of the additions. Vector gathers are no faster.
-    template <int Lanes>
-    double dot(Index row, const double* weights) const {
-        double sums[4] = {};
-        if (centre) {
-            for_each(row, [&](Index j, double value) { sums[0] += value * weights[j]; });
-            return sums[0];
+    // Asks for a later row, eight entries at a time, in step with the work on the present one.
+    // Asked for all at once, it would fill the queue to memory and stall that work.
+    struct Upcoming {
+        const Real* data;
+        const Integer* columns;
+        Index at, end;
+
+        void ask_for_eight() {
+            if (at < end + 7) prefetch(data + at), prefetch(columns + at), at += 8;
         }
+
+        void ask_for_rest() {
+            for (end = std::min(end, at + 256); at < end + 7;) ask_for_eight();
+        }
+    };
+
+    Upcoming upcoming(Index row) const { return {data, columns, starts[row], starts[row + 1]}; }
+
+    // Calls visit(place among eight, j, value), and meanwhile fetches the row `later`.
+    template <class Visitor>
+    void for_each_fetching(Index row, Index later, Visitor visit) const {
+        if (centre) return prefetch_row(later), for_each(row, [&](Index j, double value) { visit(0, j, value); });
+        Upcoming next = upcoming(later);
         Index at = starts[row];
         const Index end = starts[row + 1];
-        for (; at + 4 <= end; at += 4)
-            for (int k = 0; k < 4; ++k) sums[k] += data[at + k] * weights[columns[at + k]];
-        for (; at < end; ++at) sums[0] += data[at] * weights[columns[at]];
+        for (; at + 8 <= end; at += 8) {
+            next.ask_for_eight();
+#pragma GCC unroll 8
+            for (int k = 0; k < 8; ++k) visit(k, Index{columns[at + k]}, double{data[at + k]});
+        }
+        for (; at < end; ++at) visit(0, Index{columns[at]}, double{data[at]});
+        next.ask_for_rest();
+    }
+
+    // Four running sums hide the latency of the additions. Vector gathers are no faster.
+    template <int Lanes>
+    double dot(Index row, const double* weights, Index later) const {
+        double sums[4] = {};
+        for_each_fetching(row, later, [&](int k, Index j, double value) { sums[k % 4] += value * weights[j]; });
         return (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
 
     void open(const Tile&, Index, std::vector<double>&) const {}
 
-    void look_ahead(const Tile& tile, Index i) const {
-        if (i + 3 < tile.available) prefetch_row(tile[i + 3]);
-    }
-
     void add_scores(const Tile& tile, const double* weights, Index width, double* scores, const double*) const {
         vectorised([&](auto lanes) {
             for (Index i = 0; i < tile.count; ++i) {
-                look_ahead(tile, i);
                 if (width > 1) {
+                    prefetch_row(tile.or_last(i + 3));
                     add_row_scores<lanes>(*this, tile[i], weights, width, scores + i * width);
                 } else {
-                    scores[i] += dot<lanes>(tile[i], weights);
+                    scores[i] += dot<lanes>(tile[i], weights, tile.or_last(i + 4));
                 }
             }
         });
     }
 
+    // It fetches the next tile, or else memory would stand idle for this half of a fused pass.
     void add_combination(const Tile& tile, const double* duals, Index width, double* out, const double*) const {
         vectorised([&](auto lanes) {
             for (Index i = 0; i < tile.count; ++i) {
                 if (width > 1) {
                     add_row_combination<lanes>(*this, tile[i], duals + i * width, width, out);
                 } else if (const double dual = duals[i]; dual != 0) {
-                    for_each(tile[i], [=](Index j, double value) { out[j] += dual * value; });
+                    for_each_fetching(tile[i], tile.or_last(i + tile.count),
+                                      [=](int, Index j, double value) { out[j] += dual * value; });
                 }
             }
         });

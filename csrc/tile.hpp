@@ -16,6 +16,7 @@ struct Tile {
     Index available;  // rows from `first` to the end of the block, for looking ahead
 
     Index operator[](Index i) const { return selection ? selection[first + i] : first + i; }
+    Index or_last(Index i) const { return (*this)[i < available ? i : available - 1]; }
 };
 
 // Where a tile's rows lie in their block: as listed, or else in order from `start`.

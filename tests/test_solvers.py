@@ -91,6 +91,19 @@ def test_dual_ascent_alone_solves_text(watch, name, classes, rival, normalised):
     assert not handovers
 
 
+@pytest.mark.parametrize("name", ["logistic", "hinge", "squared_hinge"])
+def test_dual_ascent_solves_repeated_rows_with_clashing_labels(watch, name):
+    X, y = text()
+    repeated, labels = sp.vstack([X, X[:200], X[:100]], format="csr"), np.r_[y, 1 - y[:200], y[:100]]
+    handovers = watch(choice, "has_few_rows")
+    model = MODELS[name](C=3).fit(repeated, labels)
+    assert not handovers
+    weights = np.r_[np.full(100, 2), np.ones(len(y) + 100)]
+    merged = MODELS[name](C=3, tol=1e-9).fit(repeated[:-100], labels[:-100], sample_weight=weights)
+    assert proved_bound(model) <= merged.objective_ <= model.objective_ * (1 + 1e-9)
+    assert model.converged_
+
+
 @pytest.mark.parametrize("layout", ["C", "csr64"])
 @pytest.mark.parametrize("name", ["logistic", "hinge", "squared_hinge"])
 def test_dual_ascent_at_each_simd_level_and_when_stopped_early(name, layout, simd_level):

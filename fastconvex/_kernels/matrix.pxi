@@ -39,8 +39,11 @@ cdef extern from "dual_ascent.hpp" namespace "fc" nogil:
         double* theta
         double* duals
         double* scores
+        double* gains
 
     void ascend(const CMatrix&, const CLoss&, const Ascent&) except +
+    Index c_keep_unsettled "fc::keep_unsettled"(
+        const CLoss&, const double*, const double*, double, const Index*, Index, Index*)
 
 cdef extern from "csr_check.hpp" namespace "fc" nogil:
     int check_csr[T](const T*, const T*, Index, Index, Index) except +
@@ -128,14 +131,22 @@ cdef class Matrix:
                       &rows[0], &values[0])
 
     def ascend(self, Loss loss, Indices order, Vector squares, Vector rates, bint has_slow_columns,
-               double[:, ::1] theta, double[:, ::1] duals, double[::1] scores):
+               double[:, ::1] theta, double[:, ::1] duals, double[:, ::1] scores, double[::1] gains):
         cdef Ascent ascent
         ascent.order, ascent.count = &order[0], order.shape[0]
         ascent.row_squares, ascent.rates = &squares[0], &rates[0]
         ascent.has_slow_columns = has_slow_columns
-        ascent.theta, ascent.duals, ascent.scores = &theta[0, 0], &duals[0, 0], &scores[0]
+        ascent.theta, ascent.duals = &theta[0, 0], &duals[0, 0]
+        ascent.scores, ascent.gains = &scores[0, 0], &gains[0]
         with nogil:
             ascend(self.matrix, loss.loss, ascent)
+
+
+def keep_unsettled(Loss loss, Table duals, Table scores, double bands, Indices rows, Index[::1] kept):
+    cdef Index found
+    with nogil:
+        found = c_keep_unsettled(loss.loss, &duals[0, 0], &scores[0, 0], bands, &rows[0], rows.shape[0], &kept[0])
+    return found
 
 
 def dense_matrix(const Real[:, :] X, Vector centre, bint intercept):

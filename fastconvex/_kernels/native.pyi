@@ -70,8 +70,12 @@ class Matrix:
         theta: Floats,
         duals: Floats,
         scores: Floats,
+        gains: Floats,
     ) -> None: ...
 
+def keep_unsettled(
+    loss: Loss, duals: Floats, scores: Floats, bands: float, rows: Indices, kept: Indices
+) -> int: ...
 def dense_matrix(X: NDArray[Any], centre: Floats, intercept: bool) -> Matrix: ...
 def sparse_matrix(
     data: NDArray[Any],

@@ -5,8 +5,9 @@ are nearly orthogonal, which a few heavy columns spoil, and the intercept most o
 coefficients follow X' duals at a reduced rate, and close the distance between sweeps: the proximal
 method of multipliers, which has the same optimum.
 
-An iteration makes as many visits as there are rows, skipping those whose duals rest firmly at an
-end of their range. Where the method crawls, it ends as soon as its own progress says so.
+An iteration makes about as many visits as there are rows. It skips those whose duals rest firmly at
+an end of their range, and returns to those that moved most, as near duplicates do. Where the method
+crawls, it ends as soon as its own progress says so.
 """
 
 import math
@@ -15,11 +16,11 @@ from functools import partial
 
 import numpy as np
 
+from .._kernels import native
 from .._kernels.arrays import Floats, Indices
 from .._kernels.workers import row_blocks
 from ..problem.design import ROW_WORK, Design
 from ..problem.duality import lower_bound
-from ..problem.losses import MarginLoss
 from ..problem.objective import Problem
 from .driver import Iterate, Proof
 from .sampling import shuffled
@@ -31,6 +32,10 @@ HARMLESS_REACH = {"logistic": 0.2, "softmax": 0.2, "rounded_hinge": 0.025, "hing
 SAMPLED_ROWS = 20_000  # from which the columns' weights are judged
 LONGEST_SLICE = 2e9  # of work, between chances for Ctrl-C
 MOST_SWEEPS = 50  # in one iteration
+MOST_RETURNS = 7  # after one sweep
+RESTLESS = 0.5  # a row's gain, over the sweep's mean, that earns it another visit
+SETTLED = 0.8  # a margin's distance from the hinge, over the typical error, that lets its row rest
+OVERSHOOT = 1.15  # of each step, since later rows undo some of it
 WINDOW = 8  # the fewest iterations from which progress is judged
 
 
@@ -76,48 +81,64 @@ class _Ascent:
         """The dual objective, with the intercept standing in for its constraint. It is no bound."""
         design, kernel = self.problem.design, self.problem.loss.kernel
         rows_part = sum(design.over_rows(partial(kernel.dual_value, self.duals), self.duals.size * ROW_WORK))
-        combined = self.theta.copy()
-        combined[self.slow] = self.combined
-        return rows_part - self.problem.penalty.value(combined) - float(self.theta[-1] @ combined[-1])
+        held, is_weight = self.theta[self.slow], (self.slow < design.n_columns)[:, None]
+        slow_part = np.where(is_weight, (self.combined**2 - held**2) / 2, held * self.combined).sum()
+        return rows_part - self.problem.penalty.value(self.theta) - float(slow_part)
 
     def iterate(self) -> None:
         design = self.problem.design
         awake, visits = np.arange(design.n_rows), 0
-        if self.duals.any():
-            awake = _unsettled(self.problem, awake, self.duals, self.scores)
         for _ in range(MOST_SWEEPS):
-            order = shuffled(awake, self.random)
-            met = self._sweep(order)
-            if (visits := visits + len(order)) >= 0.9 * design.n_rows:
+            awake = self._unsettled(awake)
+            visits += self._sweep_and_return(awake)
+            if visits >= 0.9 * design.n_rows:
                 break
-            awake = np.sort(_unsettled(self.problem, order, self.duals, met))
         self.scores = design.scores(self.theta)
 
+    def _unsettled(self, rows: Indices) -> Indices:
+        loss, kept = self.problem.loss, np.empty_like(rows)
+        if loss.kind not in ("hinge", "rounded_hinge"):
+            return rows
+        found = native.keep_unsettled(loss.kernel, self.duals, self.scores, SETTLED, rows, kept)
+        return kept[:found] if found else rows
+
+    def _sweep_and_return(self, rows: Indices) -> int:
+        """Returns the number of visits."""
+        order = shuffled(rows, self.random)
+        gains, visits = self._sweep(order), len(order)
+        enough = RESTLESS * gains.mean()
+        for _ in range(MOST_RETURNS):
+            if len(order := order.compress(gains > enough)) <= len(rows) / 100:
+                break
+            gains, visits = self._sweep(order), visits + len(order)
+        return visits
+
     def _sweep(self, order: Indices) -> Floats:
-        """Returns the scores that the rows had when they were visited."""
+        """Returns each visit's gain: the squared length of its step."""
         design, slow, rates = self.problem.design, self.slow, self.rates[self.slow, None]
         penalised = (slow < design.n_columns)[:, None]
         self.theta[slow] += rates * (self.combined - penalised * self.theta[slow])
-        before, met = self.theta[slow], np.empty(len(order))
-        ascend = partial(design.matrix.ascend, self.problem.loss.kernel)
+        before, gains = self.theta[slow], np.empty(len(order))
         work = self.problem.pass_work * len(order) / design.n_rows
         for start, stop in row_blocks(len(order), work, most=work / LONGEST_SLICE):
             design.workers.stop_if_cancelled()
-            ascend(
+            design.matrix.ascend(
+                self.problem.loss.kernel,
                 order[start:stop],
                 self.row_squares,
                 self.rates,
                 self.has_slow_columns,
                 self.theta,
                 self.duals,
-                met[start:stop],
+                self.scores,
+                gains[start:stop],
             )
         self.combined += (self.theta[slow] - before) / rates
-        return met[:, None]
+        return gains
 
 
 def _rates(design: Design, harmless: float) -> tuple[Floats, Floats]:
-    """Rates under which no column is much of the rows' squared length, and those lengths."""
+    """Rates under which no column is much of the rows' squared length, and the lengths for steps."""
     sample = design.take(np.arange(0, design.n_rows, math.ceil(design.n_rows / SAMPLED_ROWS)))
     squares = design.finite(sample.column_squares(np.full((sample.n_rows, 1), 1 / sample.n_rows)))[:-1, 0]
     share = max(HEAVIEST_SHARE, 10 / design.n_rows, 3 / (np.count_nonzero(squares) + 1))
@@ -130,21 +151,7 @@ def _rates(design: Design, harmless: float) -> tuple[Floats, Floats]:
     rates = np.append(cap / np.maximum(squares, cap), cap * design.intercept)
     if np.minimum(squares, cap).sum() > 0.75 * squares.sum():  # too little gain to pay for reading rates
         rates[:-1] = 1
-    return rates, design.row_squares(rates)
-
-
-def _unsettled(problem: Problem, rows: Indices, duals: Floats, scores: Floats) -> Indices:
-    """All rows but those at an end whose margin is on that end's side by more than margins still move."""
-    loss = problem.loss
-    if not isinstance(loss, MarginLoss) or loss.kind == "logistic":
-        return rows
-    costs = loss.signed_costs[rows]
-    pulls, surplus = duals[rows, 0] / costs, np.sign(costs) * scores[:, 0] - 1
-    at_zero, at_cap = pulls == 0, pulls == loss.cap
-    errors = (surplus + pulls / (loss.stiffness or math.inf))[~(at_zero | at_cap)]
-    band = 3 * math.sqrt(errors @ errors / len(errors)) if len(errors) else 1.0
-    unsettled = rows[~(at_zero & (surplus > band) | at_cap & (surplus < -band))]
-    return unsettled if len(unsettled) else rows
+    return rates, design.row_squares(rates / OVERSHOOT)
 
 
 def _iterations_needed(gaps: list[float], tol: float) -> float:
