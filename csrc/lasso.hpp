@@ -47,53 +47,83 @@ struct ColumnModel {
     const std::int32_t* rows;
     const double* values;
     Index n_rows, width;
-    const double* curvature;  // width x n_rows
-    const double* shares;     // softmax only: the probabilities, laid out like the curvature
-    const double *gradient, *diagonal, *start;  // per variable, at zero step
-    const double *crossed, *drag;  // per variable: its Hessian with the intercepts, and their response
-    double threshold, ridge;
+    const double* curvature;         // width x n_rows
+    const double* shares;            // softmax only: the probabilities, laid out like the curvature
+    const double* response;          // the inverse of the intercepts' own Hessian
+    const double *gradient, *start;  // per variable, at zero step
+    double threshold, ridge, damping;
+    double *diagonal, *crossed;  // per variable: its Hessian with itself, and with the intercepts
+    double* drag;                // the intercepts' response to it
     double *step, *intercept_step;
     double* score_changes;  // width x n_rows, without the intercepts' part
     double* mean_changes;   // softmax only: each row's expected score change
+
+    // Of term(row, value).
+    template <class Term>
+    double sum_over(Index column, Term term) const {
+        double sums[4] = {};
+        Index at = starts[column];
+        for (const Index end = starts[column + 1]; at + 4 <= end; at += 4) {
+            prefetch(values + at + 128), prefetch(rows + at + 128);
+            for (int k = 0; k < 4; ++k) sums[k] += term(rows[at + k], values[at + k]);
+        }
+        for (; at < starts[column + 1]; ++at) sums[0] += term(rows[at], values[at]);
+        return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
 };
 
-inline double descend_columns(const ColumnModel& model, const Index* order, Index count) {
-    return vectorised([&](auto lanes) {
-        double violation = 0;
-        for (Index place = 0; place < count; ++place) {
-            const Index v = order[place], width = model.width, column = v / width;
-            const Index size = model.starts[column + 1] - model.starts[column], offset = v % width * model.n_rows;
-            const std::int32_t* rows = model.rows + model.starts[column];
-            const double *values = model.values + model.starts[column], *curvature = model.curvature + offset;
-            double *changes = model.score_changes + offset, *means = model.mean_changes;
+// Fills in the variables' `diagonal`, `crossed` and `drag`.
+inline void measure_columns(const ColumnModel& model, const double* row_diagonals, const Index* variables,
+                            Index count) {
+    vectorised([&](auto lanes) {
+        for (const Index* v = variables; v < variables + count; ++v) {
+            const Index width = model.width, column = *v / width, own = *v % width, offset = own * model.n_rows;
+            const double *curvature = model.curvature + offset, *diagonals = row_diagonals + offset;
+            double *crossed = model.crossed + *v * width, *drag = model.drag + *v * width;
+            for (Index k = 0; k < width; ++k) {
+                const auto with_own = [=](Index i, double x) { return x * diagonals[i]; };
+                const auto with_other = [&](Index i, double x) {
+                    return -x * curvature[i] * model.shares[k * model.n_rows + i];
+                };
+                crossed[k] = k == own ? model.sum_over(column, with_own) : model.sum_over(column, with_other);
+            }
+            for (Index k = 0; k < width; ++k) drag[k] = dot<lanes>(model.response + k * width, crossed, width);
+            const double squares = model.sum_over(column, [=](Index i, double x) { return x * x * diagonals[i]; });
+            const double centred = larger(squares - dot<lanes>(crossed, drag, width), 0.);
+            model.diagonal[*v] = squares > 0 ? centred + model.damping * squares + model.ridge : 1;
+        }
+    });
+}
 
-            const auto sum_over_column = [&](auto term) {
-                double sums[4] = {};
-                Index at = 0;
-                for (; at + 4 <= size; at += 4) {
-                    prefetch(values + at + 128), prefetch(rows + at + 128);
-                    for (int k = 0; k < 4; ++k) sums[k] += values[at + k] * term(rows[at + k]);
-                }
-                for (; at < size; ++at) sums[0] += values[at] * term(rows[at]);
-                return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-            };
-            double slope = model.gradient[v] + model.ridge * model.step[v] +
-                           dot<lanes>(model.crossed + v * width, model.intercept_step, width);
-            slope += model.shares ? sum_over_column([=](Index i) { return curvature[i] * (changes[i] - means[i]); })
-                                  : sum_over_column([=](Index i) { return curvature[i] * changes[i]; });
+// Writes the violation that each visit met. Steps that keep their sign are stretched by `overshoot`.
+inline void descend_columns(const ColumnModel& model, const Index* order, Index count, double overshoot,
+                            double* violations) {
+    vectorised([&](auto lanes) {
+        for (Index place = 0; place < count; ++place) {
+            const Index v = order[place], width = model.width, column = v / width, offset = v % width * model.n_rows;
+            const double* curvature = model.curvature + offset;
+            double *changes = model.score_changes + offset, *means = model.mean_changes;
+            const auto one_output = [=](Index i, double x) { return x * curvature[i] * changes[i]; };
+            const auto softmax = [=](Index i, double x) { return x * curvature[i] * (changes[i] - means[i]); };
+            const double slope = model.gradient[v] + model.ridge * model.step[v] +
+                                 dot<lanes>(model.crossed + v * width, model.intercept_step, width) +
+                                 (model.shares ? model.sum_over(column, softmax) : model.sum_over(column, one_output));
 
             const double x = model.start[v] + model.step[v];
-            const double step = lasso_step(x, slope, model.diagonal[v], model.threshold, violation);
+            double step = lasso_step(x, slope, model.diagonal[v], model.threshold, violations[place] = 0);
             if (step == 0) continue;
+            if (x * (x + overshoot * step) > 0) step *= overshoot;
             model.step[v] = step == -x ? -model.start[v] : model.step[v] + step;
             for (Index k = 0; k < width; ++k) model.intercept_step[k] -= step * model.drag[v * width + k];
+            const Index first = model.starts[column], end = model.starts[column + 1];
+            const std::int32_t* rows = model.rows;
+            const double* values = model.values;
 #pragma GCC unroll 4
-            for (Index at = 0; at < size; ++at) changes[rows[at]] += step * values[at];
+            for (Index at = first; at < end; ++at) changes[rows[at]] += step * values[at];
             if (model.shares)
-                for (Index at = 0; at < size; ++at)
+                for (Index at = first; at < end; ++at)
                     means[rows[at]] += step * values[at] * model.shares[offset + rows[at]];
         }
-        return violation;
     });
 }
 

@@ -99,19 +99,22 @@ class ColumnModel:
         curvature: Floats,
         shares: Floats | None,
         *,
+        response: Floats,
         gradient: Floats,
-        diagonal: Floats,
         start: Floats,
-        crossed: Floats,
-        drag: Floats,
         threshold: float,
         ridge: float,
+        damping: float,
+        diagonal: Floats,
+        crossed: Floats,
+        drag: Floats,
         step: Floats,
         intercept_step: Floats,
         score_changes: Floats,
         mean_changes: Floats,
     ) -> None: ...
-    def descend(self, order: Indices) -> float: ...
+    def measure(self, row_diagonals: Floats, variables: Indices) -> None: ...
+    def descend(self, order: Indices, overshoot: float, violations: Floats) -> None: ...
 
 def sample_rows(importance: Floats, rate: float, run_bits: int, seed: int, kept: Indices) -> int: ...
 def shuffle(rows: Indices, seed: int, order: Indices) -> None: ...
