@@ -12,7 +12,15 @@ from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
 
 import fastconvex as fc
-from fastconvex.solvers import choice, continuation, multipliers, newton, preconditioner, proximal_newton
+from fastconvex.solvers import (
+    choice,
+    continuation,
+    directions,
+    multipliers,
+    newton,
+    preconditioner,
+    proximal_newton,
+)
 
 
 @pytest.fixture
@@ -61,6 +69,15 @@ def test_tall_logistic_starts_from_a_subsample(watch, classes):
     starts = watch(newton, "solve_subsample")
     assert_optimal(fc.LogisticRegression().fit(X, y), X, y, tight_logistic())
     assert any(starts)
+
+
+@pytest.mark.parametrize(("name", "rival"), [("logistic", tight_logistic), ("squared_hinge", tight_svc)])
+def test_a_hessian_from_the_step_before_serves_for_the_proof(watch, name, rival):
+    X, y = table(200_000, 12, noise=2)
+    X *= np.logspace(-1, 1, 12)
+    kept = watch(directions.Directions, "_was_sharp")
+    assert_optimal(MODELS[name]().fit(X, y), X, y, rival())
+    assert kept[-1]
 
 
 def test_tall_hinge_equals_its_distinct_rows_with_weights(watch):

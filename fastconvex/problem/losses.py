@@ -45,6 +45,12 @@ class MarginLoss:
         signed = self.signed_costs
         return np.array([-np.minimum(signed, 0).sum(), np.maximum(signed, 0).sum()])
 
+    def costs_times(self, by_class: Floats) -> Floats:
+        """Each row's cost times its class's factor."""
+        products = (self.signed_costs > 0) * by_class.sum()  # indexing by label is four times slower
+        products -= by_class[0]
+        return np.multiply(products, self.signed_costs, out=products)
+
     def best_intercept(self) -> Floats:
         """The optimum when all other coefficients are zero, or near it for a hinge."""
         negative, positive = self.class_costs
@@ -91,6 +97,9 @@ class SoftmaxLoss:
     @cached_property
     def class_costs(self) -> Floats:
         return np.bincount(self.labels, self.costs, self.width).astype(np.float64)
+
+    def costs_times(self, by_class: Floats) -> Floats:
+        return self.costs * by_class[self.labels]
 
     def best_intercept(self) -> Floats:
         logits = np.log(self.class_costs)

@@ -1,12 +1,14 @@
 """Newton directions, with as much work spent on the Hessian as the fit's progress has earned.
 
 A factorisation is rebuilt once the passes made with it have cost as much as it did, so neither
-kind of work can dwarf the other. In between, L-BFGS updates repair it. Where a factorisation of
-all columns is out of reach, conjugate gradients solve the Newton system instead.
+kind of work can dwarf the other, unless its last step was all that a new one's could be. In between,
+L-BFGS updates repair it. Where a factorisation of all columns is out of reach, conjugate gradients
+solve the Newton system instead.
 """
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +23,7 @@ FIRST_BUDGET = 0.25  # passes' worth of sampled rows
 FIRST_LIMIT = 10  # passes' worth for the thinnest useful factorisation
 NEGLIGIBLE_WORK = 2e7
 REMEMBERED_STEPS = 20
+SHARP = 30  # a step that divides the Newton decrement by this shows that its Hessian still fits
 
 
 class Directions:
@@ -37,13 +40,12 @@ class Directions:
         self.spent = self.credit = self.unproved = 0.0
         self.builds = self.curved_rows = 0
         self.amplification = self.growth = 1.0
-        self.hessian: Hessian | None = None  # only while it belongs to the current point
+        self.hessian: Hessian | None = None  # only while it fits the current point
         self.steps: deque[tuple[Floats, Floats, float]] = deque(maxlen=REMEMBERED_STEPS)
 
     def at(self, problem: Problem, point: Point, accuracy: float) -> Floats:
         """`accuracy` is the share of the Newton decrement that conjugate gradients may leave."""
-        self.hessian = None
-        if self.builds == 0 or self.always_rebuild or self._has_paid_off():
+        if self.builds == 0 or self.always_rebuild or (self.hessian is None and self._has_paid_off()):
             self._rebuild(problem, point)
         preconditioner, most_steps = self.preconditioner, 200
         if preconditioner.is_blurred and self.hessian is not None:
@@ -62,7 +64,11 @@ class Directions:
         self._charge(self.pass_work * (1 if length == 1 else 2))
         if length < 0.1:  # the curvature has changed too much for updates to mend
             self.credit += self.preconditioner.work / 2
-        if self.always_rebuild or not self.preconditioner.has_every_column:
+        if self.always_rebuild:
+            return
+        if length != 1 or not self._was_sharp(old, new):
+            self.hessian = None
+        if not self.preconditioner.has_every_column:
             return
         step, change = new.theta - old.theta, new.gradient - old.gradient
         if (curvature := float(np.vdot(step, change))) > 0:
@@ -71,7 +77,7 @@ class Directions:
     def sample_more(self, factor: float) -> None:
         """Enlarge the next sample. Blocks by class miss the coupling of classes, which no sample mends."""
         if self.preconditioner.is_whole:
-            self.growth = max(self.growth, factor)
+            self.growth, self.hessian = max(self.growth, factor), None
 
     def bound(self, problem: Problem, point: Point, slack: float, smooth: Problem | None = None) -> Bound:
         """A bound on `problem` from the current point, which belongs to `smooth` if that is given."""
@@ -83,7 +89,17 @@ class Directions:
         # A proof may cost half of what has been spent since the last one.
         most_steps = int(min((self.unproved / 2 + 2 * NEGLIGIBLE_WORK) / product_work + 4, 500))
         self.unproved = 0.0
-        return moved_bound(problem, point, hessian, self.preconditioner, slack, most_steps)
+        preconditioner = self.preconditioner
+        is_exact = hessian is self.hessian and preconditioner.is_whole and not preconditioner.is_blurred
+        if not is_exact:
+            preconditioner = replace(preconditioner, solve=self._quasi_newton)
+        return moved_bound(problem, point, hessian, preconditioner, slack, most_steps, is_exact)
+
+    def _was_sharp(self, old: Point, new: Point) -> bool:
+        if not self.preconditioner.is_whole or self.preconditioner.is_blurred:
+            return False
+        left = np.vdot(new.gradient, self.preconditioner.solve(new.gradient))
+        return bool(SHARP * left < np.vdot(old.gradient, old.theta - new.theta))
 
     def _has_paid_off(self) -> bool:
         return self.credit + NEGLIGIBLE_WORK >= self.preconditioner.work

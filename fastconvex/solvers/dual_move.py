@@ -24,8 +24,12 @@ def moved_bound(
     preconditioner: Preconditioner,
     slack: float,
     most_steps: int,
+    is_exact: bool = False,
 ) -> Bound:
-    """Move until what is left of the gradient costs the bound less than `slack`."""
+    """Move until what is left of the gradient costs the bound less than `slack`.
+
+    `is_exact` says that the preconditioner is a factorisation of this very Hessian.
+    """
     rows = EVERY_ROW if hessian.rows is None else hessian.rows
     duals, gradient = point.duals[rows], point.gradient
     # Repairing the duals' sum changes X' duals by about that sum times the length of a row.
@@ -36,8 +40,11 @@ def moved_bound(
         cost = np.vdot(residual[:-1], residual[:-1]) + row_square * np.vdot(residual[-1], residual[-1])
         return bool(cost < 2 * slack * problem.penalty.l2)
 
-    for _ in range(ROUNDS if len(duals) else 0):
-        step, taken = hessian.solve(-gradient, preconditioner.solve, is_small, most_steps)
+    for count in range(ROUNDS if len(duals) else 0):
+        if is_exact and count == 0:
+            step, taken = preconditioner.solve(-gradient), 0
+        else:
+            step, taken = hessian.solve(-gradient, preconditioner.solve, is_small, most_steps)
         wanted = duals + hessian.dual_change(step)
         if not np.isfinite(wanted).all():
             break

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from .._kernels.arrays import Floats
+from ..problem.duality import Bound, relative_gap
 from ..problem.objective import Point, Problem
 from .directions import Directions
 from .driver import Iterate, Iterates, Proof
@@ -18,20 +19,21 @@ from .line_search import step_along
 from .preconditioner import level
 from .sampling import solve_subsample
 
+SLOWEST_RATE = 0.8  # at which the steps' gains are expected to fall
+
 
 @dataclass(frozen=True)
 class NewtonState:
     point: Point
-    excess: float  # over the optimum, relative, as the Newton decrement estimates it
+    excess: float  # over the optimum, relative, as the Newton decrements estimate it
     directions: Directions
 
 
 def newton(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
+    bounds: list[Bound] = []
     for state in newton_states(problem, start):
-        expected_gap = state.excess * state.directions.amplification
-        yield Iterate(
-            state.point.theta, state.point.value, expected_gap, partial(_prove, problem, state, tol)
-        )
+        point, expected_gap = state.point, state.excess * state.directions.amplification
+        yield Iterate(point.theta, point.value, expected_gap, partial(_prove, problem, state, tol, bounds))
         if expected_gap <= tol:  # and yet the proof fell short
             state.directions.sample_more(4)
 
@@ -40,12 +42,13 @@ def newton_states(problem: Problem, start: Floats | None) -> Iterator[NewtonStat
     if start is None and (rough := solve_subsample(problem, _unproved)):
         start = rough.theta
     point = first_point(problem, None if start is None else level(start))
-    directions, excess = Directions(problem), np.inf
+    directions, gain = Directions(problem), np.inf
     while True:
-        direction = directions.at(problem, point, accuracy=min(0.05, max(excess**0.5, 1e-3)))
-        previous, excess = excess, -float(np.vdot(point.gradient, direction)) / 2 / max(point.value, 1e-300)
-        yield NewtonState(point, abs(excess), directions)
-        if excess > previous / 10:
+        direction = directions.at(problem, point, accuracy=min(0.05, max(gain**0.5, 1e-3)))
+        previous, gain = gain, abs(float(np.vdot(point.gradient, direction))) / 2 / max(point.value, 1e-300)
+        rate = min(gain / max(previous, 1e-300), SLOWEST_RATE)
+        yield NewtonState(point, gain / (1 - rate), directions)  # the gains of this and all later steps
+        if gain > previous / 10:
             directions.sample_more(2)
         if (step := step_along(problem, point, direction, flatness=0.3)) is None:
             return
@@ -65,13 +68,13 @@ def first_point(problem: Problem, start: Floats | None) -> Point:
 
 def _unproved(problem: Problem, tol: float) -> Iterates:
     for state in newton_states(problem, None):
-        yield Iterate(
-            state.point.theta, state.point.value, state.excess, partial(_prove, problem, state, tol)
-        )
+        point = state.point
+        yield Iterate(point.theta, point.value, state.excess, partial(_prove, problem, state, tol, []))
 
 
-def _prove(problem: Problem, state: NewtonState, tol: float) -> Proof:
+def _prove(problem: Problem, state: NewtonState, tol: float, bounds: list[Bound]) -> Proof:
+    """`bounds` holds the last proof's bound, which may be enough for a better point."""
     point = state.point
-    return Proof(
-        point.theta, point.value, state.directions.bound(problem, point, slack=0.2 * tol * point.value)
-    )
+    if not bounds or relative_gap(point.value, bounds[0].value) > tol:
+        bounds[:] = [state.directions.bound(problem, point, slack=0.2 * tol * point.value)]
+    return Proof(point.theta, point.value, bounds[0])

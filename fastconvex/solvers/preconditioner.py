@@ -8,9 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.linalg.blas import dtrsv
+from scipy.linalg.lapack import dpotrf
 
 from .._kernels.arrays import Floats, Indices
+from ..problem.design import Design
 from .hessian import Hessian
 from .sampling import sample_rows
 
@@ -47,7 +49,8 @@ class Cholesky:
         raise ValueError("The arithmetic overflowed: rescale X, or use a smaller C or smaller weights.")
 
     def solve(self, right_side: Floats) -> Floats:
-        return self.scale * dpotrs(self.lower, self.scale * right_side, lower=True)[0]
+        halfway = dtrsv(self.lower, self.scale * right_side, lower=True)  # dpotrs would copy the factor
+        return self.scale * dtrsv(self.lower, halfway, lower=True, trans=True)
 
 
 def hessian_matrix(hessian: Hessian, columns: Indices | None = None) -> Floats:
@@ -118,8 +121,8 @@ def _by_class(hessian: Hessian, budget: float, limit: float, seed: int) -> Preco
             design.n_rows, max(ROWS_PER_UNKNOWN * size, budget / width / design.storage.gram_work(size))
         )
 
-    def work_for(size: int) -> float:
-        return width * (rows_for(size) * design.storage.gram_work(size) + factor_work(size))
+    def work_for(size: int, grams: int = width) -> float:
+        return grams * rows_for(size) * design.storage.gram_work(size) + width * factor_work(size)
 
     size = min(design.n_columns, LARGEST_FACTOR, int((LARGEST_BLOCKS / width) ** 0.5))
     while size > 1 and work_for(size) > limit + min(budget, limit):
@@ -132,12 +135,19 @@ def _by_class(hessian: Hessian, budget: float, limit: float, seed: int) -> Preco
         columns = np.sort(np.argpartition(-diagonal[:-1].sum(axis=1), size)[:size])
     inside = slice(None) if columns is None else np.append(columns, design.n_columns)
 
-    def factorise(k: int) -> Cholesky:
-        part, own = design.using(design.workers.alone()) if width > 1 else design, weights[:, k].copy()
+    def gram(part: Design, own: Floats) -> Floats:
         if rows_for(size) < design.n_rows / 2 and own.any():
             rows, factors = sample_rows(own, rows_for(size), seed)
             part, own = part.take(rows), own[rows] * factors
-        block = part.gram(own, columns)
+        return part.gram(own, columns)
+
+    shared = gram(design, weights[:, 0].copy()) if _are_proportional(weights) else None
+
+    def factorise(k: int) -> Cholesky:
+        if shared is None:
+            block = gram(design.using(design.workers.alone()), weights[:, k].copy())
+        else:
+            block = shared if width == 1 else shared * (weights[0, k] / weights[0, 0])
         on_diagonal = block.reshape(-1)[:: len(block) + 1]
         on_diagonal[:-1] += hessian.penalty.l2
         if columns is None:
@@ -156,7 +166,16 @@ def _by_class(hessian: Hessian, budget: float, limit: float, seed: int) -> Preco
             solution[inside, k] = factor.solve(gradient[inside, k])
         return level(solution)
 
-    return Preconditioner(solve, diagonal, work_for(size), has_every_column=columns is None)
+    work = work_for(size, grams=width if shared is None else 1)
+    return Preconditioner(solve, diagonal, work, has_every_column=columns is None)
+
+
+def _are_proportional(weights: Floats) -> bool:
+    """Whether the classes' weights differ only by factors, as they do until the rows' scores differ."""
+    return weights.shape[1] == 1 or all(
+        np.allclose(part, part[:, :1] * (weights[0] / weights[0, 0]), rtol=1e-6, atol=0)
+        for part in (weights[:10], weights)
+    )
 
 
 def level(theta: Floats) -> Floats:

@@ -54,7 +54,7 @@ def solve_subsample(problem: Problem, solver: Callable[[Problem, float], Iterate
     loss = problem.loss
     rarity = 1 / np.sqrt(loss.class_costs + 1e-300)  # rare classes keep more of their rows
     run_bits = max(run_bits_for(problem.design, wanted), 3)
-    rows, factors = sample_rows(loss.costs * rarity[loss.labels], wanted, 0, run_bits)
+    rows, factors = sample_rows(loss.costs_times(rarity), wanted, 0, run_bits)
     smaller = Problem(problem.design.take(rows), loss.take(rows, factors), problem.penalty)
     if not smaller.loss.class_costs.all():
         return None
