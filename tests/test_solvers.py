@@ -180,6 +180,16 @@ def test_descent_on_columns_agrees_with_the_gram_matrix(monkeypatch, watch, name
     assert copies
 
 
+@pytest.mark.parametrize(("name", "classes"), [("lasso", 2), ("lasso", 3), ("squared_hinge_l1", 2)])
+def test_l1_on_sampled_rows_equals_the_distinct_rows_with_weights(watch, name, classes):
+    X, y = table(400, 20, classes, noise=2)
+    X = np.c_[X, np.arange(400) == 7]  # a column that a sample can miss
+    samples = watch(proximal_newton._Steps, "_affordable_sample")
+    tall = MODELS[name](C=0.01).fit(np.tile(X, (500, 1)), np.tile(y, 500))
+    assert proved_bound(tall) <= best_known(MODELS[name](C=5), X, y) <= tall.objective_ * (1 + 1e-6)
+    assert any(sample.amplification > 1 for sample in samples)
+
+
 @pytest.mark.parametrize("name", ["lasso", "elastic_net", "squared_hinge_l1"])
 def test_a_weak_l1_penalty_on_wide_data_is_reached_by_degrees(watch, name):
     X, y = table(30, 150)

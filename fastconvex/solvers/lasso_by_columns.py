@@ -29,8 +29,10 @@ class ColumnCopy:
         self.columns = columns
         self.starts, self.rows, self.values = hessian.design.sparse_columns(columns)
 
-    def step(self, hessian: Hessian, point: Point, accuracy: float, most_sweeps: int) -> tuple[Floats, float]:
-        """The flattened step for the columns and the intercept, and the worst violation that is left."""
+    def step(
+        self, hessian: Hessian, point: Point, accuracy: float, most_sweeps: int
+    ) -> tuple[Floats, float, float]:
+        """The flattened step for the columns and the intercept, the worst violation left, and the work."""
         width, penalty, workers = hessian.width, hessian.penalty, hessian.design.workers
         start, gradient = point.theta[self.columns].ravel(), point.gradient[self.columns].ravel()
         curvature = np.ascontiguousarray(hessian.curvature.T)
@@ -59,17 +61,19 @@ class ColumnCopy:
         )
         candidates = np.flatnonzero((start != 0) | (np.abs(gradient) >= 0.7 * penalty.l1))
         if len(candidates) == 0:
-            return step, 0.0
+            return step, 0.0, 0.0
         random = np.random.default_rng(0)
         costs = np.repeat(ENTRY_WORK * np.diff(self.starts) + VISIT_WORK, width)
         order, row_diagonals = random.permutation(candidates), np.ascontiguousarray(hessian.row_diagonals.T)
         blocks = row_blocks(len(order), costs[order].sum() * width)
         workers.map(lambda block: model.measure(row_diagonals, order[slice(*block)]), blocks)
+        work = 0.0
         for _ in range(most_sweeps):
+            work += costs[order].sum()
             violation = _sweep_and_return(model, random.permutation(candidates), costs, workers)
             if violation <= accuracy:
                 break
-        return step, violation
+        return step, violation, work
 
 
 def _intercept_response(hessian: Hessian, shares: Floats | None) -> Floats:

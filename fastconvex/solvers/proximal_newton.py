@@ -13,14 +13,14 @@ from .._kernels.arrays import Floats
 from ..problem.duality import lower_bound
 from ..problem.losses import EVERY_ROW
 from ..problem.objective import Point, Problem
-from .directions import NEGLIGIBLE_WORK
+from .directions import FIRST_BUDGET, NEGLIGIBLE_WORK
 from .driver import Iterate, Iterates, Proof
 from .hessian import Hessian
 from .lasso_by_columns import ColumnCopy
 from .lasso_by_gram import step_by_gram
 from .line_search import ROUNDING
 from .newton import first_point
-from .preconditioner import LARGEST_FACTOR, factor_work, row_work
+from .preconditioner import LARGEST_FACTOR, ROWS_PER_UNKNOWN, factor_work, row_work
 from .sampling import solve_subsample
 from .working_set import lasting_set, working_set, worst_outside, worst_violation
 
@@ -37,11 +37,15 @@ def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -
             point, damping, 0.6 * tol / stake, is_last=progress < 30 * tol
         )
         decrease = -float(np.vdot(point.gradient, direction)) - _l1_change(problem, point.theta, direction)
-        progress = abs(decrease) / 2 / point.value
-        expected_gap = progress + stake * violation
+        previous, progress = progress, abs(decrease) / 2 / point.value
+        expected_gap = progress * hessian.amplification + stake * violation
         yield Iterate(
             point.theta, point.value, expected_gap, partial(_prove, problem, point, hessian, direction)
         )
+        if expected_gap <= tol or damping:  # the proof fell short, or a step was blocked
+            steps.growth *= 4
+        elif progress > previous / 10:
+            steps.growth *= 2
         if (following := _backtrack(problem, point, direction, decrease)) is None:
             if damping:
                 return
@@ -50,11 +54,12 @@ def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -
 
 
 class _Steps:
-    """Takes the Gram matrix while it is affordable, and affords more when descent on columns fails."""
+    """Takes a sample's Gram matrix while that is affordable, or cheaper than descent on columns has been."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.gram_limit = 15 * problem.pass_work + 5 * NEGLIGIBLE_WORK
+        self.samples, self.growth = 0, 1.0
         self.copy: ColumnCopy | None = None
 
     def at(self, point: Point, damping: float, needed: float, is_last: bool) -> tuple[Floats, Hessian, float]:
@@ -63,9 +68,8 @@ class _Steps:
         if problem.loss.kind == "rounded_hinge":  # its few curved rows are stiff, which inflates the mean
             damping /= 10
         columns, hessian = working_set(problem, point), Hessian.at(problem, point.scores, damping)
-        side = (len(columns) + 1) * hessian.width
-        gram_work = hessian.design.n_rows * row_work(hessian, len(columns)) + factor_work(side)
-        if side <= LARGEST_FACTOR and gram_work <= self.gram_limit:
+        if sample := self._affordable_sample(hessian, len(columns)):
+            hessian = sample
             step, violation = step_by_gram(hessian, point, columns, min(needed, 1e-8 * l1))
         else:
             if hessian.rows is not None:  # the copy holds every row
@@ -75,11 +79,20 @@ class _Steps:
                 self.copy = ColumnCopy(hessian, lasting_set(problem, point, columns))
             columns = self.copy.columns
             accuracy = max(accuracy, worst_outside(problem, point, columns) / 3)
-            step, violation = self.copy.step(hessian, point, accuracy, most_sweeps=100)
-            self.gram_limit *= 4 if violation > accuracy else 1
+            step, violation, work = self.copy.step(hessian, point, accuracy, most_sweeps=100)
+            self.gram_limit = max(self.gram_limit * (4 if violation > accuracy else 1), work)
         direction = np.zeros(problem.shape)
         direction[np.append(columns, -1)] = step.reshape(-1, hessian.width)
         return direction, hessian, max(violation, worst_outside(problem, point, columns))
+
+    def _affordable_sample(self, hessian: Hessian, n_columns: int) -> Hessian | None:
+        side, per_row = (n_columns + 1) * hessian.width, row_work(hessian, n_columns)
+        fewest = min(hessian.design.n_rows, ROWS_PER_UNKNOWN * side)
+        if side > LARGEST_FACTOR or fewest * per_row + factor_work(side) > self.gram_limit:
+            return None
+        budget = FIRST_BUDGET * self.problem.pass_work + 2 * NEGLIGIBLE_WORK + factor_work(side)
+        self.samples += 1
+        return hessian.sampled(self.growth * max(fewest, budget / per_row), self.samples)
 
 
 def _next_damping(damping: float, length: float) -> float:
