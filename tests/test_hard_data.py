@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import stress
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import best_known, objective, proved_bound
 from samples import ESTIMATORS, MODELS, table
@@ -138,3 +139,11 @@ def test_the_intercept_is_not_penalised():
     for estimator in fc.LinearSVM, fc.LinearSVC:
         model = estimator(tol=1e-10).fit([[497.0], [499], [501], [503]], [0, 0, 1, 1])
         assert -model.intercept_[0] / model.coef_[0, 0] == pytest.approx(500, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", [1149, 2362])
+def test_l1_is_proved_on_huge_columns_that_differ_only_by_rounding(seed):
+    name, options, data = stress.random_problem(seed)
+    model = MODELS[name](**options).fit(*data)
+    assert model.gap_ <= 1e-4
+    assert proved_bound(model) <= objective(model, data[0].astype(np.float64), *data[1:]) * (1 + 1e-9)

@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import stress
 from reference import best_known, objective, proved_bound
 from samples import LAYOUTS, MODELS, table, text
 from sklearn import linear_model, svm
@@ -197,6 +198,31 @@ def test_a_weak_l1_penalty_on_wide_data_is_reached_by_degrees(watch, name):
     model = MODELS[name](C=300).fit(X, y)
     assert proved_bound(model) <= best_known(model, X, y) <= model.objective_ * (1 + 1e-6)
     assert paths
+
+
+@pytest.mark.parametrize("layout", ["C", "csr32"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_an_interior_point_method_finishes_a_nearly_linear_programme(monkeypatch, layout, fit_intercept):
+    monkeypatch.setattr(choice, "steps_before_interior", lambda _: 1)
+    X, y = table(90, 300)
+    X, weights = np.c_[X * np.logspace(-1, 2, 300), np.zeros(90)], np.linspace(0.1, 3, 90)
+    model = MODELS["squared_hinge_l1"](C=1e4, fit_intercept=fit_intercept).fit(LAYOUTS[layout](X), y, weights)
+    assert proved_bound(model) <= best_known(model, X, y, weights) <= model.objective_ * (1 + 1e-6)
+    assert model.gap_ < 1e-8  # Newton's method would have stopped sooner
+    assert np.count_nonzero(model.coef_) <= len(y)
+
+
+def test_newton_steps_that_are_blocked_row_by_row_hand_over_to_it():
+    name, options, data = stress.random_problem(4998)
+    assert np.max(MODELS[name](**options).fit(*data).n_iter_) < 60
+
+
+def test_a_fit_stopped_just_after_that_handover_keeps_its_better_model(monkeypatch):
+    X, y = table(90, 300)
+    monkeypatch.setattr(choice, "steps_before_interior", lambda _: 3)
+    with pytest.warns(ConvergenceWarning):
+        before, after = [MODELS["squared_hinge_l1"](C=1e4, max_iter=most).fit(X, y) for most in (3, 4)]
+    assert after.objective_ <= before.objective_
 
 
 @pytest.mark.parametrize("layout", ["C", "F"])

@@ -1,5 +1,6 @@
 """Which solver a problem gets, from its loss, its penalty and its shape."""
 
+from dataclasses import replace
 from functools import partial
 
 from .._kernels.arrays import Floats
@@ -10,6 +11,7 @@ from .driver import Iterates, Solver
 from .dual_ascent import dual_ascent
 from .hinge_lasso import hinge_lasso
 from .interior_point import interior_point, suits_interior_point
+from .lasso_interior import lasso_interior, steps_before_interior
 from .multipliers import multipliers
 from .newton import newton
 from .preconditioner import LARGEST_FACTOR, ROWS_PER_UNKNOWN, factor_work
@@ -25,7 +27,7 @@ def iterates_for(problem: Problem, tol: float, start: Floats | None = None) -> I
         return
     solver: Solver = hinge_lasso if problem.penalty.l1 else _hinge
     if problem.loss.kind != "hinge":
-        solver = partial(with_continuation, proximal_newton) if problem.penalty.l1 else _smooth
+        solver = _lasso if problem.penalty.l1 else _smooth
     if not problem.penalty.l1:
         if suits_dual_ascent(problem):
             start = yield from dual_ascent(problem, tol, start, 800 if problem.loss.kind == "hinge" else 300)
@@ -38,6 +40,16 @@ def _smooth(problem: Problem, tol: float, start: Floats | None) -> Iterates:
     if suits_small_newton(problem):
         yield from small_newton(problem, tol, start)
     yield from with_continuation(newton, problem, tol, start)
+
+
+def _lasso(problem: Problem, tol: float, start: Floats | None) -> Iterates:
+    patience = steps_before_interior(problem)
+    for count, iterate in enumerate(with_continuation(proximal_newton, problem, tol, start)):
+        if count == patience:
+            yield replace(iterate, expected_gap=0.0)  # the driver keeps a model that it has tried to prove
+            yield from lasso_interior(problem, tol)
+        else:
+            yield iterate
 
 
 def _hinge(problem: Problem, tol: float, start: Floats | None) -> Iterates:

@@ -54,6 +54,5 @@ def moved_bound(
         if most_steps <= 0 or is_small(gradient):
             break
         # Clipping brought some of the gradient back. Move again, on the rows that are still free.
-        clipped = np.abs(moved - wanted) > 1e-9 * np.abs(wanted)
-        hessian = hessian.without(np.flatnonzero(clipped & (moved == 0) if hessian.width > 1 else clipped))
+        hessian = hessian.without_clipped(wanted, moved)
     return lower_bound(problem, duals, hessian.rows, point)

@@ -77,6 +77,11 @@ class Hessian:
         curvature.flat[left_out] = 0
         return replace(self, curvature=curvature)
 
+    def without_clipped(self, wanted: Floats, allowed: Floats) -> "Hessian":
+        """The Hessian of the duals that are still free, after `wanted` was clipped to `allowed`."""
+        clipped = np.abs(allowed - wanted) > 1e-9 * np.abs(wanted)
+        return self.without(np.flatnonzero(clipped & (allowed == 0) if self.width > 1 else clipped))
+
     def times(self, direction: Floats) -> Floats:
         return self.design.hessian_product(self.curvature, direction) + self.penalty.ridge(direction)
 

@@ -1,28 +1,28 @@
 """Proximal Newton on a working set of columns, for a smooth loss with an L1 or elastic-net penalty.
 
 Each iteration minimises a quadratic model plus the penalty over the columns that are
-in use or most want to be, and backtracks along that step. The same step, applied to the duals,
-brings X' duals within the L1 threshold, which gives the proof.
+in use or most want to be, and backtracks along that step.
 """
 
 from functools import partial
 
 import numpy as np
 
-from .._kernels.arrays import Floats
-from ..problem.duality import lower_bound
-from ..problem.losses import EVERY_ROW
+from .._kernels.arrays import Floats, Indices
 from ..problem.objective import Point, Problem
 from .directions import FIRST_BUDGET, NEGLIGIBLE_WORK
-from .driver import Iterate, Iterates, Proof
+from .driver import Iterate, Iterates
 from .hessian import Hessian
 from .lasso_by_columns import ColumnCopy
 from .lasso_by_gram import step_by_gram
+from .lasso_proof import prove_lasso
 from .line_search import ROUNDING
 from .newton import first_point
 from .preconditioner import LARGEST_FACTOR, ROWS_PER_UNKNOWN, factor_work, row_work
 from .sampling import solve_subsample
-from .working_set import lasting_set, working_set, worst_outside, worst_violation
+from .working_set import lasting_set, spread_step, working_set, worst_outside, worst_violation
+
+SETTLED = 1e-8  # a step's relative gain, below which only a better proof can narrow the gap
 
 
 def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -> Iterates:
@@ -38,10 +38,10 @@ def proximal_newton(problem: Problem, tol: float, start: Floats | None = None) -
         )
         decrease = -float(np.vdot(point.gradient, direction)) - _l1_change(problem, point.theta, direction)
         previous, progress = progress, abs(decrease) / 2 / point.value
-        expected_gap = progress * hessian.amplification + stake * violation
-        yield Iterate(
-            point.theta, point.value, expected_gap, partial(_prove, problem, point, hessian, direction)
-        )
+        expected_gap = progress * hessian.amplification + (stake * violation if progress > ROUNDING else 0)
+        columns = steps.gram_columns if progress < SETTLED else None
+        prove = partial(prove_lasso, problem, point, hessian, direction, columns, tol)
+        yield Iterate(point.theta, point.value, expected_gap, prove)
         if expected_gap <= tol or damping:  # the proof fell short, or a step was blocked
             steps.growth *= 4
         elif progress > previous / 10:
@@ -60,6 +60,7 @@ class _Steps:
         self.problem = problem
         self.gram_limit = 15 * problem.pass_work + 5 * NEGLIGIBLE_WORK
         self.samples, self.growth = 0, 1.0
+        self.gram_columns: Indices | None = None  # of the last step, if it had a Gram matrix
         self.copy: ColumnCopy | None = None
 
     def at(self, point: Point, damping: float, needed: float, is_last: bool) -> tuple[Floats, Hessian, float]:
@@ -68,8 +69,9 @@ class _Steps:
         if problem.loss.kind == "rounded_hinge":  # its few curved rows are stiff, which inflates the mean
             damping /= 10
         columns, hessian = working_set(problem, point), Hessian.at(problem, point.scores, damping)
+        self.gram_columns = None
         if sample := self._affordable_sample(hessian, len(columns)):
-            hessian = sample
+            hessian, self.gram_columns = sample, columns
             step, violation = step_by_gram(hessian, point, columns, min(needed, 1e-8 * l1))
         else:
             if hessian.rows is not None:  # the copy holds every row
@@ -81,9 +83,8 @@ class _Steps:
             accuracy = max(accuracy, worst_outside(problem, point, columns) / 3)
             step, violation, work = self.copy.step(hessian, point, accuracy, most_sweeps=100)
             self.gram_limit = max(self.gram_limit * (4 if violation > accuracy else 1), work)
-        direction = np.zeros(problem.shape)
-        direction[np.append(columns, -1)] = step.reshape(-1, hessian.width)
-        return direction, hessian, max(violation, worst_outside(problem, point, columns))
+        violation = max(violation, worst_outside(problem, point, columns))
+        return spread_step(problem, step, columns), hessian, violation
 
     def _affordable_sample(self, hessian: Hessian, n_columns: int) -> Hessian | None:
         side, per_row = (n_columns + 1) * hessian.width, row_work(hessian, n_columns)
@@ -139,8 +140,3 @@ def _lowest(problem: Problem, point: Point, direction: Floats, change: Floats, l
             return middle - slope / curvature
         low, high = (middle, high) if slope < 0 else (low, middle)
     return low
-
-
-def _prove(problem: Problem, point: Point, hessian: Hessian, direction: Floats) -> Proof:
-    guess = point.duals[EVERY_ROW if hessian.rows is None else hessian.rows] + hessian.dual_change(direction)
-    return Proof(point.theta, point.value, lower_bound(problem, guess, hessian.rows, point))

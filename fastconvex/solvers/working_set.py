@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._kernels.arrays import Indices
+from .._kernels.arrays import Floats, Indices
 from ..problem.objective import Point, Problem
 
 FEWEST_NEWCOMERS = 200
@@ -25,6 +25,13 @@ def lasting_set(problem: Problem, point: Point, columns: Indices) -> Indices:
         return columns
     reach = np.abs(point.gradient[:-1]).max(axis=1) + 2 * noise
     return np.union1d(columns, np.flatnonzero(reach > 0.7 * problem.penalty.l1))
+
+
+def spread_step(problem: Problem, step: Floats, columns: Indices) -> Floats:
+    """A flattened step for some columns and the intercept, shaped like theta."""
+    direction = np.zeros(problem.shape)
+    direction[np.append(columns, -1)] = step.reshape(-1, problem.loss.width)
+    return direction
 
 
 def worst_outside(problem: Problem, point: Point, columns: Indices) -> float:
