@@ -9,6 +9,7 @@ from reference import best_known, objective, proved_bound
 from samples import ESTIMATORS, MODELS, table
 
 import fastconvex as fc
+from fastconvex.solvers import choice
 
 
 def wild_scales(X, y):
@@ -141,9 +142,21 @@ def test_the_intercept_is_not_penalised():
         assert -model.intercept_[0] / model.coef_[0, 0] == pytest.approx(500, abs=1e-4)
 
 
-@pytest.mark.parametrize("seed", [1149, 2362])
-def test_l1_is_proved_on_huge_columns_that_differ_only_by_rounding(seed):
+@pytest.mark.parametrize("seed", [1149, 2362, 9675])
+def test_l1_is_proved_where_a_huge_C_and_huge_columns_leave_few_digits(seed):
     name, options, data = stress.random_problem(seed)
     model = MODELS[name](**options).fit(*data)
     assert model.gap_ <= 1e-4
     assert proved_bound(model) <= objective(model, data[0].astype(np.float64), *data[1:]) * (1 + 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("estimator", [fc.LinearSVC, fc.LinearSVM])
+def test_starting_afresh_on_a_stiff_problem_loses_no_model(monkeypatch, estimator):
+    monkeypatch.setattr(choice, "suits_interior_point", lambda _: False)
+    X, y = table(60, 50)
+    X *= np.logspace(0, 5, 50)
+    objectives = np.array([record.objective for record in estimator(C=1e5).fit(X, y).history_])
+    restart = int(np.argmax(objectives[1:] / objectives[:-1])) + 1
+    assert objectives[restart] > 100 * objectives[restart - 1]
+    assert estimator(C=1e5, max_iter=restart + 1).fit(X, y).objective_ <= objectives[restart - 1]

@@ -1,6 +1,5 @@
 """Which solver a problem gets, from its loss, its penalty and its shape."""
 
-from dataclasses import replace
 from functools import partial
 
 from .._kernels.arrays import Floats
@@ -46,7 +45,7 @@ def _lasso(problem: Problem, tol: float, start: Floats | None) -> Iterates:
     patience = steps_before_interior(problem)
     for count, iterate in enumerate(with_continuation(proximal_newton, problem, tol, start)):
         if count == patience:
-            yield replace(iterate, expected_gap=0.0)  # the driver keeps a model that it has tried to prove
+            yield iterate.checkpoint()
             yield from lasso_interior(problem, tol)
         else:
             yield iterate

@@ -44,6 +44,7 @@ def with_continuation(solver: Solver, problem: Problem, tol: float, start: Float
     else:
         if iterate.expected_gap <= FAR:
             return
+    yield iterate.checkpoint()
     yield from _follow_path(solver, problem, tol)
 
 

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,6 +35,10 @@ class Iterate:
     expected_gap: float  # the solver's guess at what `prove` would show; it is never reported
     prove: Callable[[], Proof]
     lift: Callable[[Floats], Floats] | None = None  # if theta belongs to a reduced problem
+
+    def checkpoint(self) -> "Iterate":
+        """To yield before starting afresh: the driver keeps the best model that it has tried to prove."""
+        return replace(self, expected_gap=0.0)
 
 
 Iterates: TypeAlias = Iterator[Iterate]
@@ -118,6 +122,6 @@ class _Progress:
             self.objective = self.expected_gap = math.inf
         if iterate.objective < self.objective * (1 - 1e-13) or np.isinf(iterate.objective):
             self.objective, self.idle = iterate.objective, 0
-        if iterate.expected_gap < 0.9 * self.expected_gap:
+        if 0 < iterate.expected_gap < 0.9 * self.expected_gap:
             self.expected_gap, self.idle = iterate.expected_gap, 0
         return self.idle > PATIENCE

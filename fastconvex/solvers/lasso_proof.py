@@ -12,6 +12,7 @@ from .lasso_by_gram import step_by_gram
 from .working_set import spread_step
 
 ROUNDS = 4
+FINE = 1e-3
 
 
 def prove_lasso(
@@ -27,6 +28,9 @@ def prove_lasso(
             return Proof(point.theta, point.value, max(bounds, key=lambda bound: bound.value))
         guess, theta = problem.loss.clip(wanted, rows), theta + direction
         combined = point.combined + hessian.design.combine(guess - point.duals[rows])
-        moved = replace(point, theta=theta, gradient=penalty.ridge(theta) - combined)
+        # Only theta's signs matter now. At its full size it would round away so fine a step.
+        moved = replace(
+            point, theta=theta * FINE ** (len(bounds) - 1), gradient=penalty.ridge(theta) - combined
+        )
         hessian = hessian.without_clipped(wanted, guess)
         direction = spread_step(problem, step_by_gram(hessian, moved, columns, 1e-8 * penalty.l1)[0], columns)

@@ -58,6 +58,7 @@ def multipliers(problem: Problem, tol: float, start: Floats | None = None) -> It
             and not tol < iterate.expected_gap <= FAR
             and is_stiff(rounded, point.theta, point.value)
         ):
+            yield iterate.checkpoint()
             may_restart, stiffness = False, easy_share(rounded_hinge(problem, 1.0))
             rounded = rounded_hinge(problem, stiffness)
             point = rounded.evaluate(problem.blank_model())
