@@ -10,7 +10,7 @@ from .jit import inlined, kernel, prefetch
 
 LINE = 64  # bytes in a cache line
 MOST_PREFETCHED = 32 * LINE  # of a row; past that the CPU has seen the pattern
-AHEAD = 8  # rows
+AHEAD = 4  # rows
 
 
 class Rows(NamedTuple):
@@ -113,20 +113,30 @@ def _place_rows(starts: Indices, order: Indices, places: Indices) -> int:
 
 @kernel
 def _gather(rows: Rows, order: Indices, values: Any, columns: Any, labels: Labels, weights: Floats) -> None:
-    for place in range(len(labels)):
-        labels[place] = rows.labels[order[place]]
-    for place in range(len(weights)):
-        weights[place] = rows.weights[order[place]]
     filled = np.uint64(0)
     for place, row in enumerate(order):
-        if place + AHEAD < len(order):  # in a shuffled order the CPU cannot foresee the rows
-            first, length = _span(rows.starts, rows.width, order[place + AHEAD])
-            _fetch(rows.values, first, length)
-            _fetch(rows.columns, first, length)
+        fetch_ahead(rows, order, place)
+        labels[place] = rows.labels[row]
+        if len(weights):
+            weights[place] = rows.weights[row]
         first, length = _span(rows.starts, rows.width, row)
         _copy(rows.values, first, length, values, filled)
         _copy(rows.columns, first, length, columns, filled)
         filled += length
+
+
+@inlined
+def fetch_ahead(rows: Rows, order: Indices, place: int) -> None:
+    """Ask for a later row, since in a shuffled order the CPU cannot foresee it."""
+    if place + 3 * AHEAD < len(order):
+        _fetch(rows.starts, order[place + 3 * AHEAD], 2)  # sooner still, as they say where the row lies
+        row = order[place + AHEAD]
+        first, length = _span(rows.starts, rows.width, row)
+        _fetch(rows.labels, row, 1)
+        if len(rows.weights):
+            _fetch(rows.weights, row, 1)
+        _fetch(rows.values, first, length)
+        _fetch(rows.columns, first, length)
 
 
 @inlined

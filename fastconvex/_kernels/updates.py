@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, Indices
 from .jit import call_loss, inlined, kernel
-from .rows import Rows, add_row, dot_and_square, shrunk
+from .rows import Rows, add_row, dot_and_square, fetch_ahead, shrunk
 
 GIVEN, FROM_DATA, PASSIVE_1, PASSIVE_2 = range(4)  # where a step's rate comes from
 SMALLEST_SCALE = 1e-4  # the sums behind an average lose digits as the scale falls
@@ -86,19 +86,21 @@ def _with_row(
 
 
 @kernel
-def descend(rows: Rows, start: int, stop: int, rates: Floats, rule: Rule, state: State) -> None:
-    """One step for each batch of rows. `rates` has one to a step, unless they come from the data."""
+def descend(rows: Rows, order: Indices, rates: Floats, rule: Rule, state: State) -> None:
+    """One step for each batch of the order. `rates` has one to a step, unless they come from the data."""
     tally, raw, pulls = state.tally[0], state.raw, state.pulls
-    for step, first in enumerate(range(start, stop, rule.batch_size)):
+    for step, first in enumerate(range(0, len(order), rule.batch_size)):
         batch = Batch(0, 0.0, 0.0, 0.0, 0.0)
-        for row in range(first, min(first + rule.batch_size, stop)):
-            batch, pulls[row - first] = _with_row(batch, rows, row, rule, raw, tally.scale, tally.threshold)
+        for place in range(min(rule.batch_size, len(order) - first)):
+            fetch_ahead(rows, order, first + place)
+            row = order[first + place]
+            batch, pulls[place] = _with_row(batch, rows, row, rule, raw, tally.scale, tally.threshold)
         factor, lag = _begin_step(batch, rates[step] if len(rates) else 0.0, rule, state)
         for place in range(batch.size):
             if pulls[place] != 0:
-                add_row(rows, first + place, factor * pulls[place], raw)
+                add_row(rows, order[first + place], factor * pulls[place], raw)
                 if lag != 0:
-                    add_row(rows, first + place, lag * pulls[place], state.lag)
+                    add_row(rows, order[first + place], lag * pulls[place], state.lag)
 
 
 @kernel

@@ -7,8 +7,7 @@ and their results are used in order, so the number of threads never changes a bi
 import contextvars
 import math
 import os
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -23,7 +22,6 @@ Block = tuple[int, int]
 SMALLEST_BLOCK = 4e6
 SHARED_WORK = 2 * SMALLEST_BLOCK  # any less is done in one call
 MOST_BLOCKS = 512
-STOCK = 3  # results that `ahead` keeps ready
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -101,17 +99,6 @@ class Workers:
 
         first = self.map(partial(run, 1), range(count - left_over))
         return first + self.map(partial(run, self.threads // max(left_over, 1)), range(len(first), count))
-
-    def ahead(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """Results in order. Other threads keep a few in stock, so that the caller need not wait for them."""
-        if min(self.threads, len(items)) == 1:
-            yield from map(task, items)
-            return
-        stock = deque(self._started().submit(task, item) for item in items[:STOCK])
-        for item in items[STOCK:]:
-            stock.append(self._started().submit(task, item))
-            yield stock.popleft().result()
-        yield from (future.result() for future in stock)
 
     def _started(self) -> ThreadPoolExecutor:
         self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "fastconvex")

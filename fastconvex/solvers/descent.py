@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._kernels import updates
-from .._kernels.arrays import Floats
+from .._kernels.arrays import Floats, Indices
 from .._kernels.rows import LINE, Rows
 from .._kernels.updates import FROM_DATA, TALLY, Batch, Rule, State
 from .._kernels.workers import Workers, row_blocks
@@ -83,12 +83,12 @@ class Descent:
             self.state.raw[:], self.state.lag[:], tally["scale"] = theta, 0, 1
             tally["threshold"] = tally["averaged"] = tally["scale_sum"] = tally["threshold_sum"] = 0
 
-    def step_through(self, rows: Rows, start: int, stop: int) -> None:
-        """A step for each batch of these rows."""
+    def step_through(self, rows: Rows, order: Indices) -> None:
+        """A step for each batch of the rows in this order."""
         size = self.rule.batch_size
         if len(self.state.pulls) < size:
             self.state = self.state._replace(pulls=np.empty(size))
-        updates.descend(rows, start, stop, self._rates(-((start - stop) // size)), self.rule, self.state)
+        updates.descend(rows, order, self._rates(math.ceil(len(order) / size)), self.rule, self.state)
 
     def add_to_batch(self, batch: Batch, pulled: Floats) -> None:
         """Collect the parts of a batch that is too large for `step_through`."""

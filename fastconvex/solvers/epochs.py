@@ -1,11 +1,9 @@
 """Stochastic, mini-batch and full gradient descent: the passes over the rows.
 
-Steps follow one another, so they cannot share threads. But fetching shuffled rows from memory takes
-as long as stepping through them, so other threads gather the next rows while some step, one to a class.
+Steps follow one another, so threads are shared out by class, or within a batch that is large enough.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from operator import methodcaller
 from typing import NamedTuple
 
@@ -17,7 +15,8 @@ from .._kernels.workers import Workers
 from .descent import Descent, summed_pulls
 from .sampling import shuffled
 
-CHUNK_ENTRIES = 1 << 18  # in one call: a few of these fit in cache, and each outlasts a hand-over
+SHARED_ENTRIES = 1 << 18  # a batch of this many is worth sharing between threads
+CHUNK_ENTRIES = 1 << 21  # in one call: it outlasts a hand-over, and Ctrl-C need not wait long
 ROW_ENTRIES = 30  # what a row costs beside its entries
 
 
@@ -29,9 +28,11 @@ class Piece(NamedTuple):
     def n_rows(self) -> int:
         return self.rows.n_rows if self.order is None else len(self.order)
 
+    def listed(self) -> Indices:
+        return np.arange(self.n_rows) if self.order is None else self.order
+
     def shuffled(self, random: np.random.Generator) -> "Piece":
-        order = np.arange(self.n_rows) if self.order is None else self.order
-        return Piece(self.rows, shuffled(order, random))
+        return Piece(self.rows, shuffled(self.listed(), random))
 
     def fetch(self, start: int, count: int) -> tuple[Rows, int, int]:
         stop = min(start + count, self.n_rows)
@@ -50,7 +51,7 @@ def run_epoch(
         if random is not None and rule.batch_size < piece.n_rows:
             piece = piece.shuffled(random)
         step_entries = rule.batch_size * (piece.rows.entries_per_row + ROW_ENTRIES)
-        if collected or rule.batch_size > (piece.n_rows if step_entries < CHUNK_ENTRIES else 1):
+        if collected or rule.batch_size > (piece.n_rows if step_entries < SHARED_ENTRIES else 1):
             collected = _large_batches(piece, descents, collected, workers)
         else:
             _small_batches(
@@ -62,17 +63,17 @@ def run_epoch(
 
 def _small_batches(piece: Piece, descents: Sequence[Descent], step_entries: float, workers: Workers) -> None:
     chunk = descents[0].rule.batch_size * max(int(CHUNK_ENTRIES / step_entries), 1)
-    if piece.n_rows * len(descents) < chunk / 4:  # too brief to wake a thread for
+    if piece.n_rows * len(descents) < chunk / 32:  # too brief to wake a thread for
         workers = workers.alone()
-    fetchers = workers.alone() if piece.order is None else workers
-    for part in fetchers.ahead(partial(piece.fetch, count=chunk), range(0, piece.n_rows, chunk)):
-        workers.map(methodcaller("step_through", *part), descents)
+    order = piece.listed()
+    for start in range(0, piece.n_rows, chunk):
+        workers.map(methodcaller("step_through", piece.rows, order[start : start + chunk]), descents)
 
 
 def _large_batches(piece: Piece, descents: Sequence[Descent], collected: int, workers: Workers) -> int:
     """A batch may span pieces. Returns how many rows of the unfinished one have been collected."""
     size, start = descents[0].rule.batch_size, 0
-    most_gathered = int(4 * CHUNK_ENTRIES / (piece.rows.entries_per_row + 1)) + 1
+    most_gathered = int(4 * SHARED_ENTRIES / (piece.rows.entries_per_row + 1)) + 1
     while start < piece.n_rows:
         count = min(size - collected, piece.n_rows - start, size if piece.order is None else most_gathered)
         part = piece.fetch(start, count)
