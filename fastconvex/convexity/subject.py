@@ -109,9 +109,7 @@ def _of_function(function: Any, variables: dict[str, Variable], evaluate: Any = 
 
     try:
         formula = trace(function, call, space)
-    except (
-        Exception
-    ) as error:  # the function's own, which a call on numbers will raise again, or the tracer's
+    except Exception as error:  # the tracer's, or the function's own, which numbers will raise again
         obstacle = (
             str(error).rstrip(".") if isinstance(error, FormulaError) else f"{type(error).__name__}: {error}"
         )

@@ -125,8 +125,8 @@ class _Trial:
         """Among ordinary points, or, if those all pass, among points of other sizes too."""
         region, found = self._region, list[_Case]()
         ordinary = region.plain(self._samples, 2**20)
-        rounded = np.where((region.low < ordinary.round(3)) & (ordinary.round(3) < region.high), 3, 0)
-        for points in np.where(rounded, ordinary.round(3), ordinary), region.wide(self._samples, 3):
+        is_inside = (region.low < (rounded := ordinary.round(3))) & (rounded < region.high)
+        for points in np.where(is_inside, rounded, ordinary), region.wide(self._samples, 3):
             with np.errstate(all="ignore"):
                 found += [case for case in cases_at(points[region.holds(points)]) if not np.isnan(case.slack)]
             if any(case.slack < 0 for case in found):

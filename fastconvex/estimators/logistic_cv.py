@@ -131,11 +131,9 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         ratios, places = np.transpose([best_point(search.scores[fold], self.Cs_) for fold in folds])
         self.C_, self.l1_ratio_ = float(self.Cs_[places].mean()), float(search.l1_ratios[ratios].mean())
         mean = search.coefficients[folds, ratios, places].mean(axis=0)
-        self.classes_, self.coef_, self.intercept_ = (
-            task.targets.classes,
-            mean[:, :-1].copy(),
-            mean[:, -1].copy(),
-        )
+        self.classes_ = task.targets.classes
+        self.coef_ = mean[:, :-1].copy()
+        self.intercept_ = mean[:, -1].copy()
         self.objective_, self.gap_, self.history_ = math.nan, math.inf, []
         self._inference = "With refit=False the model is a mean of fits, which has no standard errors."
         return []

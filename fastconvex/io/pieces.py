@@ -30,11 +30,9 @@ class Pieces:
     def __init__(self, reader: Reader[Any], raws: Iterator[Any]) -> None:
         self._reader, self._raws = reader, raws
         self.encoding = reader.settle()
-        self.n_rows, self.n_features, self.is_sparse = (
-            reader.n_rows,
-            self.encoding.n_features,
-            reader.is_sparse,
-        )
+        self.n_rows = reader.n_rows
+        self.n_features = self.encoding.n_features
+        self.is_sparse = reader.is_sparse
 
     def __iter__(self) -> Iterator[Piece]:
         return map(self._reader.encode, self._raws)

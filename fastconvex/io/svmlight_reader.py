@@ -51,10 +51,8 @@ class SvmlightReader(Reader[Entries]):
         with closing(line_blocks(path, PIECE_BYTES)) as blocks:
             for entries in parse_blocks(path, blocks, _parse):
                 self.n_rows += len(entries.labels)
-                self.lowest, self.highest = (
-                    min(self.lowest, entries.lowest),
-                    max(self.highest, entries.highest),
-                )
+                self.lowest = min(self.lowest, entries.lowest)
+                self.highest = max(self.highest, entries.highest)
                 if len(entries.labels):
                     yield entries
 

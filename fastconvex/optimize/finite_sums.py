@@ -106,10 +106,8 @@ class FiniteSumLandscape(Landscape):
         return float(sum(self._run(finite_sum.sum_values, self._value, rows, x)))
 
     def _run(self, loop: Any, term: Term | None, rows: Indices, *rest: Any, multiple: int = 1) -> list[Any]:
-        loop, chunk = (
-            loop if self._is_compiled else loop.py_func,
-            multiple * (CHUNK_ENTRIES // (multiple * self._size) + 1),
-        )
+        loop = loop if self._is_compiled else loop.py_func
+        chunk = multiple * (CHUNK_ENTRIES // (multiple * self._size) + 1)
         return [
             loop(term, self._data, rows[first : first + chunk], *rest) for first in range(0, len(rows), chunk)
         ]

@@ -81,9 +81,8 @@ class Landscape(ABC):
         """The box, narrowed to the orthant in which the L1 term is linear."""
         side = np.sign(np.where(point.x == 0, -self.steepest(point), point.x))
         has_corner = np.greater(self.l1, 0)
-        return np.where(has_corner & (side >= 0), 0, self.low), np.where(
-            has_corner & (side <= 0), 0, self.high
-        )
+        low = np.where(has_corner & (side >= 0), 0, self.low)
+        return low, np.where(has_corner & (side <= 0), 0, self.high)
 
 
 def length(vector: Floats) -> float:

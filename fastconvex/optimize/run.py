@@ -23,12 +23,10 @@ NEGLIGIBLE = 1e-9  # a fall in the value, as a share of `Run.value_scale`
 
 class Run:
     def __init__(self, trail: Trail, start: Point, random: np.random.Generator) -> None:
-        self.trail, self.landscape, self.settings, self.random = (
-            trail,
-            trail.landscape,
-            trail.settings,
-            random,
-        )
+        self.trail = trail
+        self.landscape = trail.landscape
+        self.settings = trail.settings
+        self.random = random
         self.start = self.last = self.best = start
         self._improved_at, self._level, self._floor = 0, start.value, math.nan
         trail.add(start.x, start.value)

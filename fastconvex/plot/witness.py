@@ -42,10 +42,8 @@ def witness(
     with np.errstate(all="ignore"):
         height = max(np.ptp(values[start : end + 1]), 1e-9 * abs(values[middle]))
     if not abs(gap) > LEAST_VISIBLE * height:
-        values, name = (
-            np.array([chords.excess(a, b, share).size for share in shares]),
-            f"{name}, less its chord",
-        )
+        values = np.array([chords.excess(a, b, share).size for share in shares])
+        name = f"{name}, less its chord"
     is_scalar = space.size == 1 and abs(b[0] - a[0]) > 1e-3 * abs(a[0])
     places = a[0] + shares * (b[0] - a[0]) if is_scalar else shares
     chord = values[start] + shares * (values[end] - values[start])

@@ -86,10 +86,8 @@ class Within(Constraint):
         return (np.sign(offset) * (np.abs(offset) / (self._norm(offset) or 1)) ** (self._order - 1))[None]
 
     def holds(self, x: Exact) -> bool | None:
-        offsets, radius = (
-            [abs(a - decimal(b)) for a, b in zip(x, self._center, strict=True)],
-            decimal(self._radius),
-        )
+        offsets = [abs(a - decimal(b)) for a, b in zip(x, self._center, strict=True)]
+        radius = decimal(self._radius)
         if self._order == math.inf or radius == 0:
             return bool(max(offsets) <= radius)
         excess = point(fmpq(-1))

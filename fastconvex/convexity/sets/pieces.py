@@ -173,12 +173,10 @@ class Piece:
             if idle > 3 or not np.isfinite(w).all():
                 break
             for near in w + w[-1] * random.normal(size=(2 * count + 2, count + 1)):
-                worst = values(near)[: len(values(near)) - len(cuts)].argmax()
+                excesses = values(near)
+                worst = excesses[: len(excesses) - len(cuts)].argmax()
                 slope = jacobian(near)[worst]
-                cuts, heights = (
-                    np.vstack([cuts, slope]),
-                    np.append(heights, values(near)[worst] - slope @ near),
-                )
+                cuts, heights = np.vstack([cuts, slope]), np.append(heights, excesses[worst] - slope @ near)
         return None
 
 

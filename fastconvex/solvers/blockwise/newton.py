@@ -124,15 +124,11 @@ def _first_share(problem: BlockProblem, columns: Indices | None) -> float:
     if not problem.penalty:  # nothing would restrain a step along a column that the sample missed
         return 1.0
     if columns is None:
-        rows, work = (
-            ROWS_PER_COEFFICIENT * side * width,
-            row_work(Hessian(sample.design, np.empty((0, width)), problem.penalty), side - 1),
-        )
+        rows = ROWS_PER_COEFFICIENT * side * width
+        work = row_work(Hessian(sample.design, np.empty((0, width)), problem.penalty), side - 1)
     else:
-        rows, work = (
-            2 * ROWS_PER_UNKNOWN * len(columns),
-            width * sample.design.storage.gram_work(len(columns)),
-        )
+        rows = 2 * ROWS_PER_UNKNOWN * len(columns)
+        work = width * sample.design.storage.gram_work(len(columns))
     budget = problem.n_rows * sample.design.storage.pass_work(width) / 2 + FREE_WORK
     return max(rows, budget / work) / problem.n_rows
 

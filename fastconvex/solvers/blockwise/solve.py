@@ -66,9 +66,8 @@ def _most_sharers(shape: tuple[int, int]) -> int:
 def _rough_optimum(sample: Problem) -> Floats:
     """Solved no more finely than so few rows can resolve."""
     tol = float(np.clip(np.prod(sample.shape) / sample.design.n_rows / 4, 1e-3, 0.1))
-    return solve_all(lambda _: sample, [None], Stopping(tol, SAMPLE_ITERATIONS), sample.design.workers)[
-        0
-    ].theta
+    (rough,) = solve_all(lambda _: sample, [None], Stopping(tol, SAMPLE_ITERATIONS), sample.design.workers)
+    return rough.theta
 
 
 def _iterates(problem: BlockProblem, tol: float, start: Floats | None) -> Iterates:
