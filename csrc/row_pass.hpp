@@ -1,8 +1,9 @@
 // A pass over dense rows that lie in order in memory, at the speed of that memory.
 //
-// A tile takes its rows in turn from four distant stretches, since reading four at once is faster than
+// A tile takes its rows in turn from two distant stretches, since reading two at once is faster than
 // reading one. It fits the first-level cache. The next tile is requested evenly through the arithmetic on
-// this one, so that memory is never idle. Columns fill the vector lanes: theta and sums are held by output.
+// this one, so that memory is never idle, and only into the second level, which can await more lines at once.
+// Columns fill the vector lanes: theta and sums are held by output.
 #pragma once
 
 #include "matrix.hpp"
@@ -33,7 +34,7 @@ struct RowKernels {
         Vector<Lanes> sums[4][Outputs] = {};
         const auto add = [&](Index j, auto weigh) {
             const auto middle = load<Lanes>(centre + j);
-            for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + j);
+            for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + j, 0, 2);
             for (int r = 0; r < 4; ++r) {
                 const auto x = load<Lanes>(rows[r] + j) - middle;
                 for (int k = 0; k < Outputs; ++k) sums[r][k] += x * weigh(load<Lanes>(weights + k * stride + j));
@@ -55,7 +56,7 @@ struct RowKernels {
             Vector<Lanes> x[vectors][Rows];
             for (int v = 0; v < vectors; ++v) {
                 const Index at = j + v * Lanes;
-                for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + at);
+                for (int r = 0; r < Fetched; ++r) __builtin_prefetch(ahead[r] + at, 0, 2);
                 for (int r = 0; r < Rows; ++r) x[v][r] = load<Lanes>(rows[r] + at) - load<Lanes>(centre + at);
             }
             for (Index k = 0; k < width; ++k, to += stride) {
@@ -110,9 +111,9 @@ private:
     void sweep(Index first, Index count, const RowStep& step) {
         const RowKernels<Lanes, Real> kernels{X.centre, n, stride};
         const auto mask = kernels.unshared();
-        const Index height = std::clamp<Index>(1600 / n / 8 * 8, 8, tallest_row_tile), stretch = count / 4;
+        const Index height = std::clamp<Index>(1600 / n / 8 * 8, 8, tallest_row_tile), stretch = count / 2;
         const auto place_of = [=](Index turn) {
-            return turn < 4 * stretch ? (turn & 3) * stretch + (turn >> 2) : std::min(turn, count - 1);
+            return turn < 2 * stretch ? (turn & 1) * stretch + (turn >> 1) : std::min(turn, count - 1);
         };
         const Real* pointers[2][tallest_row_tile];
         Index places[tallest_row_tile];
