@@ -67,7 +67,7 @@ public:
             const bool at_zero = at_vertex & (pull_step[i] * surplus[i] < surplus_step[i] * pull[i]);
             const bool at_one = at_vertex & (-pull_step[i] * slack[i] < slack_step[i] * room[i]);
             aim[i] = cost[i] * (at_zero ? 0 : at_one ? 1 : pull[i]);
-            work[i] = at_zero | at_one ? 0 : cost[i] * give[i];
+            work[i] = (at_zero | at_one) ? 0 : cost[i] * give[i];
         });
         system.factorise(A, work.data());
         Numbers moved = theta;

@@ -164,7 +164,7 @@ inline double dual_value(const Loss& loss, Index first, Index count, const doubl
                 for (Index i = 0; i < rows; ++i) {
                     const double cost = costs[start + i], pull = duals[start + i] / cost;
                     const double value = std::fabs(cost) * function.dual_value(pull);
-                    values[i] = (pull >= 0) & (pull <= function.cap) ? value : -INFINITY;
+                    values[i] = ((pull >= 0) & (pull <= function.cap)) ? value : -INFINITY;
                 }
                 total += sum<decltype(lanes)::value>(values, rows);
             }

@@ -64,7 +64,7 @@ struct RoundedHinge {
     Terms at(double margin, double preload = 0) const {
         const double wanted = preload + stiffness * (1 - margin), pull = clip(wanted, 0, cap);
         return {pull * (wanted - pull / 2) * (1 / stiffness), pull,
-                (wanted > 0) & (wanted < cap) ? stiffness : 0};
+                ((wanted > 0) & (wanted < cap)) ? stiffness : 0};
     }
 
     double dual_value(double pull) const { return pull - pull * pull * (0.5 / stiffness); }

@@ -80,7 +80,7 @@ public:
         for (Index i = 0; i < tile_rows; ++i) {
             const double rest = smaller(others[i], 1), value = costs[i] * (entropy[i] - (1 - rest) * log1p(-rest));
             const bool is_whole = std::fabs(own[i] / divisors[i] - others[i]) <= slack * others[i] + 1e-300;
-            entropy[i] = is_whole & (others[i] <= 1 + slack) & (entropy[i] > -INFINITY) ? value : -INFINITY;
+            entropy[i] = (is_whole & (others[i] <= 1 + slack) & (entropy[i] > -INFINITY)) ? value : -INFINITY;
         }
         return sum<Lanes>(entropy, tile_rows);
     }
