@@ -57,13 +57,20 @@ def is_inside(point, variables):
     )
 
 
+def is_proved_defined(formula, signs):
+    try:
+        return not unproved_needs(formula, signs, 0.05)
+    except convexity.UndefinedError:  # `check` may have run out of time just short of finding this
+        return False
+
+
 def test_no_rule_proves_what_a_witness_refutes():
     """`check` drops a goal that a glance refutes, which would hide an unsound rule. Here none is dropped."""
     attempts = 0
     for _, text, variables, verdict in judged_cases(10**9):
         for bend in [1] * bool(verdict.not_convex) + [-1] * bool(verdict.not_concave):
             formula, signs, proof = parse(text, variables), SignProver(), None
-            if unproved_needs(formula, signs, 0.05):
+            if not is_proved_defined(formula, signs):
                 continue
             with formula.expr.graph.budget.allow(0.03):
                 proof = Prover(signs, lambda *_: False, 0.01).prove(formula.expr, bend)
