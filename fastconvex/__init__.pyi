@@ -5,10 +5,16 @@ from . import losses as losses
 from . import plot as plot
 from .convexity.variable import Variable as Variable
 from .estimators.certify import certify as certify
+from .estimators.least_squares import ElasticNet as ElasticNet
+from .estimators.least_squares import Lasso as Lasso
+from .estimators.least_squares import LinearRegression as LinearRegression
+from .estimators.least_squares import Ridge as Ridge
 from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
 from .estimators.one_vs_one import OneVsOneClassifier as OneVsOneClassifier
 from .estimators.one_vs_rest import OneVsRestClassifier as OneVsRestClassifier
+from .estimators.poisson import PoissonRegressor as PoissonRegressor
+from .estimators.quantile import QuantileRegressor as QuantileRegressor
 from .estimators.sgd import SGDClassifier as SGDClassifier
 from .estimators.svm import LinearSVC as LinearSVC
 from .estimators.svm import LinearSVM as LinearSVM

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ._kernels.arrays import Floats, Indices
 from ._kernels.rows import LabelledRows
-from .data.checks.arrays import checked_response
+from .data.checks.response import checked_response
 from .data.checks.size import check_data
 from .data.design import Design
 from .data.storage import storage_for

@@ -1,4 +1,4 @@
-// A loss joined to its rows' labels and costs, summed over a range of rows. It never sees X.
+// A loss joined to its rows' labels or targets, costs and offsets, summed over a range of rows. It never sees X.
 //
 // Per-row arrays have `width` numbers to a row and start at the first row of the range.
 // A row's dual is minus the derivative of its weighted loss by its score: y cost alpha, for a margin loss.
@@ -14,8 +14,10 @@ struct Loss : Formulas {
     bool has_flat_region;
     Index width;
     const double* costs;         // for a margin loss they carry the label as their sign
-    const std::int32_t* labels;  // for softmax, and null for a margin loss
-    const double* multipliers;   // for a Huberised hinge, or null: the rows' dual variables at margin 1
+    const std::int32_t* labels;  // for softmax, or null
+    const double* targets;       // for a regression, or null
+    const double* offsets;       // that are added to the scores, or null
+    const double* multipliers;   // for a Huberised loss, or null: the rows' dual variables at the kink
 };
 
 struct Line {
@@ -32,14 +34,19 @@ inline double best_intercept(const Loss& loss, double negative, double positive)
 
 template <int Lanes>
 inline softmax::ByClass<Lanes> softmax_tile(const Loss& loss, Index first, Index count, Numbers& scratch) {
-    return {loss.costs + first, loss.labels + first, std::min(count, softmax::tile_rows), loss.width, scratch};
+    const double* offsets = loss.offsets ? loss.offsets + first * loss.width : nullptr;
+    return {loss.costs + first, loss.labels + first, offsets, std::min(count, softmax::tile_rows), loss.width, scratch};
 }
 
 // `duals` may be `scores`.
 template <int Lanes>
-inline double evaluate_margin_tile(const Loss& loss, Index first, Index count, const double* scores,
-                                   double* duals, double* curvature) {
-    double values[loss_tile], unwanted[2][loss_tile];
+inline double evaluate_tile(const Loss& loss, Index first, Index count, const double* scores,
+                            double* duals, double* curvature) {
+    double values[loss_tile], shifted[loss_tile], unwanted[2][loss_tile];
+    if (loss.offsets) {
+        for (Index i = 0; i < count; ++i) shifted[i] = scores[i] + loss.offsets[first + i];
+        scores = shifted;
+    }
     if (!duals) duals = unwanted[0];
     if (!curvature) curvature = unwanted[1];
     const auto fill = [&values, count, scores, duals, curvature, costs = loss.costs + first](auto terms_at) {
@@ -52,7 +59,16 @@ inline double evaluate_margin_tile(const Loss& loss, Index first, Index count, c
             curvature[i] = std::fabs(cost) * terms.curvature;
         }
     };
-    if (const double* multipliers = loss.multipliers)
+    const double* multipliers = loss.multipliers;
+    if (const double* targets = loss.targets)
+        with_regression(loss.number, loss, [&](auto formulas) {
+            if (!multipliers) return fill([=](Index i, double s) { return formulas.at(s, targets[first + i]); });
+            fill([=](Index i, double s) {
+                const double y = targets[first + i];
+                return huberised(y - s, formulas.dual_range(y), formulas.rho, multipliers[first + i]);
+            });
+        });
+    else if (multipliers)
         fill([=, hinge = HuberisedHinge{loss}](Index i, double m) { return hinge.at(m, multipliers[first + i]); });
     else
         with_formulas(loss.number, loss, [&](auto formulas) { fill([=](Index, double m) { return formulas.at(m); }); });
@@ -69,8 +85,8 @@ inline double evaluate(const Loss& loss, Index first, Index count, const double*
             total += softmax_tile<lanes>(loss, first + i, count - i, scratch)
                          .evaluate(from(scores, i), from(duals, i), from(curvature, i));
         for (Index i = 0; !loss.labels && i < count; i += loss_tile)
-            total += evaluate_margin_tile<lanes>(loss, first + i, std::min(loss_tile, count - i), scores + i,
-                                                 from(duals, i), from(curvature, i));
+            total += evaluate_tile<lanes>(loss, first + i, std::min(loss_tile, count - i), scores + i,
+                                          from(duals, i), from(curvature, i));
         return total;
     });
 }
@@ -98,7 +114,7 @@ inline Line along(const Loss& loss, Index first, Index count, const double* scor
             const Index rows = std::min(loss_tile, count - i);
             double moved[loss_tile], duals[loss_tile], curvature[loss_tile];
             for (Index row = 0; row < rows; ++row) moved[row] = scores[i + row] + length * change[i + row];
-            line.value += evaluate_margin_tile<lanes>(loss, first + i, rows, moved, duals, curvature);
+            line.value += evaluate_tile<lanes>(loss, first + i, rows, moved, duals, curvature);
             line.slope -= dot<lanes>(duals, change + i, rows);
             for (Index row = 0; row < rows; ++row) curvature[row] *= change[i + row];
             line.curvature += dot<lanes>(curvature, change + i, rows);
@@ -107,29 +123,51 @@ inline Line along(const Loss& loss, Index first, Index count, const double* scor
     return line;
 }
 
+// Without the offsets' part. A Huberised regression has that of the loss that it stands for.
+template <int Lanes>
+inline double dual_value_of_tile(const Loss& loss, Index first, Index count, const double* duals) {
+    double values[loss_tile];
+    const double* costs = loss.costs + first;
+    if (const double* targets = loss.targets)
+        with_regression(loss.number, loss, [&](auto formulas) {
+            for (Index i = 0; i < count; ++i) {
+                const double cost = costs[i], y = targets[first + i];
+                const Range range = formulas.dual_range(y);
+                const double value = cost * formulas.dual_value(clip(duals[i] / cost, range.low, range.high), y);
+                values[i] = ((duals[i] >= cost * range.low) & (duals[i] <= cost * range.high)) ? value : -INFINITY;
+            }
+        });
+    else
+        with_formulas(loss.number, loss, [&](auto formulas) {
+            for (Index i = 0; i < count; ++i) {
+                const double alpha = duals[i] / costs[i], value = std::fabs(costs[i]) * formulas.dual_value(alpha);
+                values[i] = ((alpha >= 0) & (alpha <= loss.dual_bound)) ? value : -INFINITY;
+            }
+        });
+    return sum<Lanes>(values, count);
+}
+
 // The rows' part of the dual objective: minus infinity if any dual lies outside its domain.
 inline double dual_value(const Loss& loss, Index first, Index count, const double* duals) {
-    const double* costs = loss.costs + first;
     Numbers scratch;
     return vectorised([&](auto lanes) {
-        double total = 0, values[loss_tile];
-        if (loss.labels) {
-            for (Index i = 0; i < count; i += softmax::tile_rows)
-                total += softmax_tile<lanes>(loss, first + i, count - i, scratch).dual_value(duals + i * loss.width);
-            return total;
+        double total = 0;
+        for (Index i = 0; loss.labels && i < count; i += softmax::tile_rows)
+            total += softmax_tile<lanes>(loss, first + i, count - i, scratch).dual_value(duals + i * loss.width);
+        for (Index i = 0; !loss.labels && i < count; i += loss_tile)
+            total += dual_value_of_tile<lanes>(loss, first + i, std::min(loss_tile, count - i), duals + i);
+        if (loss.offsets) total -= dot<lanes>(duals, loss.offsets + first * loss.width, count * loss.width);
+        return total;
+    });
+}
+
+// The ends of a regression's duals.
+inline void dual_ranges(const Loss& loss, Index count, double* low, double* high) {
+    with_regression(loss.number, loss, [&](auto formulas) {
+        for (Index i = 0; i < count; ++i) {
+            const Range range = formulas.dual_range(loss.targets[i]);
+            low[i] = loss.costs[i] * range.low, high[i] = loss.costs[i] * range.high;
         }
-        return with_formulas(loss.number, loss, [&](auto formulas) {
-            for (Index start = 0; start < count; start += loss_tile) {
-                const Index rows = std::min(loss_tile, count - start);
-                for (Index i = 0; i < rows; ++i) {
-                    const double cost = costs[start + i], alpha = duals[start + i] / cost;
-                    const double value = std::fabs(cost) * formulas.dual_value(alpha);
-                    values[i] = ((alpha >= 0) & (alpha <= loss.dual_bound)) ? value : -INFINITY;
-                }
-                total += sum<decltype(lanes)::value>(values, rows);
-            }
-            return total;
-        });
     });
 }
 

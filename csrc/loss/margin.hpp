@@ -12,45 +12,9 @@
 //         dual_value(alpha) - alpha margin - q/2 (alpha - old)^2, with the coordinate curvature q = cost |x|^2
 #pragma once
 
-#include "simd/elementary.hpp"
+#include "loss/traits.hpp"
 
 namespace fc {
-
-struct Traits {
-    const char* name;
-    const char* aliases = "";  // with spaces between them; scikit-learn's comes first
-    const char* formula = "";  // in m, as fastconvex.convexity reads it
-    double dual_bound = INFINITY;
-    double rho = 0;  // the penalty parameter of a Huberised hinge
-    double max_curvature = INFINITY;
-    bool is_smooth = true;
-    bool has_flat_region = false;           // it is zero at margins of 1 and more, and only there
-    const char* at_infinite_C = "refused";  // or "no penalty", or "hard margin"
-    bool is_svm_loss = false;               // the SVMs offer it, as SGD and Objective offer every loss
-    const char* link = "";                  // "logit" or "linear", if its scores give probabilities
-};
-
-struct Terms {
-    double value, alpha, curvature;
-};
-
-struct Formulas {
-    double dual_bound, rho;
-    static constexpr bool gains_from_fma = true;  // enough to choose the SIMD level for a single margin
-};
-
-template <int Number>
-struct Registered;
-
-// Losses are numbered as their headers are included.
-#define FC_REGISTER_LOSS(Type, ...)                                             \
-    template <>                                                                 \
-    struct fc::Registered<__COUNTER__> {                                        \
-        using Formulas = fc::Type;                                              \
-        static constexpr Traits traits{__VA_ARGS__};                            \
-        static_assert(traits.dual_bound >= 1, "proofs use duals from 0 to 1");  \
-    }
-
 FC_KERNELS_BEGIN
 
 // Gives a smooth loss its coordinate step. The new margin is the root of m + q (alpha(moved) - old) - moved, which

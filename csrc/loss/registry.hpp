@@ -1,4 +1,5 @@
-// The margin losses, one line to each, in the order that messages list them. Nothing else names them all.
+// The losses, one line to each: those of the margin, in the order that messages list them, and then those of
+// regression. Nothing else names them all.
 #pragma once
 
 #include <cfloat>
@@ -9,23 +10,40 @@
 #include "loss/squared_hinge.hpp"
 #include "loss/modified_huber.hpp"
 
+#include "loss/squared_error.hpp"
+#include "loss/poisson.hpp"
+#include "loss/pinball.hpp"
+
 namespace fc {
 
 constexpr int n_losses = __COUNTER__;
+
+template <int N = 0>
+constexpr int count_margin_losses() {
+    if constexpr (Registered<N>::traits.is_regression) return N;
+    else return count_margin_losses<N + 1>();
+}
+
+constexpr int n_margin_losses = count_margin_losses();
 
 // For loops that are compiled elsewhere. It returns the loss and writes its derivative, as a user's loss does.
 using LossFunction = double (*)(double margin, double* slope);
 
 FC_KERNELS_BEGIN
 
-// Calls visit(formulas) for the loss of that number. Neighbours with the same formulas share their code.
-template <int N = 0, class Visitor>
+// Calls visit(formulas) for the margin loss of that number. Neighbours with the same formulas share their code.
+template <int N = 0, int End = n_margin_losses, class Visitor>
 inline auto with_formulas(int number, Formulas parameters, Visitor visit) {
     using Own = typename Registered<N>::Formulas;
-    if constexpr (N + 1 < n_losses)
+    if constexpr (N + 1 < End)
         if (std::is_same_v<Own, typename Registered<N + 1>::Formulas> || number > N)
-            return with_formulas<N + 1>(number, parameters, visit);
+            return with_formulas<N + 1, End>(number, parameters, visit);
     return visit(Own{parameters});
+}
+
+template <class Visitor>
+inline auto with_regression(int number, Formulas parameters, Visitor visit) {
+    return with_formulas<n_margin_losses, n_losses>(number, parameters, visit);
 }
 
 template <int N>
@@ -33,7 +51,7 @@ inline double value_and_slope(double margin, double* slope) {
     using Own = typename Registered<N>::Formulas;
     constexpr Traits traits = Registered<N>::traits;
     const auto kernel = [=](auto) {  // a finite bound keeps infinity from being taken from itself
-        const Terms terms = Own{Formulas{smaller(traits.dual_bound, DBL_MAX), traits.rho}}.at(margin);
+        const Terms terms = Own{Formulas{smaller(traits.dual_bound, DBL_MAX), traits.rho, 0}}.at(margin);
         *slope = 0 - terms.alpha;  // the zeros turn -0 into 0
         return 0 + terms.value;
     };
@@ -44,7 +62,8 @@ template <int N = 0>
 inline std::pair<Traits, LossFunction> registered(int number) {
     if constexpr (N + 1 < n_losses)
         if (number > N) return registered<N + 1>(number);
-    return {Registered<N>::traits, value_and_slope<N>};
+    if constexpr (N < n_margin_losses) return {Registered<N>::traits, value_and_slope<N>};
+    else return {Registered<N>::traits, nullptr};
 }
 
 FC_KERNELS_END

@@ -26,8 +26,9 @@ inline double top_of(const double* values, Index width) {
 template <int Lanes>
 class ByClass {
 public:
-    ByClass(const double* row_costs, const std::int32_t* labels, Index count, Index width, Numbers& scratch)
-        : labels(labels), count(count), width(width) {
+    ByClass(const double* row_costs, const std::int32_t* labels, const double* offsets, Index count, Index width,
+            Numbers& scratch)
+        : labels(labels), offsets(offsets), count(count), width(width) {
         scratch.resize(2 * width * tile_rows);
         chances = scratch.data(), changes = chances + width * tile_rows;
         for (Index i = 0; i < tile_rows; ++i) costs[i] = i < count ? row_costs[i] : 0;
@@ -35,7 +36,7 @@ public:
 
     // Returns the summed loss, and fills in whichever of the duals and the curvature is not null.
     double evaluate(const double* scores, double* duals, double* curvature) {
-        read(scores, chances);
+        read_scores(scores);
         const double value = weigh();
         if (duals) write(-1, duals, [&](Index i) { return others[i]; });
         if (curvature) write(1, curvature, [&](Index i) { return larger(own[i], least_chance * costs[i]); });
@@ -45,7 +46,7 @@ public:
     // Adds the summed loss at scores + length * change, and its two derivatives by length.
     void add_along(const double* scores, const double* change, double length, double& value, double& slope,
                    double& curvature) {
-        read(scores, chances), read(change, changes);
+        read_scores(scores), read(change, changes);
         for (Index at = 0; at < width * tile_rows; ++at) chances[at] += length * changes[at];
         value += weigh();
         double base[tile_rows] = {}, mean[tile_rows] = {}, spread[tile_rows];
@@ -84,6 +85,7 @@ public:
 
 private:
     const std::int32_t* labels;
+    const double* offsets;  // or null
     const Index count, width;
     double *chances, *changes;
     alignas(64) double costs[tile_rows], own[tile_rows], others[tile_rows];
@@ -101,6 +103,12 @@ private:
             for (Index i = 0; i < count; ++i) by_class[k * tile_rows + i] = by_row[i * width + k];
             for (Index i = count; i < tile_rows; ++i) by_class[k * tile_rows + i] = 0;
         }
+    }
+
+    void read_scores(const double* scores) {
+        read(scores, chances);
+        for (Index k = 0; offsets && k < width; ++k)
+            for (Index i = 0; i < count; ++i) chances[k * tile_rows + i] += offsets[i * width + k];
     }
 
     template <class Own>

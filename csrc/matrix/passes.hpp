@@ -64,13 +64,15 @@ inline void rmatvec(const Matrix& matrix, Index first, Index count, Index width,
 // Returns the summed loss at theta, fills in scores and duals, and adds X' duals to sums.
 inline double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index first, Index count,
                                 const double* theta, double* scores, double* duals, double* sums) {
-    double value = 0, costs[tallest_tile], multipliers[tallest_tile];
+    double value = 0, costs[tallest_tile], targets[tallest_tile], multipliers[tallest_tile];
     std::int32_t labels[tallest_tile];
-    Numbers scratch;
+    Numbers scratch, offsets(loss.offsets ? tallest_tile * loss.width : 0);
     Sweep{matrix, first, count, loss.width, theta, sums}.with([&](Places places, double* values) {
         Loss part = loss;
         part.costs = places.take(loss.costs + first, 1, costs);
         if (loss.labels) part.labels = places.take(loss.labels + first, 1, labels);
+        if (loss.targets) part.targets = places.take(loss.targets + first, 1, targets);
+        if (loss.offsets) part.offsets = places.take(loss.offsets + first * loss.width, loss.width, offsets.data());
         if (loss.multipliers) part.multipliers = places.take(loss.multipliers + first, 1, multipliers);
         places.put(values, loss.width, scores);
         value += evaluate(part, 0, places.count, values, values, nullptr, scratch);

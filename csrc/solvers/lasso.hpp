@@ -21,17 +21,18 @@ inline double lasso_step(double x, double slope, double curvature, double thresh
 }
 
 // With the Hessian written out. `gradient` is kept up to date.
-inline double descend_gram(const double* hessian, Index size, const double* thresholds, int sweeps,
-                             double* x, double* __restrict gradient) {
+inline double descend_gram(const double* hessian, Index size, const double* thresholds, const double* low,
+                           const double* high, int sweeps, double* x, double* __restrict gradient) {
     return vectorised([&](auto) {
         double violation = 0;
         for (int sweep = 0; sweep < sweeps; ++sweep) {
             violation = 0;
             for (Index v = 0; v < size; ++v) {
                 const double* row = hessian + v * size;
-                const double step = lasso_step(x[v], gradient[v], row[v], thresholds[v], violation);
+                const double free = lasso_step(x[v], gradient[v], row[v], thresholds[v], violation);
+                const double step = low ? clip(free, low[v] - x[v], high[v] - x[v]) : free;
                 if (step == 0) continue;
-                x[v] += step;
+                x[v] = low ? clip(x[v] + free, low[v], high[v]) : x[v] + step;
                 for (Index other = 0; other < size; ++other) gradient[other] += step * row[other];
             }
         }

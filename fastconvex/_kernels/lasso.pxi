@@ -33,7 +33,8 @@ cdef extern from "solvers/lasso.hpp" namespace "fc" nogil:
         double* score_changes
         double* mean_changes
 
-    double c_descend_gram "fc::descend_gram"(const double*, Index, const double*, int, double*, double*)
+    double c_descend_gram "fc::descend_gram"(const double*, Index, const double*, const double*, const double*, int,
+                                             double*, double*)
     void scale_columns(const CScaledColumns&, const RowScale*, double, const Index*, Index)
     void measure_columns(const CColumnModel&, const CScaledColumns&, const double*, const Index*, const double*,
                          const double*, Index, Index)
@@ -41,9 +42,12 @@ cdef extern from "solvers/lasso.hpp" namespace "fc" nogil:
     void project_columns(const CColumnModel&, const Index*, Index, double, double*)
 
 
-def descend_gram(Table hessian, Vector thresholds, int sweeps, double[::1] x, double[::1] gradient):
+def descend_gram(Table hessian, Vector thresholds, int sweeps, double[::1] x, double[::1] gradient, Table bounds=None):
+    """`bounds` has two rows: the least and the greatest values of x."""
+    cdef const double* low = <const double*> NULL if bounds is None else &bounds[0, 0]
+    cdef const double* high = <const double*> NULL if bounds is None else &bounds[1, 0]
     with nogil:
-        violation = c_descend_gram(&hessian[0, 0], x.shape[0], &thresholds[0], sweeps, &x[0], &gradient[0])
+        violation = c_descend_gram(&hessian[0, 0], x.shape[0], &thresholds[0], low, high, sweeps, &x[0], &gradient[0])
     return violation
 
 

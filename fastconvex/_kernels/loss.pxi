@@ -5,18 +5,20 @@ cdef extern from "loss/loss.hpp" namespace "fc" nogil:
         const char* name
         const char* aliases
         const char* formula
-        double dual_bound, rho, max_curvature
-        bint is_smooth, has_flat_region, is_svm_loss
+        double dual_bound, rho, max_curvature, quantile
+        bint is_smooth, has_flat_region, is_svm_loss, is_regression, is_quadratic
         const char* at_infinite_C
         const char* link
 
     cdef cppclass CLoss "fc::Loss":
-        double dual_bound, rho
+        double dual_bound, rho, quantile
         int number
         bint has_flat_region
         Index width
         const double* costs
         const int32_t* labels
+        const double* targets
+        const double* offsets
         const double* multipliers
 
     cdef cppclass Line:
@@ -25,12 +27,13 @@ cdef extern from "loss/loss.hpp" namespace "fc" nogil:
     cdef cppclass Numbers:
         pass
 
-    int n_losses
+    int n_losses, n_margin_losses
     pair[Traits, LossFunction] registered(int)
     double best_intercept(const CLoss&, double, double)
     double evaluate(const CLoss&, Index, Index, const double*, double*, double*, Numbers&) except +
     Line along(const CLoss&, Index, Index, const double*, const double*, double) except +
     double dual_value(const CLoss&, Index, Index, const double*) except +
+    void dual_ranges(const CLoss&, Index, double*, double*)
     void c_apply_row_hessians "fc::apply_row_hessians"(const double*, Index, Index, double*)
     void diagonals "fc::softmax::diagonals"(const double*, Index, Index, double*)
     void repair "fc::softmax::repair"(
@@ -51,7 +54,8 @@ cdef double zero_one(double margin, double* slope) noexcept nogil:
 
 
 def loss_addresses():
-    return {name: <size_t> registered(at).second for name, at in NUMBERS.items()} | {"zero_one": <size_t> &zero_one}
+    addresses = {name: <size_t> registered(at).second for name, at in NUMBERS.items() if at < n_margin_losses}
+    return addresses | {"zero_one": <size_t> &zero_one}
 
 
 def apply_loss(size_t address, Vector margins, double[::1] values, double[::1] slopes):
@@ -62,17 +66,20 @@ def apply_loss(size_t address, Vector margins, double[::1] values, double[::1] s
 
 
 cdef class LossSum:
-    """With labels it is the softmax loss."""
+    """With labels it is the softmax loss, and with targets a regression."""
 
     cdef CLoss loss
     cdef tuple borrowed
 
-    def __init__(self, traits, Vector costs, const int32_t[::1] labels, Index width, Vector multipliers):
-        self.borrowed = (costs, labels, multipliers)
+    def __init__(self, traits, Vector costs, const int32_t[::1] labels, Index width, Vector multipliers,
+                 Vector targets, Table offsets):
+        self.borrowed = (costs, labels, multipliers, targets, offsets)
         self.loss.number, self.loss.has_flat_region = NUMBERS[traits.name], traits.has_flat_region
-        self.loss.dual_bound, self.loss.rho = traits.dual_bound, traits.rho
+        self.loss.dual_bound, self.loss.rho, self.loss.quantile = traits.dual_bound, traits.rho, traits.quantile
         self.loss.width, self.loss.costs, self.loss.multipliers = width, &costs[0], or_null(multipliers)
         self.loss.labels = <const int32_t*> NULL if labels is None else &labels[0]
+        self.loss.targets = or_null(targets)
+        self.loss.offsets = <const double*> NULL if offsets is None else &offsets[0, 0]
 
     def best_intercept(self, double negative, double positive):
         return best_intercept(self.loss, negative, positive)
@@ -94,6 +101,10 @@ cdef class LossSum:
         with nogil:
             value = dual_value(self.loss, start, stop - start, &duals[start, 0])
         return value
+
+    def dual_ranges(self, double[:, ::1] low, double[:, ::1] high):
+        with nogil:
+            dual_ranges(self.loss, low.shape[0], &low[0, 0], &high[0, 0])
 
 
 def apply_row_hessians(Table curvature, double[:, ::1] change):

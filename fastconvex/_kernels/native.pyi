@@ -10,7 +10,14 @@ def force_simd_level(name: str) -> None: ...
 
 class LossSum:
     def __init__(
-        self, traits: Any, costs: Floats, labels: Labels | None, width: int, multipliers: Floats | None
+        self,
+        traits: Any,
+        costs: Floats,
+        labels: Labels | None,
+        width: int,
+        multipliers: Floats | None,
+        targets: Floats | None,
+        offsets: Floats | None,
     ) -> None: ...
     def best_intercept(self, negative: float, positive: float) -> float: ...
     def evaluate(
@@ -20,6 +27,7 @@ class LossSum:
         self, scores: Floats, change: Floats, length: float, start: int, stop: int
     ) -> tuple[float, float, float]: ...
     def dual_value(self, duals: Floats, start: int, stop: int) -> float: ...
+    def dual_ranges(self, low: Floats, high: Floats) -> None: ...
 
 def apply_row_hessians(curvature: Floats, change: Floats) -> None: ...
 def softmax_diagonal(curvature: Floats, out: Floats) -> None: ...
@@ -105,7 +113,14 @@ def sparse_matrix(
 def inspect_csr(
     columns: NDArray[Any], starts: NDArray[Any], n_columns: int, start: int, stop: int
 ) -> Literal["sound", "duplicates", "out of range"]: ...
-def descend_gram(hessian: Floats, thresholds: Floats, sweeps: int, x: Floats, gradient: Floats) -> float: ...
+def descend_gram(
+    hessian: Floats,
+    thresholds: Floats,
+    sweeps: int,
+    x: Floats,
+    gradient: Floats,
+    bounds: Floats | None = None,
+) -> float: ...
 
 class ScaledColumns:
     def __init__(self, starts: Indices, rows: Labels, values: Floats, sizes: Indices) -> None: ...

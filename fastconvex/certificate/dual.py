@@ -6,6 +6,7 @@ that sum to zero (which only an intercept requires), Fenchel's weak duality give
     optimum >= sum of -f_i*(-r_i) - g*(X' r).
 
 A guess is clipped to the domain of f*, made to sum to zero, and scaled. A poor guess gives a weak bound.
+On a free column g* is finite only if X' r is zero, or points across a bound. Other guesses give 0.
 """
 
 import math
@@ -24,7 +25,7 @@ from .immutable import Immutable
 from .primal import Point
 
 ROUNDING = 16 * EPSILON  # of a sum, relative to its terms
-NEGLIGIBLE_SUM = 4 * ROUNDING  # one that counts as zero where there is no penalty
+NEGLIGIBLE_SUM = 4 * ROUNDING  # one that counts as zero on a column without a penalty
 
 
 class Bound(Immutable):
@@ -32,10 +33,16 @@ class Bound(Immutable):
 
     If `rows` is given, the guess covers only them, and the other rows keep their duals at `rest`.
     Repairs then stay within `rows` if they can, so that no other row has to be read.
+    The model `near`, by default `rest`, shows which bounds are likely to hold the optimum.
     """
 
     def __init__(
-        self, problem: Problem, guess: Floats, rows: Indices | None = None, rest: Point | None = None
+        self,
+        problem: Problem,
+        guess: Floats,
+        rows: Indices | None = None,
+        rest: Point | None = None,
+        near: Floats | None = None,
     ) -> None:
         design = problem.design
         if rows is None or rest is None:
@@ -54,13 +61,19 @@ class Bound(Immutable):
             correlations,
             lambda factor: _rows_part(problem, duals if factor == 1 else factor * duals),
             partial(design.term_sizes, duals),
+            rest.theta if near is None and rest is not None else near,
         )
         self.duals = duals if factor == 1 else factor * duals
         self.correlations = correlations if factor == 1 else factor * correlations
 
 
-def relative_gap(objective: float, bound: float) -> float:
-    """objective / bound - 1, which is at least objective / optimum - 1."""
+def relative_gap(objective: float, bound: float, floor: float = 0.0) -> float:
+    """objective / bound - 1, which is at least objective / optimum - 1.
+
+    An optimum may be zero. So where the bound is below a `floor`, the difference is divided by that instead.
+    """
+    if bound < floor or objective == 0:
+        return max(objective - bound, 0.0) / floor if objective else 0.0
     return max(objective / bound - 1, 0.0) if bound > 0 else math.inf
 
 
@@ -101,6 +114,7 @@ def best_multiple(
     correlations: Floats,
     rows_part: Callable[[float], float],
     term_sizes: Callable[[], Floats],
+    near: Floats | None,
 ) -> tuple[float, float]:
     """The bound from feasible duals, and the factor on them that gives it.
 
@@ -110,21 +124,21 @@ def best_multiple(
     whole = rows_part(1.0)
     if not penalty:  # X' duals must then be zero, to rounding
         return (whole if (np.abs(correlations) <= NEGLIGIBLE_SUM * term_sizes())[:-1].all() else 0.0), 1.0
-    factors = []
-    if penalty.l2:
-        factors.append(min(1.0, whole / max(2 * penalty.conjugate(correlations), 1e-300)))
-    counted = correlations
+    factors = [1.0] if penalty.by_column else []
+    if penalty.l2 and (conjugate := penalty.conjugate(correlations)) < math.inf:
+        factors.append(min(1.0, whole / max(2 * conjugate, 1e-300)))
+    counted, free = correlations, penalty.free_columns
+    if len(free) or (penalty.l1 and penalty.dual_norms(correlations, near).max() > penalty.l1 * (1 + 1e-6)):
+        # On huge columns the rounding error of X' duals alone can exceed the threshold.
+        rounding = ROUNDING * (sizes := term_sizes()) * (penalty.l1 > 0)
+        rounding[free] = NEGLIGIBLE_SUM * sizes[free]
+        excess = np.abs(correlations) - penalty.thresholds(correlations.shape)
+        counted = correlations - np.sign(correlations) * np.clip(excess, 0, rounding)
     if penalty.l1:
-        if penalty.dual_norms(correlations).max() > penalty.l1 * (1 + 1e-6):
-            # On huge columns the rounding error of X' duals alone can exceed the threshold.
-            excess = np.abs(correlations) - penalty.thresholds(correlations.shape)
-            counted = correlations - np.sign(correlations) * np.clip(excess, 0, ROUNDING * term_sizes())
-        factors.append(min(1.0, penalty.l1 / max(float(penalty.dual_norms(counted).max()), 1e-300)))
+        factors.append(min(1.0, penalty.l1 / max(float(penalty.dual_norms(counted, near).max()), 1e-300)))
     best = 0.0, 1.0  # no objective is negative
     for factor in {factor for factor in factors if factor > 0}:
-        value = whole if factor == 1 else rows_part(factor)
-        if penalty.l2:
-            value -= penalty.conjugate(factor * counted)
+        value = (whole if factor == 1 else rows_part(factor)) - penalty.conjugate(factor * counted)
         if value > best[0]:
             best = value, factor
     return best

@@ -2,6 +2,7 @@
 
 Sums cannot be repaired row by row, as in dual.py. To make the duals sum to zero, they are mixed with a dual
 point that is known in closed form. The dual objective is concave, which bounds its value at the mixture.
+With targets or offsets no such point is known, so the guess itself must sum to zero, as on a free column.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from ..problem.blocks import BlockProblem
 from ..problem.loss import EVERY_ROW
 from ..problem.penalty import Penalty
 from ..problem.problem import Problem
-from .dual import best_multiple, clipped
+from .dual import NEGLIGIBLE_SUM, best_multiple, clipped
 from .primal import Point, best_scaling, loss_and_margin
 from .separation import Gains, gains_of
 
@@ -29,6 +30,7 @@ class BlockSums(NamedTuple):
     correlations: Floats  # X' duals
     class_sums: Floats  # X' costs, for each class
     term_sizes: Floats  # or zeros, if the bound will not need them
+    dual_sizes: Floats  # the sum of |duals|
     before: list[tuple[float, float]]  # each block's `loss_and_margin`
     after: list[tuple[float, float]]  # the same after the step
     gains: list[Gains]  # of the step, if there is no penalty
@@ -39,18 +41,21 @@ def evaluate_blocks(
 ) -> tuple[Floats, float, float, list[Gains]]:
     """The better of theta and theta + step, its objective, the bound, and what the step does to margins."""
     sample, penalty = problem.sample, problem.penalty
+    step = None if step is None else penalty.clip_step(theta, step)
     sums = problem.map_reduce(partial(_block_sums, theta, duals, step, penalty))
     share, correlations = 1.0, sums.correlations
-    if sample.design.intercept:
+    if sample.design.intercept and sample.loss.is_plain:
         share, correlations = balanced(correlations, sums.class_sums)
+    elif not (np.abs(correlations[-1]) <= NEGLIGIBLE_SUM * sums.dual_sizes).all():
+        share, correlations = 0.0, np.zeros_like(correlations)
 
     def rows_part(factor: float) -> float:
         return share * float(np.interp(factor, [0, *_factors(penalty)], [0, *sums.dual_values]))
 
-    bound, _ = best_multiple(penalty, correlations, rows_part, lambda: sums.term_sizes)
+    bound, _ = best_multiple(penalty, correlations, rows_part, lambda: sums.term_sizes, theta)
     models = [best_scaling(sample, theta, sums.before)]
     if step is not None:
-        models.append(best_scaling(sample, theta + step, sums.after))
+        models.append(best_scaling(sample, penalty.clip(theta + step), sums.after))
     return *min(models, key=lambda model: model[1]), bound, sums.gains
 
 
@@ -78,14 +83,15 @@ def _block_sums(
 ) -> BlockSums:
     design, loss, point = block.design, block.loss, Point(block, theta)
     duals = clipped(block, guess(point) if guess else point.duals, EVERY_ROW)
-    by_class = loss.costs[:, None] * (loss.labels[:, None] == np.arange(max(loss.width, 2)))
+    by_class = loss.costs[:, None] * (loss.labels[:, None] == np.arange(max(loss.width, 2) * loss.is_plain))
     correlations, class_sums = np.hsplit(design.rmatvec(np.hstack([duals, by_class])), [loss.width])
     change = None if step is None else design.scores(step)
     return BlockSums(
         np.array([loss.kernel.dual_value(factor * duals, 0, design.n_rows) for factor in _factors(penalty)]),
         correlations,
         class_sums,
-        design.term_sizes(duals) if penalty.l1 or not penalty else np.zeros((1, 1)),
+        design.term_sizes(duals) if penalty.l1 or not penalty.holds_every_column else np.zeros((1, 1)),
+        np.abs(duals).sum(axis=0),
         [loss_and_margin(block, point.scores)],
         [] if change is None else [loss_and_margin(block, point.scores + change)],
         [] if change is None or penalty else [gains_of(point, change)],

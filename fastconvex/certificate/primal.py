@@ -22,7 +22,7 @@ class Point(Immutable):
 
     def under(self, problem: Problem) -> "Point":
         """The same model under another loss on the same rows."""
-        if problem.design is not self.problem.design:
+        if not _have_same_models(problem, self.problem):
             return Point(problem, self.theta)
         return self._near(problem, self.theta, self.scores)
 
@@ -58,7 +58,8 @@ class Line(Immutable):
     """
 
     def __init__(self, start: Point, direction: Floats, has_end: bool = True) -> None:
-        self.start, self.direction = start, checked_theta(start.problem, direction)
+        self.start = start
+        self.direction = start.problem.penalty.clip_step(start.theta, checked_step(start.problem, direction))
         self.end = Point(start.problem, start.theta + self.direction) if has_end else None
 
     @property
@@ -72,7 +73,10 @@ class Line(Immutable):
 
     def at(self, length: float) -> Point:
         start, theta = self.start, self.start.theta + length * self.direction
-        if not 0 <= length <= LONGEST_EXTRAPOLATION:
+        is_kept = not start.problem.penalty.by_column or np.array_equal(
+            checked_theta(start.problem, theta), theta
+        )
+        if not (0 <= length <= LONGEST_EXTRAPOLATION and is_kept):
             return Point(start.problem, theta)
         scores = length * self.change
         scores += start.scores
@@ -83,7 +87,7 @@ class Primal(Immutable):
     """A model or, if it is better, its multiple that has no loss. `scores` are the given model's."""
 
     def __init__(self, problem: Problem, model: "Model") -> None:
-        if type(model) is Point and model.problem.design is problem.design:
+        if type(model) is Point and _have_same_models(model.problem, problem):
             theta, scores = model.theta, model.scores
         elif (theta := checked_theta(problem, theta_of(model)))[:-1].any():
             scores = problem.design.scores(theta)
@@ -100,7 +104,22 @@ def theta_of(model: Model) -> Floats:
     return vars(model)["theta"] if isinstance(model, Immutable) else model
 
 
+def _have_same_models(first: Problem, second: Problem) -> bool:
+    return first.design is second.design and first.penalty.by_column is second.penalty.by_column
+
+
 def checked_theta(problem: Problem, theta: Floats) -> Floats:
+    """As `checked_step`, and within the bounds."""
+    theta, penalty = problem.penalty.clip(checked_step(problem, theta)), problem.penalty
+    if theta.shape[1] > 1 and penalty.by_column:  # a free column's classes can shift as the intercepts can
+        free, (_, low, high) = penalty.free_columns, penalty.terms(theta.shape)
+        least, greatest = (theta - high)[free].max(axis=1), (theta - low)[free].min(axis=1)
+        shifts = np.clip(theta[free].mean(axis=1), least, greatest)
+        theta[free] -= (shifts * (np.abs(shifts) > 10 * np.ptp(theta[free], axis=1)))[:, None]
+    return penalty.clip(theta)
+
+
+def checked_step(problem: Problem, theta: Floats) -> Floats:
     """A copy that kernels can read. Without an intercept they ignore the last row, so it is made zero."""
     if np.shape(theta) != problem.shape:
         raise ValueError(f"A solver gave coefficients of shape {np.shape(theta)}, not {problem.shape}.")
@@ -122,7 +141,13 @@ def best_scaling(problem: Problem, theta: Floats, blocks: list[tuple[float, floa
     """Theta or theta / its least margin, and the objective there, from each block's `loss_and_margin`."""
     losses, margins = zip(*blocks, strict=True)
     objective, least = _objective(problem, theta, sum(losses)), min(margins)
-    if least > 0 and least > (room := problem.design.rounding_room(theta)) and not math.isnan(sum(losses)):
+    may_scale = problem.loss.is_plain and not problem.penalty.has_bounds
+    if (
+        may_scale
+        and least > 0
+        and least > (room := problem.design.rounding_room(theta))
+        and not math.isnan(sum(losses))
+    ):
         scaled = theta / (least - room)  # a large C would magnify a margin that rounds to below 1
         if (value := problem.penalty.value(scaled)) < objective * (1 + 3 * room):
             return scaled, value
@@ -130,9 +155,9 @@ def best_scaling(problem: Problem, theta: Floats, blocks: list[tuple[float, floa
 
 
 def objective_of(problem: BlockProblem, theta: Floats) -> float:
-    """It takes one pass, unless the model has only an intercept."""
+    """It reads X only if the model has more than an intercept."""
     sample, theta = problem.sample, checked_theta(problem.sample, theta)
-    if theta[:-1].any():
+    if theta[:-1].any() or not sample.loss.is_plain:
         return _objective(sample, theta, problem.map_reduce(partial(_loss_at, theta)))
     scores = np.tile(theta[-1], (len(problem.class_costs), 1))
     loss = sample.loss.by_class(problem.class_costs).kernel.evaluate(scores, None, None, 0, len(scores))
@@ -140,6 +165,8 @@ def objective_of(problem: BlockProblem, theta: Floats) -> float:
 
 
 def _loss_at(theta: Floats, block: Problem) -> float:
+    if not theta[:-1].any():
+        return block.summed_loss(np.tile(theta[-1], (block.design.n_rows, 1)))
     return block.sum_over_tiles(
         lambda tile: (tile.summed_loss(tile.design.finite(tile.design.scores(theta))),)
     )[0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
@@ -9,16 +10,18 @@ import numpy as np
 from .._kernels.arrays import EPSILON, Floats
 from ..data.collinearity import LARGEST_GRAM, near_collinearity
 from ..problem.blocks import BlockProblem
+from ..problem.penalty import Penalty
 from ..problem.problem import Problem
 from .dual import NEGLIGIBLE_SUM, Bound, relative_gap
 from .dual_blocks import BlockDuals, evaluate_blocks
 from .immutable import Immutable
-from .primal import Model, Point, Primal, checked_theta, objective_of, theta_of
-from .separation import Gains, Verdict, gains_of, judged
+from .primal import Model, Point, Primal, checked_step, checked_theta, objective_of, theta_of
+from .separation import Gains, Verdict, gains_of, judged, judged_ray
 from .tiled import TiledPoint
 
 GREATEST_ROUNDING = 1e-6  # relative. An objective that is further below its bound shows a fault
 FINE_INTERCEPT = 1e-13  # a rounding error of the intercept that leaves the objective as it was
+NEARLY_ZERO = 1e-7  # of the null model's errors. With smaller ones, rounding would swamp a relative gap
 
 Evaluation = TypeVar("Evaluation", Point, Primal, Bound, TiledPoint)
 
@@ -30,35 +33,46 @@ class Candidate(NamedTuple):
     duals: Floats | Bound | BlockDuals | None = None  # by default, minus the loss's derivatives at the model
     step: Floats | None = None  # Newton's. It is tried too on blocks, and judged where there is no penalty
     rival: Floats | None = None  # another model to try
+    ray: Floats | None = None  # Newton's step on the free columns, which shows if they separate the rows
 
 
 class Proof(Immutable):
     """A model for the user's own columns, with `bound <= optimum <= objective`."""
 
-    def __init__(self, theta: Floats, objective: float, bound: float, penalty: float) -> None:
+    def __init__(
+        self, theta: Floats, objective: float, bound: float, penalty: float, floor: float = 0.0
+    ) -> None:
         self.theta, self.objective, self.bound, self.penalty = theta, objective, bound, penalty
-        self.gap = proved_gap(objective, bound)
+        self.floor, self.gap = floor, proved_gap(objective, bound, floor)
+
+    def times(self, factor: float) -> "Proof":
+        """For the objective in other units."""
+        return Proof(
+            self.theta, *(factor * each for each in (self.objective, self.bound, self.penalty, self.floor))
+        )
 
     def rescaled(self, growth: float) -> "Proof":
         """After C is multiplied by `growth`, which multiplies the optimum by at least min(growth, 1)."""
         loss = self.objective - self.penalty + 4 * EPSILON * self.objective  # never rounded down
-        return Proof(self.theta, self.penalty + growth * loss, min(growth, 1.0) * self.bound, self.penalty)
+        bound, floor = min(growth, 1.0) * self.bound, min(growth, 1.0) * self.floor
+        return Proof(self.theta, self.penalty + growth * loss, bound, self.penalty, floor)
 
 
-def proved_gap(objective: float, bound: float) -> float:
+def proved_gap(objective: float, bound: float, floor: float = 0.0) -> float:
     """The relative gap, for two sides that this package has evaluated."""
-    if objective < bound * (1 - GREATEST_ROUNDING):
+    if objective < bound - GREATEST_ROUNDING * max(bound, floor):
         raise ArithmeticError(
             f"The objective {objective:.17g} is below its lower bound {bound:.17g}, so one of them is wrong. "
             "If X has columns of very different sizes, rescale them. Otherwise this is a bug in fastconvex."
         )
-    return relative_gap(objective, bound)
+    return relative_gap(objective, bound, floor)
 
 
 def summed(proofs: Sequence[Proof]) -> tuple[float, float]:
     """The objective and gap of several problems taken as one."""
     objective = sum(proof.objective for proof in proofs)
-    return objective, proved_gap(objective, sum(proof.bound for proof in proofs))
+    bound, floor = sum(proof.bound for proof in proofs), sum(proof.floor for proof in proofs)
+    return objective, proved_gap(objective, bound, floor)
 
 
 def summed_gaps(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
@@ -75,15 +89,17 @@ class Certifier:
     def __init__(self, problem: BlockProblem) -> None:
         self.problem, self.objective, self.bound = problem, math.inf, 0.0
         self.duals: Floats | None = None  # behind the bound, unless they stayed with their blocks
+        self.null_objective = math.nan if problem.sample.is_plain else _null_objective(problem)
+        self.floor = _floor(problem.sample, self.null_objective)
 
     @property
     def gap(self) -> float:
-        return relative_gap(self.objective, self.bound)
+        return relative_gap(self.objective, self.bound, self.floor)
 
     def consider(self, candidate: Candidate) -> Verdict | None:
         """Returns a reason to stop that the gap does not show, if there is one."""
         problem, step, verdict, duals = self.problem, candidate.step, None, None
-        step = None if step is None else checked_theta(problem.sample, step)
+        step = None if step is None else checked_step(problem.sample, step)
         start = checked_theta(problem.sample, theta_of(candidate.model))
         if problem.is_in_memory and _is_own(point := candidate.model, TiledPoint, problem.sample):
             theta, objective, bound, gains = point.theta, point.value, point.bound, list[Gains]()
@@ -95,14 +111,16 @@ class Certifier:
             theta, objective, bound, gains = evaluate_blocks(problem, start, guess, step)
         if gains:
             bound, verdict = judged(problem, start, objective, bound, gains)
+        elif candidate.ray is not None and problem.penalty:
+            bound, verdict = judged_ray(problem, checked_step(problem.sample, candidate.ray), bound)
         if objective * (1 - 4 * EPSILON) <= self.objective:  # ties go to the later
             self.theta, self.objective = theta, objective
         if candidate.rival is not None:
             self.prefer(candidate.rival)
         if bound >= self.bound:
             self.bound, self.duals = bound, duals
-        if problem.penalty:  # without one, the bound is yet to allow for collinearity
-            proved_gap(self.objective, self.bound)
+        if problem.penalty.holds_every_column:  # or else the bound is yet to allow for collinearity
+            proved_gap(self.objective, self.bound, self.floor)
         return verdict
 
     def prefer(self, theta: Floats, tolerance: float = 0.0) -> None:
@@ -121,21 +139,37 @@ class Certifier:
             objective = objective_of(self.problem, design.centred(theta))
         if doubt := self.doubt:
             bound = (1 - doubt) * min(bound, self.objective)
-        return Proof(theta, objective, bound, self.problem.penalty.value(self.theta))
+        return Proof(theta, objective, bound, self.problem.penalty.value(self.theta), self.floor)
 
     @property
     def doubt(self) -> float:
-        """The relative excess that rounding could hide, where there is no penalty.
+        """The relative excess that rounding could hide, on columns without a penalty.
 
         X' duals then counts as zero within `NEGLIGIBLE_SUM` of its terms. Along a nearly collinear column
         whose residual is r of its terms, that allows a slope of `NEGLIGIBLE_SUM / r`, and an excess of its
-        square.
+        square if the loss is smooth.
         """
-        design = self.problem.sample.design
-        if self.problem.penalty or design.n_columns >= LARGEST_GRAM:
+        sample, free = self.problem.sample, self.problem.penalty.free_columns
+        if sample.penalty.holds_every_column or (len(free) or sample.design.n_columns) >= LARGEST_GRAM:
             return 0.0
-        near = design.remembered(near_collinearity)
-        return min((NEGLIGIBLE_SUM / near.least_residual) ** 2, 1.0) if near else 0.0
+        near = sample.design.remembered(near_collinearity, *free.tolist())
+        return min(NEGLIGIBLE_SUM / near.least_residual, 1.0) ** (1 + sample.loss.is_smooth) if near else 0.0
+
+
+def _null_objective(problem: BlockProblem) -> float:
+    """That of the intercept alone, whatever the bounds."""
+    free = replace(problem.sample, penalty=Penalty())
+    return objective_of(replace(problem, sample=free), free.null_model())
+
+
+def _floor(sample: Problem, null_objective: float) -> float:
+    """The least that a gap is relative to. It is positive only where the optimum can be zero."""
+    loss = sample.loss
+    if loss.targets is None and (sample.is_plain or not loss.has_flat_region):
+        return 0.0
+    if loss.targets is not None and loss.traits.link == "log":  # exp(log(y)) misses even a constant y
+        null_objective += 1e-6 * float(loss.costs @ loss.targets)
+    return null_objective * NEARLY_ZERO ** (2 if loss.is_smooth else 1)
 
 
 def _evaluate_in_memory(
@@ -152,7 +186,7 @@ def _evaluate_in_memory(
     if not (_is_own(model, Point, problem) and not problem.is_hard_margin):
         model = model if _is_own(model, Primal, problem) else Primal(problem, model)
     if not _is_own(guess, Bound, problem):
-        guess = Bound(problem, guess.duals if isinstance(guess, Bound) else guess)
+        guess = Bound(problem, guess.duals if isinstance(guess, Bound) else guess, near=model.theta)
     return model.theta, model.value, guess, gains
 
 

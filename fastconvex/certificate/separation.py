@@ -30,15 +30,8 @@ class Gains(NamedTuple):
     slope: float
 
 
-def margin_gains(problem: Problem, change: Floats) -> Floats:
-    """How much a change of the scores raises each row's own class against each other class."""
-    if problem.loss.width == 1:
-        return problem.loss.margins(change)
-    return np.take_along_axis(change, problem.loss.labels[:, None], axis=1) - change
-
-
 def gains_of(point: Point, change: Floats) -> Gains:
-    gains = margin_gains(point.problem, change)
+    gains = point.problem.loss.gains(change)
     return Gains(gains.min(), gains.max(), -float(np.vdot(point.duals, change)))
 
 
@@ -54,6 +47,24 @@ def judged(
     # A step of zero has no slope either. A true decrement is at least gradient_j^2 / Hessian_jj for every j.
     gradient, diagonal = problem.map_reduce(partial(_gradient_and_diagonal, theta))
     return bound, "flat" if (gradient**2 <= 100 * FLAT * objective * diagonal).all() else None
+
+
+def judged_ray(problem: BlockProblem, ray: Floats, bound: float) -> tuple[float, Verdict | None]:
+    """The same under a penalty that leaves columns free, for the part of a step that could go on for ever."""
+    terms, is_free = problem.penalty.terms(ray.shape), np.zeros((len(ray), 1), bool)
+    is_free[problem.penalty.free_columns] = is_free[-1] = True
+    ray = ray * (is_free & np.isinf(np.where(ray > 0, terms.high, terms.low)))
+    lows, highs, shares = zip(*problem.map_reduce(partial(_along, ray)), strict=True)
+    if not max(highs) > MOVING:
+        return bound, None
+    return 0.0, "separable" if min(lows) > -LOWERING * max(highs) and min(shares) > -LOWERING else None
+
+
+def _along(ray: Floats, block: Problem) -> list[tuple[float, float, float]]:
+    """The least and greatest gains, and the least beside its row's own terms, which no outlier hides."""
+    gains = block.loss.gains(block.design.scores(ray))
+    terms = np.sqrt(block.design.row_squares(np.square(ray).sum(axis=1)))
+    return [(gains.min(), gains.max(), (gains.min(axis=1) / (terms + 1e-300)).min())]
 
 
 def _gradient_and_diagonal(theta: Floats, block: Problem) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ as a full set of dummy columns, need no such care, and conjugate gradients would
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_solve, solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from .._kernels.arrays import EPSILON, Floats, Indices
@@ -23,8 +23,9 @@ class NearCollinearity(NamedTuple):
     redundant: Indices  # further columns that are exact combinations, and can be held still
 
 
-def near_collinearity(design: Design) -> NearCollinearity | None:
-    regression = _Regression(design)
+def near_collinearity(design: Design, *among: int) -> NearCollinearity | None:
+    """Among the given columns and the constant one, or else among all."""
+    regression = _Regression(design, np.array(among, np.int64) if among else None)
     if not len(regression.lost):
         return None
     # Usually all are exact combinations, which one random mixture of them shows.
@@ -34,20 +35,50 @@ def near_collinearity(design: Design) -> NearCollinearity | None:
     return NearCollinearity(float(residuals[residuals > 0].min(initial=1)), regression.lost[residuals == 0])
 
 
+def null_space(design: Design) -> tuple[Indices, Floats]:
+    """The columns that are exact combinations of others, and for each a theta whose scores are zero."""
+    regression, near = _Regression(design, None), design.remembered(near_collinearity)
+    redundant = regression.lost if near is None else near.redundant
+    redundant = redundant if design.intercept else redundant[redundant < design.n_columns]
+    if near is None:
+        return redundant, regression.combinations(redundant)
+    for column in np.setdiff1d(regression.lost, near.redundant):
+        regression.residual(column, 1.0, keep=True)
+    mixtures = [regression.mixture(column, 1.0) for column in redundant]
+    return redundant, np.array(mixtures).reshape(-1, design.n_columns + 1).T
+
+
+def unweighted_gram(design: Design) -> Floats:
+    """To be remembered, and so not to be changed."""
+    return design.gram(np.ones(design.n_rows))
+
+
 class _Regression:
     """On the columns that a pivoted Cholesky factorisation of the Gram matrix resolves."""
 
-    def __init__(self, design: Design) -> None:
-        self.design, gram = design, design.gram(np.ones(design.n_rows))
-        self.lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
-        factor, pivots, rank, _ = dpstrf(gram / self.lengths / self.lengths[:, None], tol=LOST)
-        self.kept, self.lost = np.split(pivots.astype(np.int64) - 1, [rank])
+    def __init__(self, design: Design, columns: Indices | None) -> None:
+        self.design, self.lengths = design, np.ones(design.n_columns + 1)
+        if columns is None:
+            gram, places = design.remembered(unweighted_gram), np.arange(design.n_columns + 1)
+        else:
+            gram, places = design.gram(np.ones(design.n_rows), columns), np.append(columns, design.n_columns)
+        self.lengths[places] = lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+        factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], tol=LOST)
+        self.kept, self.lost = np.split(places[pivots - 1], [rank])
+        self.overlaps = factor[:rank, rank:]
         self.triangle = factor[:rank, :rank]
         self.offsets = design.scaled(np.append(design.centre, 0)) * np.sqrt(design.n_rows)
         self.extra: list[tuple[Floats, Floats]] = []  # further unit regressors, with their coefficients
 
-    def residual(self, columns: Indices | int, weights: Floats | float, keep: bool = False) -> float:
-        """Of a mixture of columns, or 0 if rounding explains it. With `keep`, it becomes a regressor."""
+    def combinations(self, columns: Indices) -> Floats:
+        """As `mixture` for each of some lost columns, but from the Gram matrix, without a pass."""
+        mixtures = np.zeros((len(self.lengths), len(columns)))
+        mixtures[columns, np.arange(len(columns))] = 1
+        mixtures[self.kept] = -solve_triangular(self.triangle, self.overlaps[:, np.isin(self.lost, columns)])
+        return mixtures / self.lengths[:, None]
+
+    def mixture(self, columns: Indices | int, weights: Floats | float) -> Floats:
+        """The coefficients of a mixture of columns, less those of its regression."""
         design, kept, mixture = self.design, self.kept, np.zeros(len(self.lengths))
         mixture[columns] = weights / self.lengths[columns]
         for _ in range(3 if len(kept) else 0):  # each round corrects the rounding errors of the one before
@@ -55,7 +86,12 @@ class _Regression:
                 mixture -= np.vdot(unit, design.scores(mixture[:, None])) * coefficients
             overlaps = design.rmatvec(design.scores(mixture[:, None]))[kept, 0] / self.lengths[kept]
             mixture[kept] -= cho_solve((self.triangle, False), overlaps) / self.lengths[kept]
-        left = design.scores(mixture[:, None])
+        return mixture
+
+    def residual(self, columns: Indices | int, weights: Floats | float, keep: bool = False) -> float:
+        """Of a mixture of columns, or 0 if rounding explains it. With `keep`, it becomes a regressor."""
+        mixture = self.mixture(columns, weights)
+        left = self.design.scores(mixture[:, None])
         size, terms = float(np.linalg.norm(left)), float(np.linalg.norm(mixture * self.lengths))
         # X was rounded before it was centred, and the sum over the columns is rounded again.
         if size <= EPSILON * (

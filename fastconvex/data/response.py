@@ -1,4 +1,4 @@
-"""What a model is fitted to, beside X: the labels and weights of some rows."""
+"""What a model is fitted to, beside X: the labels or targets, weights and offsets of some rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from .._kernels.arrays import Floats, Indices, Labels
 
+BY_ROW = "labels", "weights", "targets", "offsets"  # the fields that have an item to a row
+
 
 @dataclass(frozen=True)
 class Response:
-    """Only `subset`, `concatenate` and `with_every_row` need to know which fields have an item to a row."""
+    """The rows of a regression have targets, and are all of one class."""
 
     classes: NDArray[Any]
     present: Indices  # the places in `classes` of those that are fitted
@@ -20,17 +22,34 @@ class Response:
     weights: Floats | None  # sample weight times class weight; None for all ones
     rows: Indices | None  # of X; None for all
     class_factors: Floats | None = None  # that are part of `weights`, by place in `classes`
+    targets: Floats | None = None  # with a column to each output
+    offsets: Floats | None = None  # with a column to each row of `coef_`
 
     @classmethod
     def of(cls, classes: NDArray[Any], labels: Labels, weights: Floats | None) -> Self:
         """`labels` are places in `classes`."""
         return cls(classes, np.arange(len(classes)), labels, weights, None)
 
+    @classmethod
+    def of_targets(cls, targets: Floats, weights: Floats | None) -> Self:
+        return replace(cls.of(np.zeros(1), np.zeros(len(targets), np.int32), weights), targets=targets)
+
     @staticmethod
     def concatenate(parts: Sequence["Response"]) -> "Response":
         """For a matrix of just their rows. The parts have weights, and the same classes."""
-        labels, weights = zip(*((part.labels, part.weights) for part in parts), strict=True)
-        return replace(parts[0], labels=np.concatenate(labels), weights=np.concatenate(weights), rows=None)
+        joined = {name: np.concatenate([vars(part)[name] for part in parts]) for name in parts[0]._by_row}
+        return replace(parts[0], **joined, rows=None)
+
+    @property
+    def _by_row(self) -> dict[str, Any]:
+        return {name: values for name in BY_ROW if (values := getattr(self, name)) is not None}
+
+    @property
+    def n_outputs(self) -> int:
+        """The rows of `coef_`."""
+        if self.targets is not None:
+            return self.targets.shape[1]
+        return 1 if len(self.classes) == 2 else len(self.classes)
 
     @property
     def class_totals(self) -> Floats:
@@ -50,16 +69,15 @@ class Response:
         if class_weight is not None:
             response = self.with_class_factors(class_factors(class_weight, self.classes, self.class_totals))
         response = response.without_zero_weights()
-        if len(names := self.classes[response.present]) < 2:
+        if len(names := self.classes[response.present]) < 2 and self.targets is None:
             which = f"Only one class, {names.tolist()[0]!r}," if len(names) else "No class"
             raise ValueError(f"{which} has any weight. A classifier needs at least 2 classes.")
         return response
 
     def subset(self, places: Indices) -> Self:
         """Some of its own rows, by their places in `labels`."""
-        weights = None if self.weights is None else self.weights[places]
         rows = places if self.rows is None else self.rows[places]
-        return replace(self, labels=self.labels[places], weights=weights, rows=rows)
+        return replace(self, **{name: values[places] for name, values in self._by_row.items()}, rows=rows)
 
     def take(self, rows: Indices, n_rows: int) -> Self:
         """Those that it has of some rows of X, which has `n_rows`. They may lack some classes, or all."""
@@ -78,10 +96,11 @@ class Response:
         """The rows that it lacks get no weight, and the first class."""
         if self.rows is None:
             return self
-        labels, weights = np.zeros(n_rows, np.int32), np.zeros(n_rows)
-        labels[self.rows] = self.present[self.labels]
-        weights[self.rows] = 1.0 if self.weights is None else self.weights
-        return replace(self, present=np.arange(len(self.classes)), labels=labels, weights=weights, rows=None)
+        own, whole = {"weights": np.ones(len(self.rows))} | self.with_every_class()._by_row, dict[str, Any]()
+        for name, values in own.items():
+            whole[name] = np.zeros((n_rows, *values.shape[1:]), values.dtype)
+            whole[name][self.rows] = values
+        return replace(self, present=np.arange(len(self.classes)), **whole, rows=None)
 
     def with_class_factors(self, factors: Floats | None) -> Self:
         if factors is None:

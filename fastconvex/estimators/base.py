@@ -1,4 +1,4 @@
-"""What all linear classifiers share: fitting to a certificate."""
+"""What linear classifiers and regressors share: fitting to a certificate."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self
@@ -14,21 +14,35 @@ from ..solvers.solve import SolverResult
 from .fitting import outcome
 from .fitting.fit import fit
 from .fitting.outcome import FitResult
-from .linear_model import LinearModel, dense_coefficients
+from .linear_model import ClassifyingModel, LinearModel, dense_coefficients
 
 
-class LinearClassifier(LinearModel, ABC):
+def stopping_at(tol: Any, max_iter: Any) -> Stopping:
+    return Stopping(arguments.number("tol", tol, 0), arguments.iterations(max_iter), on_predictions=True)
+
+
+class CertifiedModel(LinearModel, ABC):
     tol: float
     max_iter: int
     warm_start: bool
     verbose: int
-    standardize: bool = False  # for pickles from before the argument
+    # Pickles from before these arguments lack them.
+    standardize: bool = False
+    penalty_factor: Any = None
+    bounds: Any = None
 
     @abstractmethod
     def _specification(self) -> Specification:
         """What the arguments ask to be minimised."""
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> Self:
         """Minimise the objective until a relative gap of `tol` is proved and the predictions have settled.
 
         Parameters
@@ -38,9 +52,12 @@ class LinearClassifier(LinearModel, ABC):
             A frame may have text, categories and gaps. What `read_table` returns will do, too.
             A `fastconvex.stream`, Dask array or Dask frame is read a block at a time.
         y : array of shape (n_samples,)
-            Class labels. A table or a stream brings its own.
+            Class labels, or a regressor's targets. A table or a stream brings its own.
         sample_weight : array of shape (n_samples,), optional
             Weights of zero or more. A whole number acts as that many copies of the row.
+        offset : array of shape (n_samples,), optional
+            Is added to each row's score, such as the logarithm of an exposure. A model with a score to each
+            class or output takes a column to each.
         """
         spec, stopping, start = self._specification(), self._stopping(), None
         verbose = arguments.count("verbose", self.verbose) > 0
@@ -50,7 +67,9 @@ class LinearClassifier(LinearModel, ABC):
             raise ValueError("probability=True needs the data in memory. Use LogisticRegression.")
         with outcome.fitting(self), self._workers() as workers:
             options = {"model": self, "start": start, "duals": self.__dict__.pop("_duals", ())}
-            result = fit(spec, X, y, sample_weight, stopping, workers, verbose=verbose, **options)
+            result = fit(
+                spec, X, y, sample_weight, stopping, workers, offset=offset, verbose=verbose, **options
+            )
             self._record(result)
             if self.warm_start and not spec.traits.is_smooth:  # its duals do not follow from its coef_
                 self._duals = [solution.duals for solution in result.solutions]
@@ -58,27 +77,39 @@ class LinearClassifier(LinearModel, ABC):
         return self
 
     def _stopping(self) -> Stopping:
-        tol, max_iter = arguments.number("tol", self.tol, 0), arguments.iterations(self.max_iter)
-        return Stopping(tol, max_iter, on_predictions=True)
+        return stopping_at(self.tol, self.max_iter)
 
     def _record(self, result: FitResult) -> None:
         """Set the fitted attributes. A subclass adds its own."""
-        solutions, self.classes_ = result.solutions, result.problems.response.classes
+        solutions = result.solutions
         self.coef_, self.intercept_ = result.problems.join([solution.theta for solution in solutions])
         self.objective_, self.gap_ = outcome.summed_gap(solutions)
         self.history_ = solutions[0].history if len(solutions) == 1 else outcome.summed_history(solutions)
         self.n_iter_: Any = len(self.history_)
         self.solvers_ = tuple(dict.fromkeys([name for solution in solutions for name in solution.solvers]))
+        if result.problems.response.offsets is None:
+            self.__dict__.pop("has_offset_", None)
+        else:
+            self.has_offset_ = True
 
     def _warn(self, fits: list[list[SolverResult]], stopping: Stopping) -> None:
         self.converged_ = outcome.warn_unless_converged(self, fits, stopping)
+
+
+class LinearClassifier(ClassifyingModel, CertifiedModel):
+    def _record(self, result: FitResult) -> None:
+        super()._record(result)
+        self.classes_ = result.problems.response.classes
+
+    def _warn(self, fits: list[list[SolverResult]], stopping: Stopping) -> None:
+        super()._warn(fits, stopping)
         if classes := self._null_hinges(stopping):
             outcome.warn_of_null_hinges(self, "for the classes" if classes[1:] else "for the class", classes)
 
     def _null_hinges(self, stopping: Stopping) -> list[Any]:
         """The classes whose hinge loss has its optimum at w = 0. With two classes, that is the rarer."""
         is_cut_short = self.gap_ > stopping.tol or len(self.history_) >= stopping.max_iter
-        if is_cut_short or LOSSES[getattr(self, "loss", "logistic")].is_smooth:
+        if is_cut_short or self.has_offset_ or LOSSES[getattr(self, "loss", "logistic")].is_smooth:
             return []
         is_null = ~self.coef_.any(axis=1) & (self.intercept_ != NEVER)
         if len(self.classes_) == 2:

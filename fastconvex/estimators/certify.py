@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._kernels.arrays import Floats
 from ..certificate.primal import objective_of
 from ..certificate.proof import proved_gap
-from ..data.checks.arrays import checked_labels, checked_response
+from ..data.checks.arrays import checked_labels
+from ..data.checks.response import checked_response
 from ..data.response import encoded
 from ..data.storage import storage_for
 from ..problem.blocks import BlockProblem

@@ -12,19 +12,21 @@ from sklearn.utils.validation import check_is_fitted
 from .._kernels.arrays import Floats
 from ..data.sources import comes_in_blocks
 from ..runtime import arguments
+from ..runtime.messages import warn
 from ..runtime.workers import Workers, thread_count
 from .inputs.columns import given_names
 from .pickling import PlainlyPickled
 from .prediction.blockwise import by_blocks
 from .prediction.evaluation import accuracies, accuracy, is_scored_in_blocks, mean_score
+from .prediction.offsets import with_offset
 from .prediction.scores import Finish, predictions, squeezed
 
 
 def dense_coefficients(model: Any) -> Floats:
+    """With a row to each output, even where a regressor's `coef_` is a vector."""
     coef = model.coef_
-    return np.ascontiguousarray(
-        coef if type(coef) is np.ndarray or not sp.issparse(coef) else coef.toarray(), float
-    )
+    dense = coef if type(coef) is np.ndarray or not sp.issparse(coef) else coef.toarray()
+    return np.atleast_2d(np.ascontiguousarray(dense, float))
 
 
 def column_names(model: Any) -> list[str]:
@@ -35,43 +37,78 @@ def top_class(classes: NDArray[Any], scores: Floats) -> NDArray[Any]:
     return classes.take((scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1))
 
 
-class LinearModel(ClassifierMixin, PlainlyPickled):
+class LinearModel(PlainlyPickled):
     n_jobs: int | None
-    classes_: NDArray[Any]
     coef_: Any
     intercept_: Floats
+    has_offset_ = False  # whether the fit had one
 
     def _workers(self) -> Workers:
         return Workers(thread_count(arguments.jobs(self.n_jobs)))
 
-    def _by_rows(self, X: Any, finish: Finish) -> Any:
+    def _by_rows(self, X: Any, finish: Finish, offset: Any = None) -> Any:
         """finish(scores), where `finish` must not depend on what later becomes of the estimator."""
+        if offset is not None:
+            return with_offset(self._finished(X, np.asarray), offset, finish, getattr(self, "classes_", None))
+        if self.has_offset_:
+            warn(
+                f"{type(self).__name__} was fitted with an offset, and predicts as if it were zero here. "
+                "Pass these rows' own, or offset=0 if that is what you mean."
+            )
+        return self._finished(X, finish)
+
+    def _finished(self, X: Any, finish: Finish) -> Any:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         coef, intercept = dense_coefficients(self), np.ascontiguousarray(self.intercept_, float)
         if type(X) is not np.ndarray and comes_in_blocks(X):
             empty = finish(squeezed(np.zeros((1, len(coef)))))[:0]
-            return by_blocks(self, partial(LinearModel._by_rows, finish=finish), X, empty)
+            return by_blocks(self, partial(LinearModel._finished, finish=finish), X, empty)
         if intercept.shape != coef.shape[:1]:  # the user has set it to a number
             intercept = np.full(len(coef), intercept)
         return predictions(self, X, coef, intercept, finish)
 
-    def decision_function(self, X: Any) -> Floats:
-        """w.x + b for each row: one number with two classes, and otherwise one to each class."""
-        return self._by_rows(X, np.asarray)
+    def _need_offset(self, offset: Any) -> None:
+        """A score without it would compare y with predictions of something else."""
+        if self.has_offset_ and offset is None:
+            raise ValueError(
+                f"{type(self).__name__} was fitted with an offset, so score needs these rows' own: "
+                "score(X, y, offset=...). In a scikit-learn search, request it by metadata routing."
+            )
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The class with the largest score."""
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class ClassifyingModel(ClassifierMixin, LinearModel):
+    classes_: NDArray[Any]
+
+    def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
+        """w.x + b + offset for each row: one number with two classes, and otherwise one to each class."""
+        return self._by_rows(X, np.asarray, offset)
+
+    def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
+        """The class with the largest score. Give an `offset` if the fit had one."""
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
-        return self._by_rows(X, partial(top_class, self.classes_))
+        return self._by_rows(X, partial(top_class, self.classes_), offset)
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> float:
         """The share of rows that `predict` gets right. A table or a stream brings its own y."""
+        self._need_offset(offset)
         if not is_scored_in_blocks(self, X, y):
-            return accuracy(self, X, y, sample_weight)
+            return accuracy(self, X, y, sample_weight, offset)
         with self._workers() as workers:
-            return mean_score(accuracies, self, X, y, sample_weight, workers)
+            return mean_score(accuracies, self, X, y, sample_weight, workers, offset)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves space after an L1 penalty."""
@@ -84,8 +121,3 @@ class LinearModel(ClassifierMixin, PlainlyPickled):
         check_is_fitted(self)
         self.coef_ = dense_coefficients(self)
         return self
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -33,6 +33,11 @@ class LogisticRegression(LinearClassifier):
     standardize : bool, default=False
         Let the penalty see each numeric column divided by its standard deviation, so that units do not
         matter. One-hot and word columns stay as they are. X is not copied, and `coef_` is in X's units.
+    penalty_factor : array of shape (n_features,) or dict, optional
+        Multiplies each column's part of the penalty. Zero leaves a column free. A dict goes by the names of
+        columns or features, and leaves the others at 1.
+    bounds : (low, high), optional
+        Limits on the coefficients, in X's units. Each is None, a number, an array, or a dict by name.
     tol : float, default=1e-4
         The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
     fit_intercept : bool, default=True
@@ -93,6 +98,8 @@ class LogisticRegression(LinearClassifier):
         n_jobs: int | None = None,
         alpha: float | None = None,
         standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -111,6 +118,8 @@ class LogisticRegression(LinearClassifier):
         self.n_jobs = n_jobs
         self.alpha = alpha
         self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
 
     def _specification(self) -> Specification:
         return logistic_specification(self, self.C, self.l1_ratio)
@@ -120,13 +129,13 @@ class LogisticRegression(LinearClassifier):
         self.n_iter_ = np.array([len(solution.history) for solution in result.solutions], dtype=np.int32)
         self._inference = kept_inference(self, result.problems, result.solutions) if result.has_rows else None
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Each row's probabilities, in the order of `classes_`."""
-        return self._by_rows(X, partial(probabilities, one_vs_rest=self.multi_class == "ovr"))
+        return self._by_rows(X, partial(probabilities, one_vs_rest=self.multi_class == "ovr"), offset)
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """The logarithms of `predict_proba`, which stay finite however confident the model is."""
-        return self._by_rows(X, partial(log_probabilities, one_vs_rest=self.multi_class == "ovr"))
+        return self._by_rows(X, partial(log_probabilities, one_vs_rest=self.multi_class == "ovr"), offset)
 
     def summary(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from .._kernels.arrays import Floats
-from ..data.checks.arrays import checked_response
+from ..data.checks.response import checked_response
 from ..data.checks.size import MOST_REFITTED_IDENTIFIERS, refuse_identifiers
 from ..data.response import Response
 from .multiclass.members import ResponseOf, binarized

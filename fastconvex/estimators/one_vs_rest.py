@@ -12,7 +12,8 @@ from sklearn.utils.multiclass import is_multilabel
 from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.arrays import Floats
-from ..data.checks.arrays import checked_response, checked_weights, refuse_missing
+from ..data.checks.arrays import checked_weights, refuse_missing
+from ..data.checks.response import checked_response
 from ..data.checks.size import refuse_identifiers
 from ..data.checks.sparse import checked_csr
 from ..data.response import Response

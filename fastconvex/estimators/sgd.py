@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from .._kernels.arrays import Floats
-from ..data.checks.arrays import checked_labels, checked_response
+from ..data.checks.arrays import checked_labels
+from ..data.checks.response import checked_response
 from ..data.checks.size import check_data, n_models, need_room_for_coefficients
 from ..data.sources import comes_in_blocks, is_dask, source_of
 from ..data.sources.base import Source
@@ -26,7 +27,7 @@ from .fitting.outcome import fitting
 from .inputs.columns import given_names, note_block_columns
 from .inputs.matching import is_table
 from .inputs.matrix import checked_matrix, labels_and_weights
-from .linear_model import LinearModel, dense_coefficients
+from .linear_model import ClassifyingModel, dense_coefficients
 from .prediction.scores import log_probabilities, probabilities
 from .stochastic.data import ArrayRows, StandardUnits, StreamRows, parts_of, response_of_part
 from .stochastic.training import SGDSettings, Training, divergence_message
@@ -38,7 +39,7 @@ def _has_probabilities(model: "SGDClassifier") -> bool:
     return True
 
 
-class SGDClassifier(LinearModel):
+class SGDClassifier(ClassifyingModel):
     """A linear classifier trained by stochastic, mini-batch or full gradient descent.
 
     Minimises `mean of weighted losses + alpha * penalty(w)`, one-vs-rest past two classes. Unlike the

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -13,7 +14,7 @@ from ..problem.specification import Specification
 from ..problem.traits import SVM_LOSSES
 from ..runtime import arguments
 from .base import LinearClassifier
-from .compatibility.parameters import standardization_of, svc_specification
+from .compatibility.parameters import column_options, svc_specification
 from .fitting.outcome import FitResult
 from .prediction.scores import Finish, log_probabilities, probabilities
 from .statistics.geometry import Geometry
@@ -42,8 +43,10 @@ class LinearSVM(Geometry, LinearClassifier):
         Also fit Platt's sigmoid to scores from 5-fold cross-validation, for `predict_proba`.
     random_state : int or RandomState, optional
         Shuffles the folds of `probability=True`. The default is a fixed shuffle.
-    standardize, tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
+    penalty_factor, bounds, standardize
         As in `LogisticRegression`.
+    tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
+        Likewise.
 
     Attributes
     ----------
@@ -74,6 +77,8 @@ class LinearSVM(Geometry, LinearClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
         standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
     ) -> None:
         self.C = C
         self.loss = loss
@@ -87,6 +92,8 @@ class LinearSVM(Geometry, LinearClassifier):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
 
     def _specification(self) -> Specification:
         return self._specification_at(arguments.number("C", self.C, 0, open_below=True))
@@ -98,7 +105,7 @@ class LinearSVM(Geometry, LinearClassifier):
             C,
             fit_intercept=arguments.flag("fit_intercept", self.fit_intercept),
             class_weight=self.class_weight,
-            **standardization_of(self),
+            **column_options(self),
         )
 
     def _record(self, result: FitResult) -> None:
@@ -110,14 +117,14 @@ class LinearSVM(Geometry, LinearClassifier):
             self._keep_support(result.problems, result.solutions[0].duals)
 
     @available_if(_gives_probabilities)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Platt's probabilities. Close to the boundary, the likeliest class may differ from `predict`."""
-        return self._by_rows(X, self._after_sigmoids(probabilities))
+        return self._by_rows(X, self._after_sigmoids(probabilities), offset)
 
     @available_if(_gives_probabilities)
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """The logarithms of `predict_proba`, which stay finite however confident the model is."""
-        return self._by_rows(X, self._after_sigmoids(log_probabilities))
+        return self._by_rows(X, self._after_sigmoids(log_probabilities), offset)
 
     def _after_sigmoids(self, convert: Callable[[Floats, bool], Floats]) -> Finish:
         check_is_fitted(self, "coef_")
@@ -141,8 +148,10 @@ class LinearSVC(LinearClassifier):
     C : float, default=1.0
         As in `LinearSVM`.
     multi_class : "ovr"
-    standardize, tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
+    penalty_factor, bounds, standardize
         As in `LogisticRegression`.
+    tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
+        Likewise.
     dual, intercept_scaling, random_state
         Accepted for scikit-learn's sake. They have no effect.
 
@@ -170,6 +179,8 @@ class LinearSVC(LinearClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
         standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
     ) -> None:
         self.penalty = penalty
         self.loss = loss
@@ -186,6 +197,8 @@ class LinearSVC(LinearClassifier):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
 
     def _specification(self) -> Specification:
         return svc_specification(self)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from .._kernels.arrays import Floats, Indices, Labels
 from ..data.checks.arrays import checked_labels, checked_weights
+from ..data.checks.response import offsets_by_row
 from ..data.response import encoded
-from ..data.sources.base import naming_rows
+from ..data.sources.base import Given, naming_rows
 from ..data.sources.block_cache import BlockCache
 from ..data.sources.cached import CachedSource
 from ..data.storage import storage_for
@@ -94,7 +95,8 @@ class Stream(CachedSource):
         self._names = np.concatenate([self._names, names[places >= known]]) if known else names
         return places[codes]
 
-    def _with(self, y: Any, sample_weight: Any) -> "Stream":
+    def _with(self, given: Given) -> "Stream":
+        y, sample_weight, offset, is_regression = given
         if y is not None:
             raise ValueError("A stream brings its own labels: leave y out, and name the column with target=.")
         if not self._has_labels:
@@ -104,6 +106,10 @@ class Stream(CachedSource):
             if self.sample_weight is not None:
                 raise ValueError("This stream brings its own weights: leave sample_weight out.")
             weighted.sample_weight = checked_weights(sample_weight, self.shape[0])
+        if is_regression and self._names.dtype.kind not in "biuf":
+            raise ValueError(f"A regression needs numbers, but the target has {self._names[:5].tolist()}.")
+        weighted._is_regression = is_regression
+        weighted._offsets = None if offset is None else offsets_by_row(offset, self.shape[0])
         return weighted
 
     def _weights(self, rows: Indices) -> Floats | None:

@@ -1,6 +1,5 @@
 """The problems that a specification makes of data in blocks: a sample in memory, and passes over all."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -28,6 +27,7 @@ Mapper: TypeAlias = tuple[int, Callable[[Subproblem], Any]]  # with its problem'
 class BlockProblemSet:
     def __init__(self, spec: Specification, dataset: BlockDataset) -> None:
         n_classes, self.dataset = len(dataset.summary.classes), dataset
+        spec = spec.for_weight(float(dataset.summary.class_totals.sum()))
         check_size((1, dataset.n_columns), n_classes)
         outputs = n_classes if spec.multi_class != "ovr" and n_classes > 2 else 1
         self._random = np.random.default_rng(0)
@@ -55,7 +55,9 @@ class BlockProblemSet:
         """A problem's costs, summed over each class's rows in all blocks."""
         sample = self.sample
         totals = self.dataset.summary.with_present(sample.response.present).class_totals
-        costs = totals * (sample.spec.C if sample.spec.C < math.inf else 1)
+        if sample.spec.traits.is_regression:
+            return totals * sample.output_costs[number]
+        costs = totals * sample.loss_factor
         if sample.n_problems == 1:
             return costs
         return np.array([np.delete(costs, number).sum(), costs[number]])
@@ -72,8 +74,11 @@ class BlockProblemSet:
 
     def map_reduce(self, mappers: Sequence[Mapper]) -> Any:
         """One pass, which gives each function's sum over the blocks."""
-        spec, design = replace(self.sample.spec, class_weight=None), self.sample.design
-        dataset, function = self.dataset, partial(_map_block, spec, design.centre, design.scale, mappers)
+        sample, dataset = self.sample, self.dataset
+        spec = replace(sample.spec, class_weight=None, penalty_factor=None, bounds=None)
+        function = partial(
+            _map_block, spec, (sample.design.centre, sample.design.scale, sample.origin), mappers
+        )
         if any(isinstance(mapper, InTurn) for _, mapper in mappers):  # then the threads share out the mappers
             return dataset.in_turn(partial(function, workers=dataset.workers), self._random, self._room)
         return dataset.map_reduce(function)
@@ -81,8 +86,7 @@ class BlockProblemSet:
 
 def _map_block(
     spec: Specification,
-    centre: Floats,
-    scale: Floats | None,
+    coordinates: tuple[Floats, Floats | None, Floats],  # the centre, the scale and the origin
     mappers: Sequence[Mapper],
     block: RowBlock,
     workers: Workers | None = None,
@@ -90,7 +94,7 @@ def _map_block(
     response = block.response
     if not len(response.labels):
         return None
-    problems = ProblemSet(spec, block.storage, response, Workers(), centre, scale)
+    problems = ProblemSet(spec, block.storage, response, Workers(), *coordinates)
     numbers = block.rows if response.rows is None else block.rows[response.rows]
 
     def value_of(mapper: Mapper) -> Any:

@@ -1,7 +1,7 @@
-"""A loss together with its rows' labels and costs (C times the weight, always positive).
+"""A loss together with its rows' labels, offsets and costs (C times the weight, always positive).
 
 The formulas and the traits live in csrc/loss/. A row's dual is minus the derivative of its weighted loss
-by its scores, and with an intercept the duals sum to zero.
+by its scores, and with an intercept the duals sum to zero. The loss adds the offsets to the scores.
 """
 
 from abc import ABC, abstractmethod
@@ -29,13 +29,26 @@ class WeightedLoss(ABC):
     width: int = 1  # scores to a row
     traits: Traits = LOSSES["logistic"]  # which softmax extends to many classes
     multipliers: Floats | None = None
+    targets: Floats | None = None  # of a regression
+    offsets: Floats | None = None  # shaped like the scores
 
     def __post_init__(self) -> None:
         vars(self).update({key: _read_only(x) for key, x in vars(self).items() if isinstance(x, np.ndarray)})
 
     @cached_property
     def kernel(self) -> native.LossSum:
-        return native.LossSum(self.traits, self.signed_costs, self.classes, self.width, self.multipliers)
+        by_row = self.multipliers, self.targets, self.offsets
+        return native.LossSum(self.traits, self.signed_costs, self.classes, self.width, *by_row)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether rows of one class differ only in their costs: there are no targets and no offsets."""
+        return self.targets is None and self.offsets is None
+
+    @property
+    def has_asymptote(self) -> bool:
+        """Whether it can fall for ever, so that without a penalty an optimum need not exist."""
+        return not self.has_flat_region
 
     @property
     def is_smooth(self) -> bool:
@@ -63,7 +76,7 @@ class WeightedLoss(ABC):
 
     @property
     def is_squared_hinge(self) -> bool:
-        return self.rho > 0 and self.dual_bound == np.inf
+        return self.has_flat_region and self.rho > 0 and self.dual_bound == np.inf
 
     @property
     def costs(self) -> Floats:
@@ -81,24 +94,31 @@ class WeightedLoss(ABC):
         return _read_only(np.bincount(self.classes, costs, self.width).astype(np.float64))
 
     def huberised(self, rho: float, multipliers: Floats | None) -> Self:
-        """A hinge's augmented Lagrangian term."""
+        """Its augmented Lagrangian term, if it is not smooth. `multipliers` are duals over signed costs."""
         traits = LOSSES["modified_huber"]._replace(dual_bound=self.dual_bound, rho=rho, max_curvature=rho)
         return replace(self, traits=traits, multipliers=multipliers)
 
     def with_rows(self, costs: Floats, labels: Labels) -> Self:
-        """The same loss on other rows."""
+        """The same loss on other rows, which have no offsets."""
         if self.classes is None:
-            return replace(self, signed_costs=costs * (2 * labels - 1), multipliers=None)
-        return replace(self, signed_costs=costs, classes=labels)
+            return replace(self, signed_costs=costs * (2 * labels - 1), multipliers=None, offsets=None)
+        return replace(self, signed_costs=costs, classes=labels, offsets=None)
 
     def by_class(self, class_costs: Floats) -> Self:
         """The same loss on one row to each class."""
         return self.with_rows(class_costs, np.arange(len(class_costs), dtype=np.int32))
 
     def take(self, rows: Rows, factors: Floats | float) -> Self:
-        classes = None if self.classes is None else self.classes[rows]
-        multipliers = None if self.multipliers is None else self.multipliers[rows]
-        return type(self)(self.signed_costs[rows] * factors, classes, self.width, self.traits, multipliers)
+        by_row: list[Any] = [self.classes, self.multipliers, self.targets, self.offsets]
+        classes, *others = (None if each is None else each[rows] for each in by_row)
+        return type(self)(self.signed_costs[rows] * factors, classes, self.width, self.traits, *others)
+
+    def shifted(self, scores: Floats) -> Floats:
+        """With the offsets."""
+        return scores if self.offsets is None else scores + self.offsets
+
+    def _mean_offset(self) -> Floats | float:
+        return 0.0 if self.offsets is None else np.average(self.offsets, axis=0, weights=self.costs)
 
     @abstractmethod
     def costs_times(self, by_class: Floats) -> Floats:
@@ -106,11 +126,22 @@ class WeightedLoss(ABC):
 
     @abstractmethod
     def best_intercept(self) -> Floats:
-        """The optimum when all other coefficients are zero. For the hinge, the optimum is its sign."""
+        """The optimum when all other coefficients are zero. For the hinge, the optimum is its sign.
+
+        For a classifier with offsets, it is only a start.
+        """
 
     @abstractmethod
     def margins(self, scores: Floats) -> Floats:
         """Each row's lead over its best rival."""
+
+    @abstractmethod
+    def gains(self, change: Floats) -> Floats:
+        """What a change of the scores does to the margins. Where none is negative, the loss cannot rise."""
+
+    @abstractmethod
+    def room(self, duals: Floats) -> Floats:
+        """A curvature under which a change of the scores by less than 1 keeps the duals in their domain."""
 
     @abstractmethod
     def clip(self, duals: Floats, rows: Rows) -> Floats:
@@ -121,25 +152,24 @@ class WeightedLoss(ABC):
         """Duals in the domain whose sum is less by `excess`, or None if these rows cannot give that."""
 
 
-class MarginLoss(WeightedLoss):
-    """A two-class loss. A row's dual is its signed cost times an alpha from 0 to `dual_bound`."""
+class ScalarLoss(WeightedLoss):
+    """A loss of one score to a row, whose duals each have an interval that holds zero."""
 
-    def costs_times(self, by_class: Floats) -> Floats:
-        products = (self.signed_costs > 0) * by_class.sum()  # indexing by label is four times slower
-        products -= by_class[0]
-        return np.multiply(products, self.signed_costs, out=products)
+    @property
+    @abstractmethod
+    def dual_range(self) -> tuple[Floats, Floats]:
+        """The ends of those intervals, shaped like the duals."""
 
-    def best_intercept(self) -> Floats:
-        return np.array([self.kernel.best_intercept(*self.class_costs)])
+    @property
+    @abstractmethod
+    def kinks(self) -> Floats:
+        """If it is not smooth: for each row, the score at which its dual passes from one end to the other."""
 
-    def margins(self, scores: Floats) -> Floats:
-        return np.sign(self.signed_costs) * scores[:, 0]
-
-    def clip(self, duals: Floats, rows: Rows) -> Floats:
-        costs = self.signed_costs[rows, None]
-        alphas = duals / costs
-        np.minimum(np.maximum(alphas, 0, out=alphas), self.dual_bound, out=alphas)
-        return np.multiply(alphas, costs, out=alphas)
+    def room(self, duals: Floats) -> Floats:
+        low, high = self.dual_range
+        with np.errstate(divide="ignore"):
+            room = 1 / (1 / np.abs(duals - low) + 1 / np.abs(high - duals))
+        return np.where(np.isinf(room), self.costs[:, None], room)
 
     def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
         heavy = duals * np.sign(excess) > 0
@@ -149,6 +179,39 @@ class MarginLoss(WeightedLoss):
         return duals - heavy * duals * (excess / available)
 
 
+class MarginLoss(ScalarLoss):
+    """A two-class loss. A row's dual is its signed cost times an alpha from 0 to `dual_bound`."""
+
+    @property
+    def dual_range(self) -> tuple[Floats, Floats]:
+        ends = self.signed_costs[:, None] * self.dual_bound
+        return np.minimum(ends, 0), np.maximum(ends, 0)
+
+    @property
+    def kinks(self) -> Floats:
+        return np.sign(self.signed_costs) - (0 if self.offsets is None else self.offsets[:, 0])
+
+    def costs_times(self, by_class: Floats) -> Floats:
+        products = (self.signed_costs > 0) * by_class.sum()  # indexing by label is four times slower
+        products -= by_class[0]
+        return np.multiply(products, self.signed_costs, out=products)
+
+    def best_intercept(self) -> Floats:
+        return np.array([self.kernel.best_intercept(*self.class_costs)]) - self._mean_offset()
+
+    def margins(self, scores: Floats) -> Floats:
+        return np.sign(self.signed_costs) * self.shifted(scores)[:, 0]
+
+    def gains(self, change: Floats) -> Floats:
+        return np.sign(self.signed_costs)[:, None] * change
+
+    def clip(self, duals: Floats, rows: Rows) -> Floats:
+        costs = self.signed_costs[rows, None]
+        alphas = duals / costs
+        np.minimum(np.maximum(alphas, 0, out=alphas), self.dual_bound, out=alphas)
+        return np.multiply(alphas, costs, out=alphas)
+
+
 class SoftmaxLoss(WeightedLoss):
     """A row's duals are its cost times (the label, one-hot, less a distribution over the classes)."""
 
@@ -156,13 +219,23 @@ class SoftmaxLoss(WeightedLoss):
         return self.costs * by_class[self.labels]
 
     def best_intercept(self) -> Floats:
-        logits = np.log(self.class_costs)
+        logits = np.log(self.class_costs) - self._mean_offset()
         return logits - logits.mean()
 
     def margins(self, scores: Floats) -> Floats:
+        scores = self.shifted(scores)
         own, rivals = (np.arange(len(scores)), self.labels), scores.copy()
         rivals[own] = -np.inf
         return scores[own] - rivals.max(axis=1)
+
+    def gains(self, change: Floats) -> Floats:
+        """Against each other class."""
+        return np.take_along_axis(change, self.labels[:, None], axis=1) - change
+
+    def room(self, duals: Floats) -> Floats:
+        masses = -duals
+        masses[np.arange(len(duals)), self.labels] += self.costs
+        return np.maximum(masses, 0, out=masses)
 
     def clip(self, duals: Floats, rows: Rows) -> Floats:
         clipped = duals.copy()
@@ -182,10 +255,12 @@ class SoftmaxLoss(WeightedLoss):
         return shifted
 
 
-def margin_loss(name: str, signed_costs: Floats, is_hard_margin: bool = False) -> MarginLoss:
+def margin_loss(
+    name: str, signed_costs: Floats, is_hard_margin: bool = False, offsets: Floats | None = None
+) -> MarginLoss:
     """A hard margin is the same whichever loss it is the limit of: the hinge with no bound on its duals."""
     traits = LOSSES["hinge"]._replace(dual_bound=np.inf) if is_hard_margin else LOSSES[name]
-    return MarginLoss(signed_costs, traits=traits)
+    return MarginLoss(signed_costs, traits=traits, offsets=offsets)
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

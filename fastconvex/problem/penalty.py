@@ -1,80 +1,208 @@
-"""The elastic net, l2 / 2 |w|^2 + l1 |w|_1, on theta = (w, b). The intercept b, theta's last row, is free.
+"""The elastic net, sum of f_j (l2 / 2 w_j^2 + l1 |w_j|), within bounds low_j <= w_j <= high_j.
 
-Solvers treat the L2 part as they do the loss, so their gradients include `ridge`. The L1 part is not smooth,
-and they reach it through `prox`, `kkt_violation` and `thresholds`.
+It is a function of theta = (w, b). The intercept b, theta's last row, has neither a penalty nor bounds.
+Unless the user says otherwise, every factor f_j is 1 and every bound is infinite.
+
+Solvers treat the L2 part as they do the loss, so their gradients include `ridge`. The L1 part and the bounds
+are not smooth, and solvers reach them through `prox`, `kkt_violation` and `terms`.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._kernels.arrays import Floats, Indices
+from .._kernels.arrays import EPSILON, Floats, Indices
 
 WEIGHTS, INTERCEPT = slice(-1), -1  # the rows of theta that are penalised, and the one that is not
+AT_BOUND = 1e-12  # a relative distance from a bound that the rounding of a step may leave
+
+
+class ByColumn(NamedTuple):
+    """Each has the shape (columns, 1), and holds for every output."""
+
+    factors: Floats
+    low: Floats
+    high: Floats
+
+
+class Terms(NamedTuple):
+    """The part that is not smooth, for some coordinates x: sum of thresholds * |x|, within bounds."""
+
+    thresholds: Floats
+    low: Floats
+    high: Floats
+
+    def take(self, places: Indices | slice) -> "Terms":
+        """Places in the flattened arrays."""
+        return Terms(*(each.ravel()[places] for each in self))
+
+    def steepest_descent(self, x: Floats, gradient: Floats) -> Floats:
+        """How fast a function with this gradient falls, with the terms, if x moves the better way."""
+        rightward = np.where(x < self.high, -gradient - np.where(x < 0, -1, 1) * self.thresholds, -np.inf)
+        leftward = np.where(x > self.low, gradient + np.where(x > 0, 1, -1) * self.thresholds, -np.inf)
+        return np.maximum(rightward, leftward)
+
+    def violations(self, x: Floats, gradient: Floats) -> Floats:
+        """The distance from minus the gradient to the subdifferential."""
+        return np.maximum(self.steepest_descent(x, gradient), 0)
+
+    def face(self, x: Floats) -> tuple[Floats, Floats]:
+        """The ends of the interval around x on which the terms are linear. On a kink, x is an end."""
+        has_kink = self.thresholds > 0
+        left = np.where(has_kink & (x >= 0), np.maximum(self.low, 0), self.low)
+        return left, np.where(has_kink & (x <= 0), np.minimum(self.high, 0), self.high)
+
+    def is_inside(self, x: Floats) -> NDArray[np.bool_]:
+        """Whether x can move either way on its face. Under plain L1, that is the support."""
+        left, right = self.face(x)
+        return (left < x) & (x < right)
 
 
 @dataclass(frozen=True)
 class Penalty:
     l2: float = 0.0
     l1: float = 0.0
+    by_column: ByColumn | None = None
 
     def __bool__(self) -> bool:
-        return self.l2 > 0 or self.l1 > 0
+        return self.l2 > 0 or self.l1 > 0 or self.by_column is not None
 
     @property
     def is_l2(self) -> bool:
-        return self.l2 > 0 and not self.l1
+        """The same on every column, and without bounds."""
+        return self.l2 > 0 and not self.l1 and self.by_column is None
+
+    @property
+    def has_bounds(self) -> bool:
+        columns = self.by_column
+        return columns is not None and bool(np.isfinite(columns.low).any() or np.isfinite(columns.high).any())
+
+    @property
+    def is_smooth(self) -> bool:
+        return not self.l1 and not self.has_bounds
+
+    @property
+    def free_columns(self) -> Indices:
+        """Those whose factor is zero."""
+        return np.flatnonzero(np.equal(self._factors, 0))
+
+    @property
+    def holds_every_column(self) -> bool:
+        """Whether it grows along each. If not, the duals must meet equations."""
+        return bool(self) and bool(np.all(self._factors))
 
     def value(self, theta: Floats) -> float:
-        smooth = self.l2 / 2 * float(np.vdot(theta[WEIGHTS], theta[WEIGHTS])) if self.l2 else 0.0
+        weights = theta[WEIGHTS]
+        if not self.allows(theta):
+            return np.inf
+        smooth = self.l2 / 2 * float(np.vdot(self._weighted(weights), weights)) if self.l2 else 0.0
         return smooth + self.l1 * self.l1_norm(theta) if self.l1 else smooth
 
     def conjugate(self, correlations: Floats) -> float:
-        """max over w of correlations . w - value(w), which the dual objective loses. It needs an L2 part."""
-        beyond = np.maximum(self.dual_norms(correlations) - self.l1, 0) if self.l1 else correlations[WEIGHTS]
-        return float(np.vdot(beyond, beyond)) / (2 * self.l2)
+        """max over w of correlations . w - value(w), which the dual objective loses. It may be infinite."""
+        slopes = correlations[WEIGHTS]
+        if self.by_column is None and self.l2:
+            beyond = np.maximum(np.abs(slopes) - self.l1, 0) if self.l1 else slopes
+            return float(np.vdot(beyond, beyond)) / (2 * self.l2)
+        thresholds, curvature = self.l1 * self._factors, self.l2 * self._factors
+        beyond = np.abs(slopes) - thresholds * (1 + 4 * EPSILON)  # a multiple that meets it has been rounded
+        if self.by_column is None:
+            return 0.0 if beyond.max() <= 0 else np.inf
+        with np.errstate(divide="ignore", invalid="ignore"):
+            best = np.where(beyond <= 0, 0, np.sign(slopes) * beyond / curvature)
+        best = np.clip(best, self.by_column.low, self.by_column.high)
+        if not np.isfinite(best).all():
+            return np.inf
+        return float(np.sum(slopes * best - thresholds * np.abs(best) - curvature / 2 * best * best))
 
     def ridge(self, theta: Floats) -> Floats:
         """The gradient of the L2 part, which is also its Hessian times theta."""
         gradient = self.l2 * theta
         gradient[INTERCEPT] = 0
+        if self.by_column:
+            gradient[WEIGHTS] *= self._factors
         return gradient
 
     def diagonal(self, shape: tuple[int, ...], columns: Indices | None = None) -> Floats:
         """The L2 part's Hessian, shaped like theta or like its rows for `columns` and the intercept."""
-        return _by_coordinate(self.l2, shape, columns)
+        return _by_coordinate(self.l2 * self._factors, 0, shape, columns)
 
     def thresholds(self, shape: tuple[int, ...], columns: Indices | None = None) -> Floats:
         """Each coordinate's factor in the L1 part, shaped as `diagonal` is."""
-        return _by_coordinate(self.l1, shape, columns)
+        return _by_coordinate(self.l1 * self._factors, 0, shape, columns)
+
+    def terms(self, shape: tuple[int, ...], columns: Indices | None = None) -> Terms:
+        """Shaped as `diagonal` is."""
+        low, high = self.by_column[1:] if self.by_column else (-np.inf, np.inf)
+        ends = _by_coordinate(low, -np.inf, shape, columns), _by_coordinate(high, np.inf, shape, columns)
+        return Terms(self.thresholds(shape, columns), *ends)
+
+    def terms_at(self, columns: Indices) -> Terms:
+        """For one weight of each of these columns, which may repeat."""
+        return self.terms((0, 1), columns).take(WEIGHTS)
+
+    def clip(self, theta: Floats) -> Floats:
+        """The nearest coefficients within the bounds. Without any, that is theta itself."""
+        if self.by_column is None:
+            return theta
+        return np.vstack([np.clip(theta[WEIGHTS], self.by_column.low, self.by_column.high), theta[INTERCEPT]])
+
+    def clip_step(self, theta: Floats, step: Floats) -> Floats:
+        """The nearest step that ends within the bounds, to rounding."""
+        if self.by_column is None:
+            return step
+        return np.clip(step, *(ends - theta for ends in self.terms(theta.shape)[1:]))
+
+    def allows(self, theta: Floats) -> bool:
+        return self.by_column is None or np.array_equal(self.clip(theta), theta)
+
+    def is_held(self, theta: Floats | None, direction: Floats) -> NDArray[np.bool_]:
+        """For each weight, whether the direction leads across a bound that theta, if given, is on."""
+        if self.by_column is None:
+            return np.zeros(direction[WEIGHTS].shape, bool)
+        bounds = np.where(direction[WEIGHTS] > 0, self.by_column.high, self.by_column.low)
+        is_near = True if theta is None else np.abs(theta[WEIGHTS] - bounds) <= AT_BOUND * np.abs(bounds)
+        return np.isfinite(bounds) & is_near
 
     def l1_norm(self, theta: Floats) -> float:
-        return float(np.abs(theta[WEIGHTS]).sum())
+        return float(self._weighted(np.abs(theta[WEIGHTS])).sum())
 
-    def dual_norms(self, gradient: Floats) -> Floats:
-        """For each weight, the least `l1` at which zero is optimal under this gradient."""
-        return np.abs(gradient[WEIGHTS])
+    def dual_norms(self, correlations: Floats, theta: Floats | None = None) -> Floats:
+        """For each weight, the least `l1` that keeps it from growing, or 0 if it is free or `is_held`."""
+        sizes = np.abs(correlations[WEIGHTS])
+        if self.by_column is None:
+            return sizes
+        counts = (self.by_column.factors > 0) & ~self.is_held(theta, correlations)
+        return np.divide(sizes, self._factors, out=np.zeros_like(sizes), where=counts)
 
     def l1_change(self, theta: Floats, step: Floats) -> float:
         """How much a step raises the L1 part. Terms are subtracted first, so a fine step keeps its digits."""
-        return self.l1 * float((np.abs(theta[WEIGHTS] + step[WEIGHTS]) - np.abs(theta[WEIGHTS])).sum())
+        changes = np.abs(theta[WEIGHTS] + step[WEIGHTS]) - np.abs(theta[WEIGHTS])
+        return self.l1 * float(self._weighted(changes).sum())
 
     def prox(self, theta: Floats, curvature: Floats) -> Floats:
-        """The x that minimises the L1 part plus sum curvature (x - theta)^2 / 2: soft thresholding."""
-        return np.sign(theta) * np.maximum(np.abs(theta) - self.thresholds(theta.shape) / curvature, 0)
+        """The x that minimises the terms plus sum curvature (x - theta)^2 / 2: soft thresholding, clipped."""
+        sizes = np.maximum(np.abs(theta) - self.thresholds(theta.shape) / curvature, 0)
+        return self.clip(np.sign(theta) * sizes)
 
     def kkt_violation(self, theta: Floats, gradient: Floats) -> Floats:
-        """For each weight, the distance from minus the gradient to the L1 part's subdifferential."""
-        return subdifferential_distance(theta[WEIGHTS], gradient[WEIGHTS], self.l1)
+        """For each weight, the distance from minus the gradient to the subdifferential of the terms."""
+        return self.terms(theta.shape).violations(theta, gradient)[WEIGHTS]
+
+    @property
+    def _factors(self) -> Floats | float:
+        return 1.0 if self.by_column is None else self.by_column.factors
+
+    def _weighted(self, by_weight: Floats) -> Floats:
+        return by_weight if self.by_column is None else self.by_column.factors * by_weight
 
 
-def subdifferential_distance(x: Floats, gradient: Floats, thresholds: Floats | float) -> Floats:
-    """`Penalty.kkt_violation`, for coordinates that have been picked out with their thresholds."""
-    distances = np.abs(gradient + thresholds * np.sign(x)) - thresholds * (x == 0)
-    return np.maximum(distances, 0, out=distances)
-
-
-def _by_coordinate(factor: float, shape: tuple[int, ...], columns: Indices | None) -> Floats:
-    factors = np.full(shape if columns is None else (len(columns) + 1, shape[1]), factor, np.float64)
-    factors[INTERCEPT] = 0
-    return factors
+def _by_coordinate(
+    weights: Floats | float, intercept: float, shape: tuple[int, ...], columns: Indices | None
+) -> Floats:
+    values = np.empty(shape if columns is None else (len(columns) + 1, shape[1]))
+    values[WEIGHTS] = weights[columns] if isinstance(weights, np.ndarray) and columns is not None else weights
+    values[INTERCEPT] = intercept
+    return values

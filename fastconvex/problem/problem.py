@@ -1,4 +1,4 @@
-"""The problem: to minimise penalty(w) + sum of cost * loss(scores), where scores = X w + b."""
+"""The problem: to minimise penalty(w) + sum of cost * loss(scores), where scores = X w + b + offset."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -38,11 +38,25 @@ class Problem:
     def is_hard_margin(self) -> bool:
         return self.loss.is_hard_margin
 
+    @property
+    def is_plain(self) -> bool:
+        """A classification without offsets, whose columns all have the same penalty and no bounds."""
+        return self.loss.is_plain and self.penalty.by_column is None
+
     def null_model(self) -> Floats:
-        theta = np.zeros(self.shape)
+        """Its weights are zero, or as near to that as the bounds allow."""
+        theta = self.penalty.clip(np.zeros(self.shape))
         if self.design.intercept:
             theta[-1] = self.loss.best_intercept()
         return theta
+
+    def null_objective_limit(self) -> float:
+        """About the most that the null model's objective can be. Only bounds away from 0 need a pass."""
+        if self.is_plain:
+            return self.loss.class_costs.sum() * np.log(self.loss.width + 2)
+        if (theta := self.null_model())[:-1].any():
+            return self.penalty.value(theta) + self.summed_loss(self.design.scores(theta))
+        return self.summed_loss(np.tile(theta[-1], (self.design.n_rows, 1)))
 
     def summed_loss(
         self, scores: Floats, duals: Floats | None = None, curvature: Floats | None = None

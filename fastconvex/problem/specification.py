@@ -16,9 +16,10 @@ from ..data.response import Response
 from ..data.storage import Storage
 from ..runtime.workers import Workers
 from .loss import SoftmaxLoss, WeightedLoss, margin_loss
-from .penalty import Penalty
+from .penalty import ByColumn, Penalty
 from .problem import Problem
-from .traits import LOSSES, Traits
+from .regression import RegressionLoss
+from .traits import EVERY_LOSS, Traits
 
 NEVER = -1e4  # a score whose probability and loss are exactly zero
 COST_RANGE = 1e-100, 1e100  # of C times a weight
@@ -36,18 +37,52 @@ class Specification:
     multi_class: str = "ovr"  # anything else is softmax
     standardize: bool = False
     is_numeric: NDArray[np.bool_] | None = None  # the columns that it applies to; None for all
+    penalty_factor: Any = None  # None or, by the time that problems are made, a number to each column
+    bounds: Any = None  # likewise, but a pair of them
+    quantile: float = 0.5  # of the pinball loss
+    is_mean: bool = False  # whether C weighs the mean loss, and not the sum
+    output_factors: Floats | None = None  # on C, for each of a regression's outputs
+    has_one_output: bool = False  # whether a y of several columns is refused
 
     @property
     def traits(self) -> Traits:
-        return LOSSES[self.loss]
+        traits = EVERY_LOSS[self.loss]
+        return traits._replace(quantile=self.quantile) if traits.is_regression else traits
 
     @property
     def is_hard_margin(self) -> bool:
         return math.inf == self.C and self.traits.at_infinite_C == "hard margin"
 
+    def for_weight(self, total: float) -> "Specification":
+        """The same as a sum, over rows of this total weight."""
+        return replace(self, C=self.C / total, is_mean=False) if self.is_mean else self
+
+    def penalty(self, scale: Floats | None, n_columns: int) -> tuple[Penalty, Floats | None]:
+        """The penalty, and the scale of the design that it is for, given that of `standardize`.
+
+        Positive factors on one norm are a change of units, after which every solver applies.
+        """
+        has_penalty = self.C < math.inf or self.is_hard_margin
+        penalty = Penalty(1 - self.l1_ratio, self.l1_ratio) if has_penalty else Penalty()
+        if self.penalty_factor is None and self.bounds is None:
+            return penalty, scale
+        factors = np.ones(n_columns) if self.penalty_factor is None else self.penalty_factor
+        if not has_penalty or not factors.any():
+            penalty, factors = Penalty(), np.zeros(n_columns)
+        if self.penalty_factor is not None and factors.all() and self.l1_ratio in (0, 1):
+            units = 1 / factors if self.l1_ratio else 1 / np.sqrt(factors)
+            scale, factors = units if scale is None else scale * units, np.ones(n_columns)
+        if self.bounds is None and (not penalty or (factors == 1).all()):
+            return penalty, scale
+        ends = (
+            np.full((2, n_columns), [[-np.inf], [np.inf]]) if self.bounds is None else np.array(self.bounds)
+        )
+        low, high = (ends if scale is None else ends / scale)[:, :, None]
+        return replace(penalty, by_column=ByColumn(factors[:, None], low, high)), scale
+
 
 class ProblemSet:
-    """One problem for two classes or for softmax, and otherwise one to each class."""
+    """One problem for two classes or for softmax, and otherwise one to each class or output."""
 
     is_member = False  # of a multiclass wrapper
 
@@ -59,26 +94,27 @@ class ProblemSet:
         workers: Workers,
         centre: Floats | None = None,
         scale: Floats | None = None,
+        origin: Floats | None = None,
     ) -> None:
-        """Blocks of rows are given a `centre` and a `scale`, since they must all have the same."""
-        n_classes = len(response.classes)
+        """Blocks of rows are given a `centre`, a `scale` and an `origin`, which they must share."""
+        n_classes = max(len(response.classes), response.n_outputs)
         if centre is None:  # otherwise X is a block or a sample of data that has been checked
             arrays = size.L1_COEFFICIENT_ARRAYS if spec.l1_ratio else size.COEFFICIENT_ARRAYS
-            size.check_data(storage.shape, storage.n_entries, n_classes, arrays)
+            size.check_data(storage.shape, storage.n_entries, len(response.classes), arrays)
         size.check_size(storage.shape, n_classes)
         if spec.multi_class != "ovr" and n_classes > 2:
             size.need_room_for_softmax(len(response.labels), len(response.present))
         self.design = design = Design(storage, spec.fit_intercept, workers, response.rows, scale, centre)
         if response.rows is not None:  # no solver will read the rows without weight
             design.finite(design.view(workers, None).scores(np.zeros((storage.n_columns + 1, 1))))
-        if centre is None and spec.standardize:
-            self.design = design.view(workers, response.rows, _scale(spec, storage, response, workers))
+        self.standard_scale = _scale(spec, storage, response, workers) if centre is None else scale
+        self.origin = _origin(spec, response) if origin is None else origin
         self._set_up(spec, response)
 
     def on(self, response: Response, workers: Workers) -> "ProblemSet":
         """The same specification for other rows or labels of the same X."""
         problems = copy.copy(self)
-        scale = _scale(self.spec, self.design.storage, response, workers)
+        problems.standard_scale = scale = _scale(self.spec, self.design.storage, response, workers)
         problems.design = self.design.view(workers, response.rows, scale)
         problems._set_up(self.spec, response)
         return problems
@@ -97,31 +133,61 @@ class ProblemSet:
             )
         if math.inf == spec.C and spec.traits.at_infinite_C == "refused":
             raise ValueError(f"C=inf is not offered with loss={spec.loss!r}. Use a large finite C.")
+        self.penalty, scale = spec.penalty(self.standard_scale, self.design.n_columns)
+        if spec.is_hard_margin and not (self.penalty.is_l2 and response.offsets is None):
+            raise ValueError(
+                "The hard margin (C=inf) takes no bounds, offset or penalty_factor of zero. "
+                "Use a large finite C."
+            )
+        if scale is not self.design.scale and not np.array_equal(
+            np.asarray(scale), np.asarray(self.design.scale)
+        ):
+            self.design = self.design.view(self.design.workers, self.design.rows, scale)
         if len(response.present) < n_classes and not spec.fit_intercept:
             self.response = response = response.with_every_class()  # only an intercept could rule a class out
+        if spec.has_one_output and response.n_outputs > 1:
+            raise ValueError(
+                f"y has {response.n_outputs} columns, but this estimator takes one. Fit each by itself."
+            )
+        if spec.output_factors is not None and len(spec.output_factors) != response.n_outputs:
+            raise ValueError(
+                f"alpha has {len(spec.output_factors)} values, but y has {response.n_outputs} column(s)."
+            )
         self.is_softmax = spec.multi_class != "ovr" and n_classes > 2
-        self.outputs = np.zeros(1, np.int64) if n_classes == 2 else response.present  # fitted rows of coef_
+        self.outputs = (
+            np.arange(response.n_outputs) if n_classes <= 2 else response.present
+        )  # fitted rows of coef_
         self.n_problems = 1 if self.is_softmax else len(self.outputs)
         self.costs = self._costs()
 
     def problem(self, number: int) -> Problem:
-        spec, labels = self.spec, self.response.labels
-        loss: WeightedLoss
+        has_rivals = self.is_member or self.n_problems > 1
+        return Problem(self.design, self._loss(number), self.penalty, has_rivals=has_rivals)
+
+    def _loss(self, number: int) -> WeightedLoss:
+        spec, labels, offsets = self.spec, self.response.labels, self.response.offsets
+        if offsets is not None:
+            offsets = offsets.take(self.outputs if self.is_softmax else self.outputs[[number]], axis=1)
         if self.is_softmax:
-            loss = SoftmaxLoss(np.broadcast_to(self.costs, labels.shape).copy(), labels, len(self.outputs))
-        else:
-            signed_costs = (labels == (1 if self.n_problems == 1 else number)) - 0.5
-            signed_costs *= 2 * self.costs
-            loss = margin_loss(spec.loss, signed_costs, spec.is_hard_margin)
-        has_penalty = spec.C < math.inf or spec.is_hard_margin
-        penalty = Penalty(1 - spec.l1_ratio, spec.l1_ratio) if has_penalty else Penalty()
-        return Problem(self.design, loss, penalty, has_rivals=self.is_member or self.n_problems > 1)
+            costs = np.broadcast_to(self.costs, labels.shape).copy()
+            return SoftmaxLoss(costs, labels, len(self.outputs), offsets=offsets)
+        if self.response.targets is not None:
+            factor = 1.0 if spec.output_factors is None else spec.output_factors[number]
+            costs = np.broadcast_to(self.costs, labels.shape) * factor
+            targets = self.response.targets[:, number]
+            if spec.traits.link == "identity":  # large parts then cancel once, and not in every sum
+                targets, offsets = targets if offsets is None else targets - offsets[:, 0], None
+            targets = targets - self.origin[number]
+            return RegressionLoss(costs, traits=spec.traits, targets=targets, offsets=offsets)
+        signed_costs = (labels == (1 if self.n_problems == 1 else number)) - 0.5
+        signed_costs *= 2 * self.costs
+        return margin_loss(spec.loss, signed_costs, spec.is_hard_margin, offsets)
 
     def split(self, coef: Floats, intercept: Floats | float) -> list[Floats] | None:
         """A fitted model's theta for each problem, or None if it has the wrong shape."""
         if coef.shape != self._coef_shape:
             return None
-        intercepts = np.broadcast_to(intercept, len(coef)) * self.spec.fit_intercept
+        intercepts = np.broadcast_to(intercept, len(coef)) * self.spec.fit_intercept - self.origin
         theta = np.vstack([coef.T, intercepts], dtype=np.float64)[:, self.outputs]
         return [np.ascontiguousarray(part) for part in np.hsplit(theta, self.n_problems)]
 
@@ -130,24 +196,48 @@ class ProblemSet:
         theta = np.hstack(thetas)
         coef, intercept = np.zeros(self._coef_shape), np.full(self._coef_shape[0], NEVER)
         coef[self.outputs], intercept[self.outputs] = theta[:-1].T, theta[-1]
-        return coef, intercept
+        if self.spec.bounds is not None:  # the change of units has rounded them
+            coef[self.outputs] = np.clip(coef[self.outputs], *self.spec.bounds)
+        return coef, intercept + self.origin
 
     @property
     def _coef_shape(self) -> tuple[int, int]:
-        return size.n_models(len(self.response.classes)), self.design.n_columns
+        return self.response.n_outputs, self.design.n_columns
+
+    @property
+    def loss_factor(self) -> float:
+        """What the objective multiplies the weighted sum of the losses by."""
+        if math.inf == self.spec.C:
+            return 1.0
+        return self.spec.for_weight(self.response.class_totals.sum()).C if self.spec.is_mean else self.spec.C
+
+    @property
+    def output_costs(self) -> Floats:
+        """`loss_factor`, for each of a regression's problems."""
+        factors = self.spec.output_factors
+        return self.loss_factor * (np.ones(self.n_problems) if factors is None else factors)
 
     def _costs(self) -> Floats | float:
         if self.spec.is_hard_margin:
             return 1.0
         weights = 1.0 if self.response.weights is None else self.response.weights
         with np.errstate(over="ignore"):
-            costs = weights * (1.0 if math.inf == self.spec.C else self.spec.C)
+            costs = weights * self.loss_factor
         if not COST_RANGE[0] <= (largest := np.max(costs)) <= COST_RANGE[1]:
             raise ValueError(
                 f"C times the largest weight is {largest:g}, but it must be from 1e-100 to 1e100."
             )
         # Weights that underflow, as boosting's do, would lose the sign that holds their row's label.
         return np.maximum(costs, 1e-150 * largest)
+
+
+def _origin(spec: Specification, response: Response) -> Floats:
+    """For each output, a target from the middle of the data, which theta's intercept leaves out."""
+    if response.targets is None or spec.traits.link != "identity" or not spec.fit_intercept:
+        return np.zeros(response.n_outputs)
+    rows = slice(None, None, len(response.targets) // 101 + 1)
+    targets = response.targets[rows] - (0 if response.offsets is None else response.offsets[rows])
+    return np.sort(targets, axis=0)[len(targets) // 2]
 
 
 def _scale(spec: Specification, storage: Storage, response: Response, workers: Workers) -> Floats | None:

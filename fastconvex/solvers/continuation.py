@@ -81,7 +81,9 @@ def is_nearly_hard(problem: Problem, theta: Floats, objective: float) -> bool:
 
 def first_loss_factor(problem: Problem) -> float:
     """A factor on the loss under which the optimum lies near the null model."""
-    point, penalty = Point(problem, problem.null_model()), problem.penalty
+    if not ((penalty := problem.penalty).l1 or penalty.l2):
+        return 1.0
+    point = Point(problem, problem.null_model())
     gradient = point.gradient[:-1]
     by_ridge = 2 * penalty.l2 * point.value / (np.vdot(gradient, gradient) + 1e-300)
     by_lasso = penalty.l1 / (penalty.dual_norms(point.gradient).max() + 1e-300)

@@ -55,6 +55,10 @@ def drive(
         elif progress.has_stalled(iterate):
             reason = "stalled"
 
+        if iterate.objective < certifier.floor:  # the solver's own gap is relative to its objective
+            share = iterate.objective / certifier.floor
+            iterate = replace(iterate, expected_gap=min(iterate.expected_gap, 1) * share)
+
         verdict, is_tried = None, iterate.expected_gap == 0
         if is_tried:
             verdict = certifier.consider(iterate.candidate())

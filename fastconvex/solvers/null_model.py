@@ -12,8 +12,7 @@ import numpy as np
 
 from .._kernels.arrays import EPSILON, Floats
 from ..certificate.primal import objective_of
-from ..certificate.proof import Candidate
-from ..problem.blocks import BlockProblem
+from ..certificate.proof import Candidate, Certifier
 from ..problem.problem import Problem
 from .iterate import Iterate
 from .sampling import spread_sample
@@ -24,6 +23,8 @@ LEAST_GAIN = 1e-8  # of the gain that classes a whole row's length apart would g
 
 def null_theta(problem: Problem, class_costs: Floats) -> Floats:
     """`class_costs` are those of all the rows, of which `problem` may hold a sample."""
+    if not problem.is_plain:
+        return problem.null_model()
     loss, theta = problem.loss.by_class(class_costs), np.zeros(problem.shape)
     if problem.design.intercept and np.ptp(class_costs) > TIE * class_costs.max():
         intercept = loss.best_intercept() if loss.is_smooth else np.sign(loss.best_intercept())
@@ -38,9 +39,13 @@ class NullModel:
     objective: float
 
     @classmethod
-    def of(cls, problem: BlockProblem) -> "NullModel":
+    def of(cls, certifier: Certifier) -> "NullModel":
+        problem = certifier.problem
         theta = null_theta(problem.sample, problem.class_costs)
-        return cls(problem.sample, theta, objective_of(problem, theta))
+        is_known = not problem.sample.is_plain and not theta[:-1].any()
+        return cls(
+            problem.sample, theta, certifier.null_objective if is_known else objective_of(problem, theta)
+        )
 
     @cached_property
     def resolution(self) -> float:
@@ -54,8 +59,8 @@ class NullModel:
     def may_be_optimal(self, theta: Floats, objective: float) -> bool:
         """Whether it is as good as this model. Only the hinge and L1 can have their optimum at w = 0."""
         if self.problem.loss.is_smooth:
-            return self.problem.penalty.l1 > 0 and not theta[:-1].any()
-        if not self.objective * (1 - TIE) <= objective < np.inf:
+            return self.problem.is_plain and self.problem.penalty.l1 > 0 and not theta[:-1].any()
+        if not (self.problem.is_plain and self.objective * (1 - TIE) <= objective < np.inf):
             return False
         # Where rounding hides the gain, the penalty shows it: near the optimum the two are equal.
         is_plainly_worse = objective > self.objective * (1 + TIE)
@@ -65,7 +70,7 @@ class NullModel:
     def in_place_of(self, iterates: Iterator[Iterate], tol: float) -> Iterator[Iterate]:
         """Near a hinge's optimum at w = 0, an iterate's gap is of the order |w|, but this model's |w|^2."""
         for iterate in iterates:
-            if self.problem.loss.is_smooth:
+            if self.problem.loss.is_smooth or not self.problem.is_plain:
                 yield iterate
             elif iterate.expected_gap == 0:
                 yield replace(iterate, candidate=partial(self._as_rival, iterate))

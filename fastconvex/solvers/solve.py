@@ -15,6 +15,7 @@ from ..runtime.blas import single_threaded_blas
 from ..runtime.progress import ProgressBar
 from ..runtime.workers import Workers
 from .driver import Reason, Record, Report, Stopping, drive
+from .free_columns import with_feasible_duals
 from .hinge.separation import HullsMeet, overlap_error
 from .iterate import Iterate, Iterates, Target
 from .one_vs_rest import shared_ascent
@@ -105,8 +106,9 @@ def solve_all(
 
 def shared_groups(make_problem: Callable[[int], Problem], count: int, stopping: Stopping) -> list[range]:
     """Of problems that differ only in their rows' labels and costs. There are none unless sharing pays."""
-    may_share = count > 1 and stopping.max_iter > 0 and shared_ascent.applies(make_problem(0), count)
-    return shared_ascent.groups_of(count) if may_share else []
+    if count < 2 or not stopping.max_iter or not (problem := make_problem(0)).is_plain:
+        return []
+    return shared_ascent.groups_of(count) if shared_ascent.applies(problem, count) else []
 
 
 def solve(
@@ -123,6 +125,7 @@ def solve(
     iterates: Iterator[Iterate] = (
         _after(shared, solvers, problem, target) if shared else solvers.run(problem, target, start)
     )
+    iterates = with_feasible_duals(problem, iterates)
     if watch:
         iterates = _watched(problem.sample, iterates, watch)
     if stopping.on_predictions:

@@ -21,7 +21,7 @@ from .l1 import interior_point as l1_interior_point
 from .l1 import proximal_newton
 from .out_of_core import block_minimisation, hard_margin, working_set
 from .out_of_core import newton as block_newton
-from .smooth import newton, small_newton, unpenalised
+from .smooth import least_squares, newton, small_newton, unpenalised
 from .softmax import newton as sampled
 
 
@@ -33,28 +33,43 @@ class SolverEntry(NamedTuple):
     applies: Callable[[Any], bool]
     run: Callable[..., Iterates]
     takes: Literal["duals", "successors", None] = None  # a fourth argument, if it has one
+    is_general: bool = False  # whether it also takes problems that are not plain
+
+    def given(self, problem: BlockProblem) -> Problem | BlockProblem | None:
+        """The problem in the form that it needs, if it applies."""
+        given = problem if self.needs == "sums" else problem.sample
+        has_form = self.needs == "sums" or problem.is_in_memory
+        return (
+            given
+            if has_form and (self.is_general or problem.sample.is_plain) and self.applies(given)
+            else None
+        )
+
+
+General = partial(SolverEntry, is_general=True)
 
 
 SOLVERS = (
-    SolverEntry("unpenalised Newton", "rows", unpenalised.applies, unpenalised.solve),
+    General("least squares", "rows", least_squares.applies, least_squares.solve),
+    General("unpenalised Newton", "rows", unpenalised.applies, unpenalised.solve),
     SolverEntry("dual coordinate ascent", "rows", sampled.may_try_ascent, sampled.try_ascent, "duals"),
     SolverEntry("Newton on sampled classes", "rows", sampled.applies, sampled.solve),
     SolverEntry("dual coordinate ascent", "rows", inexact.may_try_ascent, inexact.try_ascent, "duals"),
     SolverEntry("inexact interior point", "rows", inexact.applies, inexact.solve),
     SolverEntry("dual coordinate ascent", "rows", ascent.applies, ascent.solve, "duals"),
-    SolverEntry("row space", "rows", row_space.applies, row_space.solve, "successors"),
+    General("row space", "rows", row_space.applies, row_space.solve, "successors"),
     SolverEntry("small Newton", "rows", small_newton.applies, small_newton.solve),
-    SolverEntry("Newton", "rows", newton.applies, newton.solve),
+    General("Newton", "rows", newton.applies, newton.solve),
     SolverEntry("interior point", "rows", interior_point.applies, interior_point.solve),
     SolverEntry("augmented Lagrangian", "rows", augmented_lagrangian.applies, augmented_lagrangian.solve),
     SolverEntry("proximal Newton", "rows", l1_interior_point.applies, l1_interior_point.try_proximal_newton),
     SolverEntry("L1 interior point", "rows", l1_interior_point.applies, l1_interior_point.solve),
-    SolverEntry("proximal Newton", "rows", proximal_newton.applies, proximal_newton.solve),
+    General("proximal Newton", "rows", proximal_newton.applies, proximal_newton.solve),
     SolverEntry("L1 augmented Lagrangian", "rows", l1_hinge.applies, l1_hinge.solve),
     SolverEntry("constraint generation", "sums", hard_margin.applies, hard_margin.solve),
     SolverEntry("block minimisation", "sums", block_minimisation.applies, block_minimisation.solve),
     SolverEntry("row working set", "sums", working_set.applies, working_set.solve),
-    SolverEntry("block Newton", "sums", block_newton.applies, block_newton.solve),
+    General("block Newton", "sums", block_newton.applies, block_newton.solve),
 )
 
 
@@ -68,8 +83,7 @@ class Succession:
     def run(self, problem: BlockProblem, target: Target, start: Floats | None, first: int = 0) -> Iterates:
         last: list[Iterate] = []
         for place, solver in enumerate(SOLVERS[first:], first):
-            given = problem if solver.needs == "sums" else problem.sample
-            if (solver.needs == "sums" or problem.is_in_memory) and solver.applies(given):
+            if (given := solver.given(problem)) is not None:
                 if last and problem.is_in_memory:  # on blocks it would cost a pass, and `start` is the best
                     yield last.pop().checkpoint()
                 self.names.append(solver.name)

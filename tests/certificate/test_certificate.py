@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fastconvex as fc
 from fastconvex.certificate.dual import Bound
 from fastconvex.certificate.primal import Point
-from fastconvex.data.checks.arrays import checked_response
+from fastconvex.data.checks.response import checked_response
 from fastconvex.data.storage import storage_for
 from fastconvex.problem.specification import ProblemSet
 from fastconvex.runtime.workers import Workers

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastconvex.problem.penalty import Penalty, subdifferential_distance
+from fastconvex.problem.penalty import Penalty
 
 PENALTIES = [Penalty(l2=1), Penalty(l1=1), Penalty(l2=0.6, l1=0.4), Penalty()]
 GRID = np.linspace(-6, 6, 12_001)
@@ -74,7 +74,7 @@ def test_the_kkt_violation_vanishes_exactly_at_fixed_points_of_prox(penalty, wid
     theta, gradient = np.random.default_rng(0).integers(-5, 6, (2, 400, width)) / 4
     is_fixed = penalty.prox(theta - gradient / 2, np.full_like(theta, 2)) == theta
     assert np.array_equal(penalty.kkt_violation(theta, gradient) == 0, is_fixed[:-1])
-    distances = subdifferential_distance(theta, gradient, penalty.thresholds(theta.shape))
+    distances = penalty.terms(theta.shape).violations(theta, gradient)
     assert np.array_equal(distances == 0, is_fixed)
     assert 0 < is_fixed.mean() < 1
 

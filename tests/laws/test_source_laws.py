@@ -7,7 +7,7 @@ from in_blocks import as_dask, sorted_table
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fastconvex.data.checks.arrays import checked_response
+from fastconvex.data.checks.response import checked_response
 from fastconvex.data.design import Design
 from fastconvex.data.moments import moments_of
 from fastconvex.data.sources import source_of

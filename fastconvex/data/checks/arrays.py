@@ -17,7 +17,6 @@ from ...encoding.coded import CodedRows
 from ...encoding.frames import is_pandas
 from ...runtime.messages import listed
 from ...runtime.workers import Workers
-from ..response import Response, encoded
 from .sparse import checked_csr
 
 FLOATS = (np.float64, np.float32, np.float16)
@@ -43,25 +42,6 @@ def _where_text_goes(X: Any) -> str:
         return "Text needs its column's name, so give a frame or a list of dicts."
     texts = [str(name) for name, dtype in X.dtypes.items() if dtype.kind not in NUMERIC]
     return f"Text, as in {listed(texts)}, is encoded only by a fit on a frame in memory, or on files."
-
-
-def checked_response(
-    y: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any, n_rows: int
-) -> Response:
-    """For all the data."""
-    classes, labels = encoded(checked_labels(y, n_rows))
-    if len(classes) < 2:
-        raise ValueError(
-            f"y has only one class, {classes.tolist()[0]!r}. A classifier needs at least 2 classes."
-        )
-    weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
-    return Response.of(classes, labels, weights).for_fit(class_weight)
-
-
-def block_response(y: Any, sample_weight: Any, n_rows: int) -> Response:
-    """Unlike all the data, a block may have one class, or no weight."""
-    classes, labels = encoded(checked_labels(y, n_rows))
-    return Response.of(classes, labels, None if sample_weight is None else _weights(sample_weight, n_rows))
 
 
 def checked_labels(y: ArrayLike | None, n_rows: int | None) -> NDArray[Any]:
@@ -102,12 +82,13 @@ def refuse_unlike_labels(names: NDArray[Any], classes: NDArray[Any]) -> None:
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
-    if not (weights := _weights(sample_weight, n_rows)).any():
+    if not (weights := block_weights(sample_weight, n_rows)).any():
         raise ValueError("Every sample weight is zero. At least one weight must be non-zero.")
     return weights
 
 
-def _weights(sample_weight: Any, n_rows: int) -> Floats:
+def block_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """They may all be zero."""
     weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
     weights = check_array(
         with_nan_for_missing(weights),

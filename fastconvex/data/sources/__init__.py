@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .base import Source
+from .base import Given, Source
 
 
 def is_dask(X: Any) -> bool:
@@ -18,19 +18,20 @@ def comes_in_blocks(X: Any) -> bool:
     return isinstance(X, Source) or is_dask(X)
 
 
-def source_of(X: Any, y: Any, sample_weight: Any) -> Source:
+def source_of(X: Any, y: Any, sample_weight: Any, offset: Any = None, is_regression: bool = False) -> Source:
+    given = Given(y, sample_weight, offset, is_regression)
     if isinstance(X, Source):
-        return X._with(y, sample_weight)
+        return X._with(given)
     from .dask_source import DaskSource
 
-    return DaskSource(X, y, sample_weight)
+    return DaskSource(X, given)
 
 
 def refuse_blocks(estimator: object, X: Any) -> None:
     if comes_in_blocks(X):
         raise TypeError(
             f"{type(estimator).__name__} needs its data in memory. Streams and Dask collections can be "
-            "fitted by LogisticRegression, LinearSVM and LinearSVC, and streams also by SGDClassifier."
+            "fitted by LogisticRegression, the SVMs and the regressors, and streams also by SGDClassifier."
         )
 
 

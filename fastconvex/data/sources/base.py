@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,15 @@ class RowBlock:
     rows: Indices  # the numbers of the storage's rows in the whole data
 
 
+class Given(NamedTuple):
+    """What was passed to `fit` beside X."""
+
+    y: Any
+    sample_weight: Any
+    offset: Any = None
+    is_regression: bool = False  # whether y holds targets, and not labels
+
+
 class Source(ABC):
     """The methods have underscores because users hold streams."""
 
@@ -39,7 +48,7 @@ class Source(ABC):
         A block's response has all its rows, and classes of its own, which may be unsorted or unused.
         """
 
-    def _with(self, y: Any, sample_weight: Any) -> "Source":
+    def _with(self, given: Given) -> "Source":
         """These blocks, with what else was passed to `fit`."""
         return self
 

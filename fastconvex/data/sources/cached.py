@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from threading import Lock
 from typing import Any, Self
@@ -22,6 +23,8 @@ STRIPES = 64  # that a shuffled block is made of
 class CachedSource(LocalSource):
     _cache: BlockCache
     _names: NDArray[Any]  # of the classes, by their codes in the cache
+    _is_regression = False
+    _offsets: Floats | None = None
 
     @abstractmethod
     def _weights(self, rows: Indices) -> Floats | None: ...
@@ -60,7 +63,13 @@ class CachedSource(LocalSource):
 
     def _block(self, spans: list[Span]) -> RowBlock:
         rows = np.concatenate([np.arange(*span) for span in spans])
-        response = Response.of(self._names, self._cache.codes.read(spans), self._weights(rows))
+        codes, weights = self._cache.codes.read(spans), self._weights(rows)
+        if self._is_regression:
+            response = Response.of_targets(self._names.astype(np.float64)[codes, None], weights)
+        else:
+            response = Response.of(self._names, codes, weights)
+        if self._offsets is not None:
+            response = replace(response, offsets=self._offsets[rows])
         return RowBlock(self._cache.read(spans), response, rows)
 
 

@@ -22,27 +22,29 @@ from numpy.typing import NDArray
 
 from ...encoding.matching import difference
 from ...runtime.workers import Workers
-from ..checks.arrays import FLOATS, block_response, checked_labels, checked_weights, float_matrix
+from ..checks.arrays import FLOATS, checked_labels, checked_weights, float_matrix
+from ..checks.response import block_response, checked_targets, offsets_by_row
 from ..response import Response
 from ..storage import storage_for
 from . import as_scipy, is_dask
-from .base import RowBlock, Source, Sums, added, applied, naming_rows
+from .base import Given, RowBlock, Source, Sums, added, applied, naming_rows
 from .block_cache import BlockCache
 from .cached import LocalCopy
 
+BY_ROW = Given._fields[:3]
 FAN_IN = 8  # of the tree of sums
 MOST_COPIED = 4 * 2**30  # bytes. With more, a cluster's parallel passes may beat fewer serial ones
 FETCHED_BYTES = 2**27  # at a time, for a copy
 
 
 class DaskSource(Source):
-    def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(self, X: Any, given: Given) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have 2 dimensions, rows and columns, but it has {X.ndim}.")
         self.header = None if isinstance(X, da.Array) else X._meta
         # Checking a float array returns it as it is, and Dask would count that memory twice.
         self.is_checked = not (isinstance(X, da.Array) and type(X._meta) is np.ndarray and X.dtype in FLOATS)
-        matrices, y_parts, weight_parts = matched_parts(X, y, sample_weight)
+        matrices, *parts = matched_parts(X, *given[:3])
         # Every pass must meet the rows in one order, which a shuffle that ran again would not give.
         self.spool = Spool() if disk_shuffles(matrices) and not _client() else None
         if self.is_checked:
@@ -50,25 +52,18 @@ class DaskSource(Source):
             matrices = [dask.delayed(_matrix)(part, header) for part in matrices]
         # X and y are computed together, so a source that they share is read once, in one order.
         keep = self.spool.kept if self.spool else _kept
-        matrices, y_parts, weight_parts = keep([matrices, y_parts, weight_parts])
-        lengths, y_lengths, weight_lengths = dask.compute(
-            _lengths(X, matrices), _lengths(y, y_parts), _lengths(sample_weight, weight_parts)
-        )
+        matrices, *parts = keep([matrices, *parts])
+        lengths, *own_lengths = dask.compute(*map(_lengths, [X, *given[:3]], [matrices, *parts]))
         if not (n_rows := sum(lengths)):
             raise ValueError("X has no rows.")
-        if not is_dask(y):
-            y = checked_labels(y, n_rows)
-        if sample_weight is not None and not is_dask(sample_weight):
-            sample_weight = checked_weights(sample_weight, n_rows)
-        ys = _aligned("y", y, y_parts, y_lengths, lengths)
-        weights = _aligned("sample_weight", sample_weight, weight_parts, weight_lengths, lengths)
+        by_row = zip(BY_ROW, _checked_in_memory(given, n_rows), parts, own_lengths, strict=True)
+        cuts = [_aligned(*each, lengths) for each in by_row]
         self.n_rows = n_rows
         firsts = np.cumsum([0, *lengths]).tolist()
         filled = [number for number, length in enumerate(lengths) if length]
         self.matrices = [matrices[n] for n in filled]
-        responses = _kept(
-            self._beside_blocks(_response, [(ys[n], weights[n], firsts[n], lengths[n]) for n in filled])
-        )
+        arguments = [(*(cut[n] for cut in cuts), firsts[n], lengths[n], given.is_regression) for n in filled]
+        responses = _kept(self._beside_blocks(_response, arguments))
         self.blocks = [(matrices[n], own, firsts[n]) for n, own in zip(filled, responses, strict=True)]
 
     def _map_reduce(self, function: Callable[[RowBlock], Sums], workers: Workers) -> Sums:
@@ -117,6 +112,18 @@ def _kept(tasks: list[Any]) -> Any:
     return dask.persist(tasks, optimize_graph=False)[0] if _client() else tasks
 
 
+def _checked_in_memory(given: Given, n_rows: int) -> list[Any]:
+    """y, the weights and the offset. Those that are Dask collections are checked a block at a time."""
+    y, sample_weight, offset, is_regression = given
+    if not is_dask(y):
+        y = (checked_targets if is_regression else checked_labels)(y, n_rows)
+    if sample_weight is not None and not is_dask(sample_weight):
+        sample_weight = checked_weights(sample_weight, n_rows)
+    if offset is not None and not is_dask(offset):
+        offset = offsets_by_row(offset, n_rows)
+    return [y, sample_weight, offset]
+
+
 def _lengths(rows: Any, parts: list[Any]) -> Any:
     if isinstance(rows, da.Array) and not np.isnan(rows.shape[0]):
         return rows.chunks[0]
@@ -124,7 +131,7 @@ def _lengths(rows: Any, parts: list[Any]) -> Any:
 
 
 def _aligned(name: str, rows: Any, parts: list[Any], own: Sequence[int], lengths: Sequence[int]) -> list[Any]:
-    """y or the weights, cut where X is. Rows are matched by position, as in memory."""
+    """y, the weights or the offset, cut where X is. Rows are matched by position, as in memory."""
     if rows is None:
         return [None] * len(lengths)
     spans = list(pairwise(np.cumsum([0, *lengths])))
@@ -151,9 +158,11 @@ def _matrix(X: Any, header: Any = None) -> Any:
     return float_matrix(as_scipy(with_columns(X, header)), Workers()) if X.shape[0] else X
 
 
-def _response(y: Any, sample_weight: Any, first: int, n_rows: int) -> Response:
+def _response(
+    y: Any, sample_weight: Any, offset: Any, first: int, n_rows: int, is_regression: bool
+) -> Response:
     with naming_rows(first):
-        return block_response(y, sample_weight, n_rows)
+        return block_response(y, sample_weight, offset, n_rows, is_regression)
 
 
 def _apply(
@@ -177,10 +186,10 @@ def _sum(*values: Any) -> Any:
     return reduce(added, values)
 
 
-def matched_parts(X: Any, y: Any, sample_weight: Any) -> list[list[Any]]:
-    """The tasks of each. If they are computed together, the rows of one source come in one order."""
-    parts = [_parts(rows) for rows in (X, y, sample_weight)]
-    for name, rows, own in ("y", y, parts[1]), ("sample_weight", sample_weight, parts[2]):
+def matched_parts(X: Any, *by_row: Any) -> list[list[Any]]:
+    """The tasks of X, y, the weights and any offset. Computed together, one source's rows have one order."""
+    parts = [_parts(rows) for rows in (X, *by_row)]
+    for name, rows, own in zip(BY_ROW, by_row, parts[1:], strict=False):
         if rows is not None and not np.isscalar(rows) and disk_shuffles(own) != disk_shuffles(parts[0]):
             warnings.warn(
                 f"X and {name} do not come from the same Dask merge, sort or shuffle, so their rows may not "
@@ -189,6 +198,18 @@ def matched_parts(X: Any, y: Any, sample_weight: Any) -> list[list[Any]]:
                 stacklevel=2,
             )
     return parts
+
+
+def cut_like(scores: Any, offset: Any) -> tuple[list[Any], list[Any]]:
+    """The tasks of some scores, and the offset for each. Unknown numbers of rows are computed now."""
+    parts, _, _, own = matched_parts(scores, None, None, offset)
+    if np.isscalar(offset):
+        return parts, [offset] * len(parts)
+    if hasattr(scores, "divisions") and getattr(offset, "divisions", None) == scores.divisions:
+        return parts, own  # columns of one frame
+    lengths, own_lengths = dask.compute(_lengths(scores, parts), _lengths(offset, own))
+    offset = offset if is_dask(offset) else offsets_by_row(offset, sum(lengths))
+    return parts, _aligned("offset", offset, own, own_lengths, lengths)
 
 
 def gathered(predictions: Any, y: Any, sample_weight: Any) -> list[Any]:

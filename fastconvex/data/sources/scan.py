@@ -1,27 +1,56 @@
 """The first pass over a source, which reads its labels and weights, and none of X."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..._kernels.arrays import Floats
 from ...runtime.workers import Workers
-from ..checks.arrays import checked_response
+from ..checks.response import (
+    checked_response,
+    has_counts,
+    refuse_only_zeros,
+    refuse_other_width,
+    regression_response,
+)
 from ..checks.size import check_data
 from ..response import Response
 from .base import RowBlock, Source
 from .dataset import BlockDataset
 
 
-def scan(source: Source, class_weight: Any, workers: Workers) -> BlockDataset:
-    shapes, sizes, entries, names, counts, totals = zip(*source._map_reduce(_tally, workers), strict=True)
+class _Tally(NamedTuple):
+    """Of one block."""
+
+    shape: tuple[int, int]
+    n_bytes: int
+    n_entries: int
+    names: NDArray[Any]  # of its classes
+    counts: NDArray[Any]  # of each class's rows that have weight
+    totals: Floats  # of each class's weights
+    widths: tuple[int, int]  # of the targets and the offsets, or 0 where it has none
+    has_counts: bool
+
+
+def scan(source: Source, class_weight: Any, workers: Workers, are_counts: bool = False) -> BlockDataset:
+    tallies = source._map_reduce(partial(_tally, are_counts), workers)
+    shapes, sizes, entries, names, counts, totals, _, have_counts = zip(*tallies, strict=True)
     lengths, widths = zip(*shapes, strict=True)
     if len(set(widths)) > 1:
         raise ValueError(f"The blocks of X have from {min(widths)} to {max(widths)} columns.")
     if len({part.dtype.kind in "OUS" for part in names}) > 1:
         raise ValueError("y mixes types: some blocks have text for labels, and others numbers.")
     # One row to each class of each block has the same classes and weights as the data.
-    y, weights = np.concatenate(names), np.concatenate(totals)
-    response = checked_response(y, weights, class_weight, len(y))
+    y, weights, (n_targets, n_offsets) = np.concatenate(names), np.concatenate(totals), tallies[0].widths
+    if n_targets:
+        response = regression_response(np.zeros((len(y), n_targets)), weights, len(y))
+        refuse_only_zeros(any(have_counts) or not are_counts)
+    else:
+        response = checked_response(y, weights, class_weight, len(y))
+    if n_offsets:
+        refuse_other_width(n_offsets, response.n_outputs)
     classes, factors, n_rows = response.classes, response.class_factors, sum(lengths)
     check_data((n_rows, widths[0]), sum(entries), len(classes))
     places = np.searchsorted(classes, y)
@@ -41,9 +70,14 @@ def scan(source: Source, class_weight: Any, workers: Workers) -> BlockDataset:
     )
 
 
-def _tally(block: RowBlock) -> list[tuple[Any, ...]]:
-    """Its sizes, its classes, and for each class the number of rows with weight and their total weight."""
+def _tally(are_counts: bool, block: RowBlock) -> list[_Tally]:
     storage, response = block.storage, block.response.without_empty_classes()
     names, totals = response.classes[response.present], response.class_totals
     counts = totals if response.weights is None else np.bincount(response.labels, response.weights > 0)
-    return [(storage.shape, storage.matrix_bytes, storage.n_entries, names, counts, totals)]
+    n_targets, n_offsets = (
+        0 if each is None else each.shape[1] for each in (response.targets, response.offsets)
+    )
+    sizes = storage.shape, storage.matrix_bytes, storage.n_entries
+    return [
+        _Tally(*sizes, names, counts, totals, (n_targets, n_offsets), are_counts and has_counts(response))
+    ]

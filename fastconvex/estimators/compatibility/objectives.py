@@ -13,7 +13,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.class_weight import compute_class_weight
 
 from ..._kernels.arrays import Floats, Labels
-from ...data.checks.arrays import checked_response, checked_weights
+from ...data.checks.arrays import checked_weights
+from ...data.checks.response import checked_response
 from ...data.response import Response, class_factors
 from ...data.storage import Storage, storage_for
 from ...problem.specification import Specification

@@ -43,7 +43,7 @@ def logistic_specification(model: Any, C: Any, given_ratio: Any) -> Specificatio
     arguments.option("solver", model.solver, *SOLVERS)
     arguments.flag("dual", _given(getattr(model, "dual", False), False))
     return Specification(
-        "logistic", C, l1_ratio, *_shared(model), multi_class=_multi_class(model), **standardization_of(model)
+        "logistic", C, l1_ratio, *_shared(model), multi_class=_multi_class(model), **column_options(model)
     )
 
 
@@ -95,7 +95,7 @@ def svc_specification(model: Any) -> Specification:
             "and LogisticRegression, which also trains all classes jointly."
         )
     arguments.option("dual", model.dual, "auto", True, False)
-    return Specification(loss, C, float(penalty == "l1"), *_shared(model), **standardization_of(model))
+    return Specification(loss, C, float(penalty == "l1"), *_shared(model), **column_options(model))
 
 
 def sgd_penalty_weights(model: Any) -> tuple[float, float]:
@@ -137,6 +137,19 @@ def _with_alpha(C: float, alpha: Any) -> float:
 def _multi_class(model: Any) -> str:
     given = getattr(model, "multi_class", "auto")
     return arguments.option("multi_class", given, "auto", "multinomial", "ovr", "deprecated")
+
+
+def column_options(model: Any) -> dict[str, Any]:
+    """The fields of a `Specification` that treat columns one by one."""
+    bounds = getattr(model, "bounds", None)
+    if arguments.flag("positive", getattr(model, "positive", False)):
+        if bounds is not None:
+            raise ValueError("positive=True means bounds=(0, None), so give only one of them.")
+        bounds = 0, None
+    return standardization_of(model) | {
+        "penalty_factor": getattr(model, "penalty_factor", None),
+        "bounds": bounds,
+    }
 
 
 def standardization_of(model: Any) -> dict[str, Any]:

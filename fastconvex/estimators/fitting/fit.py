@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.arrays import Floats
-from ...data.checks.arrays import checked_response
+from ...data.checks.response import checked_response, has_counts, refuse_only_zeros, regression_response
 from ...data.sources import comes_in_blocks, source_of
 from ...data.sources.scan import scan
 from ...data.storage import storage_for
@@ -18,6 +18,7 @@ from ...runtime.workers import Workers
 from ...solvers.driver import Stopping
 from ...solvers.out_of_core.solve import solve_blocks
 from ...solvers.solve import SolverResult, shared_groups, solve_all
+from ..inputs.by_column import coefficient_bounds, penalty_factors
 from ..inputs.columns import note_block_columns
 from ..inputs.matrix import checked_matrix, labels_and_weights
 from ..linear_model import LinearModel
@@ -32,6 +33,7 @@ def fit(
     stopping: Stopping,
     workers: Workers,
     *,
+    offset: Any = None,
     model: Any = None,
     start: tuple[Floats, Floats] | None = None,
     duals: Sequence[Floats | None] = (),
@@ -44,7 +46,8 @@ def fit(
     model = LinearModel() if model is None else model
     y, sample_weight = labels_and_weights(X, y, sample_weight)
     if comes_in_blocks(X):
-        dataset = scan(source_of(X, y, sample_weight), spec.class_weight, workers)
+        source = source_of(X, y, sample_weight, offset, spec.traits.is_regression)
+        dataset = scan(source, spec.class_weight, workers, are_counts=spec.traits.link == "log")
         note_block_columns(model, dataset)
         blocks = BlockProblemSet(for_columns(spec, model), dataset)
         starts = starts_from(blocks.sample, start)
@@ -52,9 +55,10 @@ def fit(
             solutions = solve(blocks.sample, stopping, starts, verbose=verbose).solutions
         else:
             solutions = solve_blocks(blocks, starts, stopping, verbose)
-        return FitResult(blocks.sample, solutions, stopping, has_rows=False)
+        weight = float(dataset.summary.class_totals.sum())
+        return FitResult(blocks.sample, solutions, stopping, has_rows=False, weight=weight)
     X = checked_matrix(model, X, workers, reset=True, sample_weight=sample_weight)
-    problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers)
+    problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers, offset)
     # One problem's duals show its support vectors. Those of many serve only a warm start, and outweigh X.
     keeps_duals = problems.n_problems == 1 or getattr(model, "warm_start", False)
     starts = starts_from(problems, start)
@@ -62,15 +66,24 @@ def fit(
 
 
 def for_columns(spec: Specification, model: Any) -> Specification:
-    """Once the model has learnt its encoding: one-hot and word columns are not standardised."""
+    """Once the model has learnt its columns: names become places, and only numbers are standardised."""
+    if spec.penalty_factor is not None or spec.bounds is not None:
+        factors, bounds = penalty_factors(model, spec.penalty_factor), coefficient_bounds(model, spec.bounds)
+        spec = replace(spec, penalty_factor=factors, bounds=bounds)
     if not spec.standardize:
         return spec
     return replace(spec, is_numeric=model.encoding_.is_numeric if hasattr(model, "encoding_") else None)
 
 
-def problems_of(spec: Specification, X: Any, y: Any, sample_weight: Any, workers: Workers) -> ProblemSet:
-    """X is a `checked_matrix`."""
-    response = checked_response(y, sample_weight, spec.class_weight, X.shape[0])
+def problems_of(
+    spec: Specification, X: Any, y: Any, sample_weight: Any, workers: Workers, offset: Any = None
+) -> ProblemSet:
+    """X is a `checked_matrix`, and the specification is `for_columns`."""
+    if spec.traits.is_regression:
+        response = regression_response(y, sample_weight, X.shape[0], offset)
+        refuse_only_zeros(spec.traits.link != "log" or has_counts(response))
+    else:
+        response = checked_response(y, sample_weight, spec.class_weight, X.shape[0], offset)
     return ProblemSet(spec, storage_for(X), response, workers)
 
 

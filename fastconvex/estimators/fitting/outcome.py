@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from ...certificate.proof import summed, summed_gaps
@@ -33,6 +34,11 @@ class FitResult(NamedTuple):
     solutions: list[SolverResult]  # one to each problem
     stopping: Stopping
     has_rows: bool = True  # whether support vectors and standard errors can be taken from `problems`
+    weight: float | None = None  # of all the rows, if `problems` has only a sample of them
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.problems.response.class_totals.sum()) if self.weight is None else self.weight
 
 
 def summed_gap(solutions: Sequence[SolverResult]) -> tuple[float, float]:
@@ -90,15 +96,25 @@ def cause_of_separation(solutions: Sequence[SolverResult], model: Any) -> str:
 def shortfall(name: str, solutions: Sequence[SolverResult], stopping: Stopping, model: Any = None) -> str:
     reasons, gap = {solution.reason for solution in solutions}, summed_gap(solutions)[1]
     proved = f"with a proved gap of {gap:.2g}, above tol={stopping.tol:g}"
+    regresses = isinstance(model, RegressorMixin)
+    more_penalty = "raise alpha" if regresses else "lower C"
     if "separable" in reasons:
+        what = (
+            "some counts of zero are set apart"
+            if regresses
+            else "the classes are separable, wholly or in part,"
+        )
+        secret = "the zeros" if regresses else "the class"
+        advice = "Use an alpha above zero" if regresses else "Use a finite C"
+        if getattr(model, "penalty_factor", None) is not None:
+            advice += " and a penalty_factor above zero"
         return (
-            f"{name} has no optimum: the classes are separable, wholly or in part, "
-            f"{cause_of_separation(solutions, model)}. Without a penalty, some coefficients then grow for "
-            "ever. Use a finite C, or remove what gives the class away."
+            f"{name} has no optimum: {what} {cause_of_separation(solutions, model)}. Without a penalty, some "
+            f"coefficients then grow for ever. {advice}, or remove what gives {secret} away."
         )
     if "max_iter" in reasons:
-        return f"{name} stopped at max_iter={stopping.max_iter} {proved}. Raise max_iter, or lower C."
+        return f"{name} stopped at max_iter={stopping.max_iter} {proved}. Raise max_iter, or {more_penalty}."
     return (
         f"{name} stopped {proved}, because rounding errors hide further progress. "
-        "Raise tol, lower C, or centre and rescale the largest columns."
+        f"Raise tol, {more_penalty}, or centre and rescale the largest columns."
     )

@@ -29,7 +29,7 @@ from ..fitting.outcome import fitting
 from ..inputs.columns import in_fitted_order, note_columns
 from ..inputs.matching import Encoded, by_name, is_table
 from ..inputs.matrix import checked_matrix, has_more_than_numbers, labels_and_weights
-from ..linear_model import LinearModel, dense_coefficients, top_class
+from ..linear_model import ClassifyingModel, dense_coefficients, top_class
 from ..logistic import LogisticRegression
 from ..pickling import PlainlyPickled
 from ..prediction.blockwise import by_blocks
@@ -48,7 +48,7 @@ def _encodes_frames(estimator: Any) -> bool:
     return (
         _encodes_frames(estimator.estimator)
         if isinstance(estimator, MulticlassWrapper)
-        else isinstance(estimator, LinearModel)
+        else isinstance(estimator, ClassifyingModel)
     )
 
 
@@ -108,7 +108,7 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, PlainlyPickled, ABC
             n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
             response_of, sizes = self._binarize(y, sample_weight, n_rows)
             need_room_for_members(len(sizes), len(self.classes_))
-            if isinstance(estimator, LinearModel):  # each member's coefficients, and their stack
+            if isinstance(estimator, ClassifyingModel):  # each member's coefficients, and their stack
                 need_room_for_coefficients(getattr(self, "n_features_in_", 0), len(sizes), arrays=2)
             numbers = np.flatnonzero(sizes.all(axis=1)).tolist()
             if is_shared:
@@ -138,7 +138,7 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, PlainlyPickled, ABC
 
     def _stack(self, fitted: dict[int, Any]) -> None:
         self._coef = self._intercept = self._sigmoids = None
-        if not isinstance(self.estimator, LinearModel):
+        if not isinstance(self.estimator, ClassifyingModel):
             return
         self._coef = np.zeros((len(self._fallbacks), self.n_features_in_))
         self._intercept, sigmoids = self._fallbacks.copy(), np.tile([1.0, 0.0], (len(self._coef), 1))

@@ -25,7 +25,7 @@ def by_blocks(model: Any, predict: Callable[..., NDArray[Any]], X: Any, empty: N
     import dask
     import dask.array as da
 
-    predict, classes = partial(predict, copy.copy(model)), model.classes_
+    predict, classes = partial(predict, copy.copy(model)), getattr(model, "classes_", None)
     check_columns(predict, X)
     if not isinstance(X, da.Array):
         # Dask computes the frames of one source together. An array would get a merge or shuffle of its
@@ -56,7 +56,9 @@ def _unless_empty(predict: Predict, block: Any, empty: NDArray[Any]) -> NDArray[
 class _ForPartition:
     """Predictions on a partition's index: a series, or a frame with a column to each class."""
 
-    def __init__(self, predict: Predict, header: Any, empty: NDArray[Any], classes: NDArray[Any]) -> None:
+    def __init__(
+        self, predict: Predict, header: Any, empty: NDArray[Any], classes: NDArray[Any] | None
+    ) -> None:
         import pandas as pd
 
         self.predict, self.header, self.token = predict, header, uuid4().hex

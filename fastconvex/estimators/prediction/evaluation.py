@@ -33,10 +33,11 @@ def is_scored_in_blocks(model: Any, X: Any, y: Any) -> bool:
     return not (is_pandas(X) and (encoding := named_encoding(model)) and needs_encoder(encoding))
 
 
-def accuracy(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
+def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> float:
     """Of predictions in memory. It suits any model, whatever its X and y hold."""
     y, sample_weight = labels_and_weights(X, y, sample_weight, model)
-    predictions, y, sample_weight = in_memory(model.predict(X), y, sample_weight)
+    predictions = model.predict(X) if offset is None else model.predict(X, offset=offset)
+    predictions, y, sample_weight = in_memory(predictions, y, sample_weight)
     return float(accuracy_score(y, predictions, sample_weight=sample_weight))
 
 
@@ -53,10 +54,12 @@ def in_memory(predictions: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, A
     return predictions, y, None if sample_weight is None else checked_weights(sample_weight, np.shape(y)[0])
 
 
-def mean_score(by_row: RowScore, model: Any, X: Any, y: Any, sample_weight: Any, workers: Workers) -> float:
+def mean_score(
+    by_row: RowScore, model: Any, X: Any, y: Any, sample_weight: Any, workers: Workers, offset: Any = None
+) -> float:
     """In one pass, which gathers neither the labels nor the predictions."""
     with recoding(model, X) if not is_dask(X) else nullcontext(lambda rows: rows) as recode:
-        blocks = source_of(_numbers_in_order(model, X) if is_dask(X) else X, y, sample_weight)
+        blocks = source_of(numbers_in_order(model, X) if is_dask(X) else X, y, sample_weight, offset)
         function = partial(_summed, by_row, without_names(model), recode, not is_dask(X))
         summed, total = blocks._map_reduce(function, workers)
     if not total:
@@ -64,9 +67,11 @@ def mean_score(by_row: RowScore, model: Any, X: Any, y: Any, sample_weight: Any,
     return float(summed / total)
 
 
-def _numbers_in_order(model: Any, X: Any) -> Any:
+def numbers_in_order(model: Any, X: Any) -> Any:
     """Of a Dask collection."""
-    check_columns(model.predict, X)
+    check_columns(
+        partial(model.predict, offset=0) if getattr(model, "has_offset_", False) else model.predict, X
+    )
     if is_pandas(X) and (encoding := named_encoding(model)):
         names = encoding.feature_names
         if len(places := places_of(names, list(map(str, X.columns)))) == len(names):
@@ -75,7 +80,7 @@ def _numbers_in_order(model: Any, X: Any) -> Any:
 
 
 def accuracies(model: Any, X: Any, response: Response) -> NDArray[np.bool_]:
-    return model.predict(X) == response.classes[response.labels]
+    return model.predict(X, **_offset_of(response)) == response.classes[response.labels]
 
 
 def log_likelihoods(model: Any, X: Any, response: Response) -> Floats:
@@ -84,7 +89,12 @@ def log_likelihoods(model: Any, X: Any, response: Response) -> Floats:
     if not (is_known := is_own.any(axis=1)).all():
         label = response.classes.tolist()[response.labels[is_known.argmin()]]
         raise ValueError(f"y contains {label!r}, which is not among the model's classes.")
-    return np.log(np.clip(model.predict_proba(X)[is_own], EPSILON, 1))
+    return np.log(np.clip(model.predict_proba(X, **_offset_of(response))[is_own], EPSILON, 1))
+
+
+def _offset_of(response: Response) -> dict[str, Floats]:
+    """As keywords, since the wrappers take none."""
+    return {} if response.offsets is None else {"offset": response.offsets}
 
 
 def identity_model(model: Any) -> Any:

@@ -23,6 +23,7 @@ Finish: TypeAlias = Callable[[Floats], NDArray[Any]]
 
 FEW_PRODUCTS = 100_000  # which take less time than setting up a pass
 MOST_SCORES_AT_ONCE = 1 << 22
+LARGEST_LOG = 709  # of a float64
 FLOAT64, FLOAT32, FLOAT16 = map(np.dtype, FLOATS)
 
 
@@ -67,6 +68,18 @@ def log_probabilities(scores: Floats, one_vs_rest: bool = False) -> Floats:
     if scores.ndim == 1:
         return log_expit(np.stack([-scores, scores], axis=1))
     return log_softmax(log_expit(scores) if one_vs_rest else scores, axis=1)
+
+
+def means(scores: Floats, link: str) -> Floats:
+    """A regression's predictions."""
+    if link == "identity":
+        return scores
+    if scores.size and scores.max() > LARGEST_LOG:
+        row = int(scores.argmax())
+        raise ValueError(
+            f"The prediction at row {row} is exp({scores[row]:.4g}), which overflows. Check its values."
+        )
+    return np.exp(scores)
 
 
 def _plain_records(estimator: Any, X: list[Any], n_columns: int) -> tuple[Indices, Floats] | None:

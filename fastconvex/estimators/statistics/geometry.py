@@ -14,7 +14,7 @@ from ...data.checks.arrays import checked_labels
 from ...data.response import encoded
 from ...problem.specification import ProblemSet
 from ..inputs.matrix import labels_and_weights
-from ..linear_model import LinearModel, dense_coefficients
+from ..linear_model import ClassifyingModel, dense_coefficients
 from ..prediction.evaluation import in_memory
 
 MOST_COPIED = 1 << 18  # entries. A larger copy would slow the fit, and could be half the size of X.
@@ -24,7 +24,7 @@ WATCHED_ROWS = 16  # in the checksum
 _sources: "weakref.WeakKeyDictionary[Geometry, weakref.ref[Any]]" = weakref.WeakKeyDictionary()
 
 
-class Geometry(LinearModel):
+class Geometry(ClassifyingModel):
     _support: dict[str, Any] | None
 
     def _keep_support(self, problems: ProblemSet, duals: Floats | None) -> None:

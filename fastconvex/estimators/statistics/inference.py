@@ -11,7 +11,7 @@ from ...problem.specification import ProblemSet, Specification
 from ...runtime.blas import single_threaded_blas
 from ...solvers.driver import Stopping
 from ...solvers.solve import SolverResult
-from ..fitting.fit import problems_of, solve
+from ..fitting.fit import for_columns, problems_of, solve
 from ..fitting.outcome import cause_of_separation
 from ..inputs.columns import naming_columns
 from ..inputs.matching import unreported
@@ -83,7 +83,7 @@ def _from_data(model: Any, spec: Specification, X: Any, y: Any, sample_weight: A
     y, sample_weight = labels_and_weights(X, y, sample_weight, model)
     with model._workers() as workers, unreported(), naming_columns(model):
         X = checked_matrix(model, X, workers, reset=False)
-        problems = problems_of(spec, X, y, sample_weight, workers)
+        problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers)
         problem, starts = problems.problem(0), problems.split(dense_coefficients(model), model.intercept_)
         if starts is None or not math.isclose(
             Point(problem, problem.design.centred(starts[0])).value, model.objective_, rel_tol=1e-6

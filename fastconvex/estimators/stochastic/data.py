@@ -16,6 +16,7 @@ from ...data.checks.size import check_size
 from ...data.design import Design
 from ...data.moments import Moments, moments_of
 from ...data.response import Response, class_factors, encoded
+from ...data.sources import source_of
 from ...data.sources.base import Source
 from ...data.sources.dataset import BlockDataset
 from ...data.storage import Storage, storage_for
@@ -36,7 +37,7 @@ def parts_of(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[tuple[A
     if not isinstance(X, Source):
         yield X, y, sample_weight
         return
-    stream: Any = X._with(y, sample_weight)
+    stream: Any = source_of(X, y, sample_weight)
     is_first, start = not hasattr(model, "classes_"), 0
     with nullcontext(None) if is_first else recoding(model, stream) as recode:
         for block, labels in stream.pieces():

@@ -1,7 +1,7 @@
 """The step of proximal Newton, with the Hessian written out over a working set of columns.
 
-It minimises the quadratic model plus the L1 penalty by coordinate descent, and then exactly on the
-support that descent has found, so ill-conditioning costs little.
+It minimises the quadratic model plus the L1 penalty, within the bounds, by coordinate descent, and then
+exactly on the face that descent has found, so ill-conditioning costs little.
 """
 
 from typing import NamedTuple
@@ -11,14 +11,15 @@ import numpy as np
 from ..._kernels import native
 from ..._kernels.arrays import Floats, Indices
 from ...certificate.primal import Point
-from ...problem.penalty import subdifferential_distance
+from ...problem.penalty import Terms
 from ...runtime.workers import Workers
 from ..linalg.hessian import Hessian
 from ..linalg.preconditioner import Cholesky, centred_intercepts, hessian_matrix
 from .settings import SETTINGS
 
 DAMPING = 1e-15  # relative to the diagonal; it keeps steps finite along collinear columns
-MOST_FIXED = 300  # coefficients that one exact solve may fix at zero
+SHIFT_DAMPING = 1e-9  # the same for a shift of all classes, which must not magnify the gradient's rounding
+MOST_FIXED = 300  # coefficients that one exact solve may fix at zero, or at a bound
 
 
 class Expansion(NamedTuple):
@@ -28,23 +29,21 @@ class Expansion(NamedTuple):
     gradient: Floats
 
 
-def _restricted(
-    hessian: Hessian, point: Point | Expansion, columns: Indices
-) -> tuple[Floats, Floats, Floats]:
-    """The flattened coefficients, gradient and L1 thresholds of the working set."""
+def _restricted(hessian: Hessian, point: Point | Expansion, columns: Indices) -> tuple[Floats, Floats, Terms]:
+    """The flattened coefficients, gradient and terms of the working set."""
     inside = np.append(columns, len(point.theta) - 1)
-    thresholds = hessian.penalty.thresholds(hessian.shape, columns).ravel()
-    return point.theta[inside].ravel(), point.gradient[inside].ravel(), thresholds
+    terms = hessian.penalty.terms(hessian.shape, columns).take(slice(None))
+    return point.theta[inside].ravel(), point.gradient[inside].ravel(), terms
 
 
 def step_by_gram(
     hessian: Hessian, point: Point | Expansion, columns: Indices, accuracy: float
 ) -> tuple[Floats, float]:
     """The flattened step for the columns and the intercept, and the worst violation that is left."""
-    start, first_gradient, thresholds = _restricted(hessian, point, columns)
+    start, first_gradient, terms = _restricted(hessian, point, columns)
     matrix = hessian_matrix(hessian, columns)
     x, violation, is_ill_conditioned = minimise_model(
-        matrix, hessian.width, start, first_gradient, thresholds, accuracy, hessian.design.workers
+        matrix, hessian.width, start, first_gradient, terms, accuracy, hessian.design.workers
     )
     return _refined_step(hessian, point, columns, matrix, x) if is_ill_conditioned else x - start, violation
 
@@ -54,7 +53,7 @@ def minimise_model(
     width: int,
     start: Floats,
     first_gradient: Floats,
-    thresholds: Floats,
+    terms: Terms,
     accuracy: float,
     workers: Workers,
 ) -> tuple[Floats, float, bool]:
@@ -64,12 +63,17 @@ def minimise_model(
     diagonal[diagonal <= 0] = 1
     if width > 1:  # a shift of all intercepts changes nothing, so it is held still
         matrix[-width:, -width:] += diagonal[-width:].min() / width
+        free = np.flatnonzero(terms.thresholds[:-width:width] == 0)  # as is a free column's, short of a bound
+        blocks = matrix.reshape(-1, width, len(matrix) // width, width)
+        blocks[free, :, free, :] += (
+            SHIFT_DAMPING * diagonal.reshape(-1, width)[free].max(axis=1)[:, None, None]
+        )
     x, gradient = start.copy(), first_gradient.copy()
     for _ in range(30):
         workers.stop_if_cancelled()
-        native.descend_gram(matrix, thresholds, SETTINGS.gram_sweeps, x, gradient)
-        is_ill_conditioned = _solve_on_support(matrix, thresholds, x, gradient, workers)
-        violations = subdifferential_distance(x, gradient, thresholds)
+        native.descend_gram(matrix, terms.thresholds, SETTINGS.gram_sweeps, x, gradient, np.array(terms[1:]))
+        is_ill_conditioned = _solve_on_support(matrix, terms, x, gradient, workers)
+        violations = terms.violations(x, gradient)
         if (violation := float((violations - 1e-13 * np.abs(first_gradient)).max())) <= accuracy:
             break
     return x, max(violation, 0.0), is_ill_conditioned
@@ -79,8 +83,8 @@ def _refined_step(
     hessian: Hessian, point: Point | Expansion, columns: Indices, matrix: Floats, x: Floats
 ) -> Floats:
     """Conjugate gradients on the support: products with the Hessian keep digits that its matrix lost."""
-    start, _, thresholds = _restricted(hessian, point, columns)
-    width, support = hessian.width, np.flatnonzero((x != 0) | (thresholds == 0))
+    start, _, terms = _restricted(hessian, point, columns)
+    width, support = hessian.width, np.flatnonzero(terms.is_inside(x))
     places = (width * np.append(columns, len(point.theta) - 1)[:, None] + np.arange(width)).ravel()
     factor = Cholesky(matrix[np.ix_(support, support)])
 
@@ -95,26 +99,30 @@ def _refined_step(
         return centred_intercepts(solution)
 
     slopes = point.gradient + hessian.times(spread(x - start, places))
-    slopes += spread(thresholds * np.sign(x), places)
+    slopes += spread(terms.thresholds * np.sign(x), places)
     step = hessian.solve(-slopes, precondition, lambda _, left: left < 1e-16, most_steps=8)[0].flat[places]
-    breakpoints = np.where((step * x < 0) & (thresholds > 0), -x / step, np.inf)
+    ends, breakpoints = _breakpoints(terms.face(x), x, step)
     if not np.isfinite(step).all():
         return x - start
     length = min(breakpoints.min(), 1)
     # x itself could not hold so fine a step.
-    return np.where(breakpoints == length, -start, (x - start) + length * step)
+    return np.where(breakpoints == length, ends - start, (x - start) + length * step)
 
 
-def _solve_on_support(
-    matrix: Floats, thresholds: Floats, x: Floats, gradient: Floats, workers: Workers
-) -> bool:
-    """Move to the minimum that keeps x's signs, fixing each coefficient that reaches zero on the way.
+def _breakpoints(face: tuple[Floats, Floats], x: Floats, step: Floats) -> tuple[Floats, Floats]:
+    """For each coordinate, the end of its face that the step heads for, and the length that reaches it."""
+    ends = np.where(step < 0, *face)
+    return ends, np.where(step != 0, np.maximum((ends - x) / step, 0), np.inf)
+
+
+def _solve_on_support(matrix: Floats, terms: Terms, x: Floats, gradient: Floats, workers: Workers) -> bool:
+    """Move to the minimum on x's face, fixing each coefficient that reaches zero or a bound on the way.
 
     Returns whether the support's matrix was too ill-conditioned to be factorised faithfully.
     """
-    support = np.flatnonzero((x != 0) | (thresholds == 0))
-    block, signs = matrix[np.ix_(support, support)], np.sign(x[support]) * (thresholds[support] > 0)
-    values, slopes = x[support], gradient[support] + thresholds[support] * signs
+    support = np.flatnonzero(terms.is_inside(x))
+    block, values, terms = matrix[np.ix_(support, support)], x[support], terms.take(support)
+    face, slopes = terms.face(values), gradient[support] + terms.thresholds * np.sign(values)
     factor = Cholesky(block.copy())
     step, fixed = -factor.solve(slopes), np.zeros(len(support), bool)
     updates = np.empty((min(len(support), MOST_FIXED), len(support)))
@@ -123,14 +131,14 @@ def _solve_on_support(
         product = block @ step
         if not (descent := -float(slopes @ step)) > 0:
             break
-        breakpoints = np.where(step * signs < 0, -values / step, np.inf)
+        ends, breakpoints = _breakpoints(face, values, step)
         first, best = int(breakpoints.argmin()), descent / max(float(step @ product), descent / 2)
         length = min(best, float(breakpoints[first]))
         values += length * step
         slopes += length * product
         if length == best:
             break
-        values[first], fixed[first] = 0, True
+        values[first], fixed[first] = ends[first], True
         # With one more coefficient fixed, the inverse Hessian changes by a term of rank one.
         column = factor.solve((np.arange(len(support)) == first) * 1.0)
         column -= updates[:count, first] @ updates[:count]

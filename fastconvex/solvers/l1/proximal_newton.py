@@ -35,7 +35,7 @@ SETTLED = 1e-8  # a step's relative gain, below which only a better proof can na
 
 
 def applies(problem: Problem) -> bool:
-    return problem.loss.is_smooth and problem.penalty.l1 > 0
+    return problem.loss.is_smooth and not problem.penalty.is_smooth
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:

@@ -96,6 +96,8 @@ class Steps:
             return None
         budget = NEWTON.sample_work * self.problem.pass_work + 2 * NEGLIGIBLE_WORK + factor_work(side)
         self.samples += 1
+        if not self.problem.penalty.holds_every_column:  # a sample may miss all of a free column's rows
+            return hessian
         return hessian.sampled(self.growth * max(fewest, budget / per_row), self.samples)
 
     def _gram_step(self, columns: Indices, hessian: Hessian, about: Expansion) -> Floats:

@@ -65,7 +65,7 @@ class BlockHessian:
                 factors.append((places, Cholesky(fill_null_space(matrix.copy(), width))))
             elif (kept := free.flat[places]).any():
                 part = matrix[np.ix_(kept, kept)]
-                part = part if self.penalty.l1 else fill_null_space(part, width)
+                part = fill_null_space(part, width) if self.penalty.is_smooth else part
                 factors.append((places[kept], Cholesky(part)))
 
         def solve(gradient: Floats) -> Floats:
@@ -77,12 +77,12 @@ class BlockHessian:
         return solve
 
     def lasso(self, theta: Floats, gradient: Floats, workers: Workers) -> Floats:
-        """The minimum of the quadratic model at theta, plus the L1 penalty."""
+        """The minimum of the quadratic model at theta, plus the L1 penalty, within the bounds."""
         diagonal = np.where(self.diagonal > 0, self.diagonal, 1)
         target = self.penalty.prox(theta - gradient / diagonal, diagonal)
-        thresholds = self.penalty.thresholds(theta.shape)
+        terms = self.penalty.terms(theta.shape)
         width, accuracy = theta.shape[1] // len(self.matrices), 1e-8 * self.penalty.l1
         for matrix, at in zip(self.matrices, self.places, strict=True):
-            restricted = theta.flat[at], gradient.flat[at], thresholds.flat[at]
+            restricted = theta.flat[at], gradient.flat[at], terms.take(at)
             target.flat[at] = minimise_model(matrix.copy(), width, *restricted, accuracy, workers)[0]
         return target

@@ -84,8 +84,8 @@ def applies(problem: BlockProblem) -> bool:
 
 
 def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
-    start, rows = start.copy(), slice(-1 if problem.penalty.l1 else 0, None)
-    start[rows] = sum_to_zero(start[rows])  # L1 decides where the classes' weights lie
+    start, rows = start.copy(), slice(0 if problem.penalty.is_smooth else -1, None)
+    start[rows] = sum_to_zero(start[rows])  # L1 and bounds decide where the classes' weights lie
     state, excess = _first_state(problem, start), math.inf
     iteration, next_working_set = 0, SETTINGS.first_working_set
     while True:
@@ -99,13 +99,14 @@ def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
         previous, excess = excess, abs(step.decrease) / 2 / objective
         expected_gap = excess * state.mean_weight + (step.residual_cost + state.smoothing_gap) / objective
         negligible_loss = SETTINGS.separated_loss * problem.sample.loss.class_costs.min()
-        if not problem.penalty and objective < negligible_loss:
+        if not problem.penalty and problem.sample.loss.is_plain and objective < negligible_loss:
             expected_gap = 0.0  # a proof will tell whether the classes are separable
         duals = partial(moved_duals, request, step.dual_direction)
         candidate = partial(Candidate, request.theta, duals, step.direction)
         yield Iterate(request.theta, objective, expected_gap, candidate)
 
-        if iteration >= next_working_set and problem.penalty and state.curved_rows < problem.most_rows / 3:
+        has_few_rows = problem.sample.is_plain and state.curved_rows < problem.most_rows / 3
+        if iteration >= next_working_set and problem.penalty and has_few_rows:
             next_working_set = 2 * iteration + 2
             yield from working_set.solve(problem, target, request.theta)
         if request.columns is None and (expected_gap <= target.gap or excess > previous * NEWTON.slow_rate):
@@ -121,6 +122,9 @@ def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
 
 
 def _evaluated(problem: BlockProblem, request: Request) -> _State:
+    request = replace(
+        request, theta=problem.penalty.clip(request.theta)
+    )  # a step's rounding may cross a bound
     sums, penalty = problem.map_reduce(partial(derivatives_at, request)), problem.penalty.value(request.theta)
     return _State(request, sums, max(penalty + sums.loss, 1e-300), penalty + sums.smooth_loss)
 
@@ -144,7 +148,9 @@ def _first_state(problem: BlockProblem, start: Floats) -> _State:
 def _first_share(problem: BlockProblem, columns: Indices | None) -> float:
     """The Hessian gets half a pass's work, and more if its size calls for more rows."""
     sample, (side, width) = problem.sample, problem.sample.shape
-    if not problem.penalty:  # nothing would restrain a step along a column that the sample missed
+    if (
+        not problem.penalty.holds_every_column
+    ):  # nothing would restrain a step along a column that the sample missed
         return 1.0
     if columns is None:
         if problem.near_collinearity:  # steps then come from products with the whole Hessian
@@ -159,9 +165,9 @@ def _first_share(problem: BlockProblem, columns: Indices | None) -> float:
 
 
 def _heaviest(problem: BlockProblem, diagonal: Floats, theta: Floats) -> Indices:
-    """The columns with the most curvature. With L1, those in use come first."""
+    """The columns with the most curvature. With L1 or bounds, those in use come first."""
     weights = diagonal[:-1].sum(axis=1)
-    if problem.penalty.l1:
+    if not problem.penalty.is_smooth:
         weights = np.where(theta[:-1].any(axis=1), weights, -1 / (weights + 1e-300))
     size = matrix_columns(problem.sample.shape)
     assert size is not None

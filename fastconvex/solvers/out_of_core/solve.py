@@ -23,7 +23,8 @@ def solve_blocks(
     blocks: BlockProblemSet, starts: Sequence[Floats | None], stopping: Stopping, verbose: bool = False
 ) -> list[SolverResult]:
     """Solve one problem to each start. Without a start, the sample's optimum serves."""
-    if block_minimisation.suits(blocks.sample_problem(0)):
+    is_plain = (first := blocks.sample_problem(0)).is_plain
+    if is_plain and block_minimisation.suits(first):
         blocks.make_local()
     bar = ProgressBar(len(starts), stopping.tol, shown=verbose)
     threads = blocks.dataset.workers.threads
@@ -31,12 +32,16 @@ def solve_blocks(
     def solve_one(number: int, map_reduce: MapReduce) -> SolverResult:
         problem = blocks.problem(number, map_reduce, sharers)
         sample, start = problem.sample, starts[number]
-        if start is None and not sample.is_hard_margin and not block_minimisation.applies(problem):
+        if (
+            start is None
+            and not sample.is_hard_margin
+            and not (is_plain and block_minimisation.applies(problem))
+        ):
             start = rough_optimum(sample)
         start = None if start is None else sample.design.centred(start)
         return solve(problem, start, stopping, bar.reporter(number))
 
-    numbers, sharers = range(len(starts)), min(len(starts), _most_sharers(blocks.sample_problem(0).shape))
+    numbers, sharers = range(len(starts)), min(len(starts), _most_sharers(first.shape))
     with single_threaded_blas(), np.errstate(all="ignore"), bar:
         groups = [numbers[first : first + sharers] for first in numbers[::sharers]]
         return [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ...problem.blocks import BlockProblem
@@ -41,7 +42,7 @@ class QuadraticModel:
         if is_whole and (near := self.problem.near_collinearity):
             is_whole, accuracy, free = False, 1e-16, np.ones(theta.shape, bool)
             free[near.redundant] = bool(self.problem.penalty)  # a penalty tells redundant columns apart
-        if self.problem.penalty.l1:
+        if not self.problem.penalty.is_smooth:
             target = self.curvature.lasso(theta, self.gradient, self.problem.sample.design.workers)
             return self._step(target - theta) if is_whole else self._step_on_face(target, accuracy, slack)
         invert = self.curvature.solver(free)
@@ -61,16 +62,15 @@ class QuadraticModel:
         return replace(step, residual_cost=step.residual_cost + self._cost(residual))
 
     def _step_on_face(self, target: Floats, accuracy: float, slack: float) -> Step:
-        """With L1: the approximate Hessian has chosen the signs, and the true one chooses the sizes."""
-        theta, l1 = self.request.theta, self.problem.penalty.l1
-        if (width := theta.shape[1]) > 1 and not self.problem.penalty.l2:
+        """With L1 or bounds: the approximate Hessian chose the face, and the true one chooses the sizes."""
+        theta, penalty = self.request.theta, self.problem.penalty
+        if (width := theta.shape[1]) > 1 and not penalty.l2 and not penalty.has_bounds:
             # A shift of all classes' weights has no curvature. Its penalty is least with the median at zero.
             target[:-1] -= np.sort(target[:-1])[:, [width // 2]] * target[:-1].all(axis=1, keepdims=True)
-        signs = np.sign(target)
-        signs[-1] = 0
-        free = signs != 0
-        free[-1] = True
-        slopes = self.gradient + self._times(target - theta) + l1 * signs
+        terms = penalty.terms(theta.shape)
+        free, (left, right) = terms.is_inside(target), terms.face(target)
+        linear_part = terms.thresholds * np.sign(target)
+        slopes = self.gradient + self._times(target - theta) + linear_part
         invert = self.curvature.solver(free)
 
         def precondition(residual: Floats) -> Floats:  # the intercepts' common shift has no curvature
@@ -78,8 +78,8 @@ class QuadraticModel:
 
         correction, residual = self._solve(-slopes, precondition, accuracy, slack, free)
         exact = (target - theta) + correction  # theta itself could not hold so fine a step
-        violations = np.where(free, np.abs(residual), np.maximum(np.abs(residual) - l1, 0))
-        step = self._step(np.where((theta + exact) * signs < 0, -theta, exact), exact, self._cost(violations))
+        violations = terms.violations(target, -residual - linear_part)
+        step = self._step(np.clip(exact, left - theta, right - theta), exact, self._cost(violations))
         is_sound = 0 < step.decrease < 2 * self.objective  # a face can be singular
         return step if is_sound else self._step(target - theta, exact, step.residual_cost)
 
@@ -97,7 +97,7 @@ class QuadraticModel:
         precondition: Callable[[Floats], Floats],
         accuracy: float,
         slack: float,
-        free: Floats | float,
+        free: NDArray[np.bool_] | float,
     ) -> tuple[Floats, Floats]:
         """The solution, and its residual."""
         last = right_side
@@ -122,7 +122,7 @@ class QuadraticModel:
         sizes = np.abs(residual[:-1]) + imbalance * np.sqrt(diagonal[:-1] / (diagonal[-1] + 1e-300))
         by_ridge = float(np.vdot(sizes, sizes)) / (2 * penalty.l2) if penalty.l2 else np.inf
         if not penalty.l1:
-            return imbalance + by_ridge
+            return imbalance + (by_ridge if penalty.l2 else float(np.vdot(sizes, np.abs(theta[:-1]))))
         shrinkage = float(sizes.max()) / penalty.l1
         by_lasso = shrinkage * (penalty.value(theta) + shrinkage * self.objective)
         return imbalance + min(by_ridge + float(np.vdot(sizes, np.abs(theta[:-1]))), by_lasso)

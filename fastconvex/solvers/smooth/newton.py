@@ -36,7 +36,7 @@ class NewtonState:
 
 
 def applies(problem: Problem) -> bool:
-    return problem.loss.is_smooth and problem.penalty.is_l2
+    return problem.loss.is_smooth and problem.penalty.l2 > 0 and problem.penalty.is_smooth
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
@@ -78,7 +78,7 @@ def first_point(problem: Problem, start: Floats | None) -> Point:
     """The given start, unless it is plainly worse than the null model."""
     if start is not None:
         point = Point(problem, start)
-        if point.value <= problem.loss.class_costs.sum() * np.log(problem.loss.width + 2):
+        if point.value <= problem.null_objective_limit():
             return point
     return Point(problem, problem.null_model())
 

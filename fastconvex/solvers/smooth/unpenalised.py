@@ -16,7 +16,7 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ...certificate.primal import Point
 from ...certificate.proof import Candidate
-from ...certificate.separation import MOVING, margin_gains
+from ...certificate.separation import MOVING
 from ...problem.problem import Problem
 from ..iterate import Iterate, Iterates, Target
 from ..linalg.hessian import Hessian
@@ -27,7 +27,7 @@ from .settings import SETTINGS
 
 
 def applies(problem: Problem) -> bool:
-    return not problem.penalty
+    return problem.loss.is_smooth and not problem.penalty
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
@@ -46,13 +46,13 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
 
 def _candidate(problem: Problem, point: Point, hessian: Hessian, preconditioner: Preconditioner) -> Candidate:
     step = _solved(hessian, preconditioner, -point.gradient)
-    moving = np.flatnonzero(np.abs(margin_gains(problem, problem.design.scores(step))) > MOVING)
+    moving = np.flatnonzero(np.abs(problem.loss.gains(problem.design.scores(step))) > MOVING)
     if len(moving):
         # An outlier moves too, but only by moving the other rows a little. Take that part away.
         others = hessian.without(moving)
         factor = precondition(others, np.inf, np.inf, seed=0)[0]
         step = step - _solved(others, factor, others.times(step))
-        if margin_gains(problem, problem.design.scores(step)).max() > MOVING:
+        if problem.loss.gains(problem.design.scores(step)).max() > MOVING:
             return Candidate(point, step=step)
     most_steps = _most_products(preconditioner)
     bound = moved_bound(problem, point, hessian, preconditioner, 0, most_steps, is_exact=most_steps == 0)

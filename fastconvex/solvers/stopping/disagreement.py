@@ -76,13 +76,15 @@ class Disagreement:
         return spread_sample(self.problem)
 
     def _scores(self, iterate: Iterate | _Earlier) -> Floats:
-        return self._sample.design.scores(iterate.lift(iterate.theta) if iterate.lift else iterate.theta)
+        theta = iterate.lift(iterate.theta) if iterate.lift else iterate.theta
+        return self._sample.loss.shifted(self._sample.design.scores(theta))
 
     def _intercept_error(self, iterate: Iterate, scores: Floats) -> float:
         """If half of the excess lies there. Under a strong penalty, no other error moves scores so far."""
         sample = self._sample
         if not sample.loss.is_smooth:  # its intercept is made exact afterwards
             return 0.0
+        scores = scores if sample.loss.offsets is None else scores - sample.loss.offsets
         curvature = Hessian(sample.design, sample.curvature(scores), sample.penalty).row_diagonals.sum()
         curvature *= self.class_costs.sum() / sample.loss.class_costs.sum()
         return math.sqrt(iterate.expected_gap * iterate.objective / curvature) if curvature > 0 else 0.0

@@ -50,7 +50,7 @@ def _is_pinned(best: Certifier, gain: float) -> bool:
 def _window(sample: Problem, theta: Floats) -> tuple[float, float] | None:
     """The shifts among which to look, unless the sample's nearest kinks pin the intercept down."""
     scores = sample.design.scores(theta)[:, 0]
-    kinks = 2 * sample.loss.labels - 1 - scores
+    kinks = 2 * sample.loss.labels - 1 - sample.loss.shifted(scores[:, None])[:, 0]
     step = NEGLIGIBLE * np.abs(scores - np.median(scores)).mean()
     below, above = (np.append(np.sort(side[side > step])[:KINKS], np.inf) for side in (-kinks, kinks))
     if below[0] + above[0] <= 4 * step:
@@ -63,7 +63,7 @@ def _kinks_in(
 ) -> tuple[float, float, list[tuple[Floats, Floats]]]:
     """The slope where the window begins, the summed costs, and the distinct kinks inside with their costs."""
     labels, costs = block.loss.labels, block.loss.costs
-    kinks = 2 * labels - 1 - block.design.scores(theta)[:, 0]
+    kinks = 2 * labels - 1 - block.loss.shifted(block.design.scores(theta))[:, 0]
     is_inside = (window[0] <= kinks) & (kinks <= window[1])
     distinct, places = np.unique(kinks[is_inside], return_inverse=True)
     slope = costs @ ((kinks < window[0]) - labels)

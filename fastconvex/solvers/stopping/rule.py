@@ -19,6 +19,7 @@ from .hinge_intercept import with_exact_intercept
 DEFAULT_TOL = 1e-4
 DISAGREEMENT = 0.003  # the share of predictions that may differ from the optimum's, at the default tol
 LEAST_DISAGREEMENT = 1e-5  # that is asked for, however small tol is
+REGRESSION_ERROR = 0.003  # of a regression's predictions, over their spread, at the default tol
 FEW_ROWS = 5000  # with fewer, the count that differs is left more to chance, so less is allowed
 FULL_PRECISION = 1e-20  # an expected gap, at which coefficients have about ten digits
 MOST_EXTRA_STEPS = 10  # that are taken because they are cheap, or below the objective's rounding
@@ -32,7 +33,7 @@ def drive_until_settled(
     report: Report | None,
 ) -> tuple[Reason, list[Record], float]:
     """Also returns the gain, 1 - objective / the null model's."""
-    problem, null = certifier.problem, NullModel.of(certifier.problem)
+    problem, null = certifier.problem, NullModel.of(certifier)
     iterates, rule = null.in_place_of(iterates, stopping.tol), _Rule(stopping.tol, problem, null)
     reason, history = drive(iterates, certifier, target, stopping, rule.wanted_gap, report)
     if reason != "proved":
@@ -40,8 +41,9 @@ def drive_until_settled(
     if null.may_be_optimal(certifier.theta, certifier.objective):
         certifier.prefer(null.theta, 2 * TIE)
         return reason, history, 0.0
-    gain = max(1 - TIE - certifier.objective / null.objective, 0)
-    if not problem.sample.loss.is_smooth and (theta := with_exact_intercept(certifier, gain)) is not None:
+    gain = max(1 - TIE - certifier.objective / (null.objective + 1e-300), 0)
+    is_hinge = not problem.sample.loss.is_smooth and problem.sample.loss.targets is None
+    if is_hinge and (theta := with_exact_intercept(certifier, gain)) is not None:
         certifier.prefer(theta, TIE)
     return reason, history, gain
 
@@ -49,10 +51,12 @@ def drive_until_settled(
 class _Rule:
     def __init__(self, tol: float, problem: BlockProblem, null: NullModel) -> None:
         self.tol, self.null = tol, null
+        self.is_regression = problem.sample.loss.targets is not None
         self.disagreement = Disagreement(problem.sample, problem.class_costs)
         allowed = DISAGREEMENT * problem.n_rows / (problem.n_rows + FEW_ROWS)
         # The scores' errors go as the root of the gap.
         self.allowed = max(allowed * math.sqrt(tol / DEFAULT_TOL), LEAST_DISAGREEMENT)
+        self.least_gain = 1 / problem.n_rows  # that of a column of noise
         self.previous_gap, self.extra_steps = math.inf, 0
 
     def wanted_gap(self, iterate: Iterate) -> float:
@@ -78,7 +82,12 @@ class _Rule:
         return iterate.is_cheap and self.tol <= DEFAULT_TOL and is_gaining
 
     def _for_predictions(self, iterate: Iterate) -> float:
-        gap, gain = iterate.expected_gap, max(1 - iterate.objective / self.null.objective, TIE)
+        gap, gain = iterate.expected_gap, max(1 - iterate.objective / (self.null.objective + 1e-300), TIE)
+        if (
+            self.is_regression
+        ):  # the excess is to the gain as the predictions' squared errors to their variance
+            wanted = max(REGRESSION_ERROR**2 * self.tol / DEFAULT_TOL * max(gain, self.least_gain), FINEST)
+            return math.inf if gap * (1 - gain) <= wanted else wanted / (1 - gain)
         if gap <= (self.allowed * gain) ** 2:  # even if all of it lay in the intercept
             return math.inf
         if gap > (widest := max(100 * self.tol * gain, FINEST)):  # the iterates may not have moved yet

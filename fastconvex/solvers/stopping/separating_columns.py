@@ -1,4 +1,4 @@
-"""Which columns to blame when the classes are separable, so that an unpenalised fit has no optimum."""
+"""Which columns to blame when there is no optimum, since they separate the classes, or the counts of zero."""
 
 from typing import Any, NamedTuple
 
@@ -22,8 +22,12 @@ def separation_of(theta: Floats, problem: BlockProblem) -> Separation:
     extremes = np.array(problem.map_reduce(_extremes))
     lows, highs = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)  # by class and column
     ranges = highs.max(axis=0) - lows.min(axis=0)
+    if problem.penalty:
+        ranges = ranges * np.isin(np.arange(len(ranges)), problem.penalty.free_columns)
     parts = ranges * np.abs(theta[:-1]).max(axis=1)
     is_alone = _has_threshold(lows, highs, problem.sample.design.intercept) & (ranges > 0)
+    if problem.sample.loss.targets is not None:  # the other counts' means must stay as they are
+        is_alone &= (lows[1] == highs[1]) & (problem.sample.design.intercept | (lows[1] == 0))
     blamed = np.flatnonzero(is_alone if is_alone.any() else parts >= LEADING * parts.max())
     return Separation(blamed[np.argsort(-parts[blamed], kind="stable")].tolist(), bool(is_alone.any()))
 
@@ -37,8 +41,9 @@ def _has_threshold(lows: Floats, highs: Floats, intercept: bool) -> Any:
 
 
 def _extremes(block: Problem) -> list[Floats]:
-    design, labels = block.design, block.loss.labels
-    extremes = np.empty((2, len(block.loss.class_costs), design.n_columns))
+    design, loss = block.design, block.loss
+    labels = loss.labels if loss.targets is None else (loss.targets > 0).astype(np.int32)
+    extremes = np.empty((2, max(loss.width, 2), design.n_columns))
     extremes[0], extremes[1] = np.inf, -np.inf
     for label in np.unique(labels):
         extremes[:, label] = design.take(np.flatnonzero(labels == label)).extremes()

@@ -1,0 +1,93 @@
+"""A regressor's score: 1 - its loss / that of the mean of y. It takes one pass over a stream or Dask."""
+
+import math
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._kernels.arrays import Floats
+from ...data.checks.response import block_response, has_counts
+from ...data.response import Response
+from ...data.sources import is_dask, source_of
+from ...data.sources.base import RowBlock
+from ...problem.regression import RegressionLoss
+from ...problem.traits import Traits
+from ...runtime.workers import Workers
+from ..inputs.columns import without_names
+from ..inputs.matching import Recode, recoding
+from ..inputs.matrix import labels_and_weights
+from .evaluation import is_scored_in_blocks, numbers_in_order
+
+
+class _Part(NamedTuple):
+    """Of some rows. The arrays have a number to each output."""
+
+    weight: float
+    means: Floats
+    loss: Floats  # of the model
+    null_loss: Floats  # of these rows' own means
+
+
+def explained_share(
+    model: Any, traits: Traits, X: Any, y: Any, sample_weight: Any, offset: Any, workers: Workers
+) -> float:
+    """Averaged over the outputs. As in scikit-learn, a constant y gives 1 if it is met, and otherwise 0."""
+    if is_scored_in_blocks(model, X, y):
+        with recoding(model, X) if not is_dask(X) else nullcontext(lambda rows: rows) as recode:
+            rows = numbers_in_order(model, X) if is_dask(X) else X
+            source = source_of(rows, y, sample_weight, offset, is_regression=True)
+            parts = source._map_reduce(partial(_of_block, without_names(model), traits, recode), workers)
+    else:
+        y, sample_weight = labels_and_weights(X, y, sample_weight)
+        scores = model._by_rows(X, np.asarray, offset)
+        if any(map(is_dask, (scores, y, sample_weight))):
+            from ...data.sources.dask_source import gathered
+
+            scores, y, sample_weight = gathered(scores, y, sample_weight)
+        parts = _parts(
+            traits, scores, block_response(y, sample_weight, None, len(scores), is_regression=True)
+        )
+    if not parts:
+        raise ValueError("sample_weight is all zero.")
+    weights, means, losses, null_losses = map(np.array, zip(*parts, strict=True))
+    # The loss about the whole mean is that about each part's, plus that of the parts' means about it.
+    loss, null_loss = losses.sum(axis=0), null_losses.sum(axis=0) + _about_means(traits, weights, means)[1]
+    shares = np.where(null_loss > 0, 1 - loss / np.where(null_loss > 0, null_loss, 1), loss == 0)
+    return float(shares.mean())
+
+
+def _of_block(model: Any, traits: Traits, recode: Recode, block: RowBlock) -> list[_Part]:
+    scores = model._by_rows(recode(block.storage.to_matrix()), np.asarray, block.response.offsets)
+    return _parts(traits, scores, block.response)
+
+
+def _parts(traits: Traits, scores: Floats, response: Response) -> list[_Part]:
+    targets, scores = response.targets, scores.reshape(len(scores), -1)
+    assert targets is not None
+    if targets.shape != scores.shape:
+        raise ValueError(f"y has {targets.shape[1]} column(s), but the model predicts {scores.shape[1]}.")
+    if traits.link == "log":
+        has_counts(response)
+    weights = np.ones(len(targets)) if response.weights is None else response.weights
+    if not (kept := weights > 0).any():
+        return []
+    weights, targets = weights[kept], targets[kept]
+    means, null_loss = _about_means(traits, weights, targets)
+    return [_Part(float(weights.sum()), means, _losses(traits, weights, targets, scores[kept]), null_loss)]
+
+
+def _about_means(traits: Traits, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    means = targets[0] + np.average(targets - targets[0], axis=0, weights=weights)
+    scores = np.log(np.maximum(means, math.ulp(0))) if traits.link == "log" else means
+    losses = _losses(traits, weights, targets, np.tile(scores, (len(targets), 1)))
+    return means, losses * (np.ptp(targets, axis=0) > 0)
+
+
+def _losses(traits: Traits, weights: Floats, targets: Floats, scores: Floats) -> Floats:
+    def summed(own_targets: Floats, own_scores: Floats) -> float:
+        loss = RegressionLoss(weights, traits=traits, targets=np.ascontiguousarray(own_targets))
+        return loss.kernel.evaluate(np.ascontiguousarray(own_scores[:, None]), None, None, 0, len(weights))
+
+    return np.array(list(map(summed, targets.T, scores.T)))

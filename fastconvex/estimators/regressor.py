@@ -1,0 +1,82 @@
+"""The one class that every regressor is a preset of."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from .._kernels.arrays import Floats
+from ..problem.specification import Specification
+from ..problem.traits import EVERY_LOSS
+from ..runtime import arguments
+from ..solvers.solve import SolverResult
+from .base import CertifiedModel
+from .compatibility.parameters import column_options
+from .fitting.outcome import FitResult
+from .prediction.explained import explained_share
+from .prediction.scores import means
+
+LARGEST_ALPHA = 1e100
+
+
+class LinearRegressor(RegressorMixin, CertifiedModel):
+    """Minimises `mean loss + alpha * penalty(w)`, which is a multiple of the objective at C = 1 / alpha."""
+
+    _loss: str  # a name in the registry
+    _score_loss = "squared_error"  # of which `score` gives the share that is explained
+    _takes_several_outputs = False
+    fit_intercept: bool
+    intercept_: Any
+
+    def _specification_at(self, alpha: Any, l1_ratio: float, **fields: Any) -> Specification:
+        alpha = arguments.number("alpha", alpha, 0, LARGEST_ALPHA)
+        fit_intercept = arguments.flag("fit_intercept", self.fit_intercept)
+        spec = Specification(
+            self._loss, 1 / alpha if alpha else math.inf, l1_ratio, fit_intercept, is_mean=True
+        )
+        return replace(spec, **column_options(self), **fields, has_one_output=not self._takes_several_outputs)
+
+    def _loss_weight(self, total_weight: float) -> float:
+        """What `objective_` multiplies the weighted sum of the losses by."""
+        return 1 / total_weight
+
+    def _record(self, result: FitResult) -> None:
+        problems, weight = result.problems, self._loss_weight(result.total_weight)
+        factors = np.broadcast_to(weight / problems.output_costs, len(result.solutions))
+        super()._record(result._replace(solutions=list(map(_in_units, result.solutions, factors))))
+        if len(self.coef_) == 1:
+            self.coef_, self.intercept_ = self.coef_[0], self.intercept_[0]
+
+    def predict(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
+        """Each row's prediction. Give an `offset` if the fit had one."""
+        return self._by_rows(X, partial(means, link=EVERY_LOSS[self._loss].link), offset)
+
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """R squared or, for a Poisson regression, the share of the deviance that the model explains.
+
+        Both compare it with the mean of y. A table or a stream brings its own y.
+        """
+        self._need_offset(offset)
+        with self._workers() as workers:
+            return explained_share(self, EVERY_LOSS[self._score_loss], X, y, sample_weight, offset, workers)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._takes_several_outputs
+        return tags
+
+
+def _in_units(solution: SolverResult, factor: float) -> SolverResult:
+    history = [record._replace(objective=float(factor) * record.objective) for record in solution.history]
+    return replace(solution, proof=solution.proof.times(float(factor)), history=history)

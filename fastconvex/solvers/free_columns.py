@@ -1,0 +1,177 @@
+"""Mends a solver's guess at the duals where columns have no penalty, so that a proof can use it.
+
+Problem: find duals r near the guess with X_F' r = 0, where F is the free columns and the constant one. At a
+bound, the sum may instead point across it.
+
+Method: move the duals by -D X_F step, where X_F' D X_F step = X_F' r. D is each dual's room in its domain, so
+little is clipped, and further rounds mend what is. From the model's own duals D is the loss's curvature, and
+the step is Newton's, which shows whether the free columns separate the rows.
+
+Source: the affine scaling of Dikin, "Iterative solution of problems of linear and quadratic programming"
+(1967).
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._kernels.arrays import Floats, Indices
+from ..certificate.dual import NEGLIGIBLE_SUM, Bound, clipped
+from ..certificate.dual_blocks import BlockDuals
+from ..certificate.primal import Point, theta_of
+from ..certificate.proof import Candidate
+from ..problem.blocks import BlockProblem
+from ..problem.loss import EVERY_ROW
+from ..problem.penalty import Penalty
+from ..problem.problem import Problem
+from .iterate import Iterate
+from .linalg.hessian import Hessian, conjugate_gradients
+from .linalg.preconditioner import LARGEST_FACTOR, Cholesky, hessian_matrix
+
+MOST_ROUNDS = 5  # each leaves far less than the last, unless the guess is too poor to be worth mending
+MOST_PRODUCTS = 300  # of conjugate gradients, where the free columns are too many to factorise
+CANCELLED = 1e-9  # of a dual. If less is left it becomes zero, as those of a separated category must
+LEAST_PART = 1e-3  # of a ray's largest part. Smaller ones are the other coefficients, still settling
+
+Sums = TypeVar("Sums")
+
+
+def with_feasible_duals(problem: BlockProblem, iterates: Iterator[Iterate]) -> Iterator[Iterate]:
+    """In memory, and for plain classes in blocks, the certificate can itself make the duals sum to zero."""
+    sample = problem.sample
+    is_balanced = problem.is_in_memory or sample.loss.is_plain or not sample.design.intercept
+    needs_none = sample.penalty.holds_every_column or (not sample.penalty and sample.loss.is_smooth)
+    if is_balanced and needs_none:  # Newton's step meets the equations by itself
+        return iterates
+    return (replace(each, candidate=partial(_mended, problem, each.candidate)) for each in iterates)
+
+
+def _mended(problem: BlockProblem, make: Callable[[], Candidate]) -> Candidate:
+    candidate = make()
+    if isinstance(candidate.duals, Bound) and candidate.duals.problem.design is not problem.sample.design:
+        candidate = candidate._replace(duals=candidate.duals.duals)
+    equations = _Equations(problem, candidate)
+    may_separate = problem.sample.loss.has_asymptote and problem.penalty and len(equations.columns)
+    ray = equations.newton_ray() if may_separate else None
+    if isinstance(candidate.duals, Bound) and candidate.duals.value > 0 and not problem.penalty.has_bounds:
+        return candidate._replace(ray=ray)
+    return candidate._replace(duals=equations.solution(_as_function(candidate)), ray=ray)
+
+
+class _Equations:
+    def __init__(self, problem: BlockProblem, candidate: Candidate) -> None:
+        sample, model = problem.sample, candidate.model
+        self.problem, self.theta, self.point = problem, sample.penalty.clip(theta_of(model)), None
+        if problem.is_in_memory:
+            is_own = isinstance(model, Point) and model.problem is sample
+            self.point = model if is_own and isinstance(model, Point) else Point(sample, self.theta)
+        self.columns = sample.penalty.free_columns if sample.penalty else np.arange(sample.design.n_columns)
+        self.is_free = np.zeros(sample.shape, bool)
+        self.is_free[self.columns], self.is_free[-1] = True, sample.design.intercept
+        up = np.ones(sample.shape)
+        self.is_inside = self.is_free & ~(self._is_held(up) | self._is_held(-up))
+
+    def solution(self, guess: BlockDuals) -> BlockDuals:
+        is_equation = self.is_inside
+        for _ in range(MOST_ROUNDS):
+            sums, sizes = self._sum(partial(_sums, guess))
+            is_unmet = self.is_free & (np.abs(sums) > NEGLIGIBLE_SUM / 2 * sizes) & ~self._is_held(sums)
+            if not is_unmet.any():
+                break
+            is_equation = is_equation | is_unmet
+            guess = partial(_moved, guess, self._step(guess, sums, is_equation))
+            if self.point is not None:
+                guess = partial(_given, guess(self.point))
+        return guess
+
+    def newton_ray(self) -> Floats:
+        sums, sizes = self._sum(partial(_sums, _own))
+        step = self._step(_own, sums, self.is_inside)
+        parts = np.abs(step) * self._sum(_squares) / (sizes + 1e-300)  # times a typical entry of the column
+        return step * (parts >= LEAST_PART * parts.max())
+
+    def _step(self, guess: BlockDuals, sums: Floats, is_equation: NDArray[np.bool_]) -> Floats:
+        columns, step = np.flatnonzero(is_equation[:-1].any(axis=1)), np.zeros_like(sums)
+        if (len(columns) + 1) * sums.shape[1] > LARGEST_FACTOR:
+            inverse = is_equation / (self._sum(partial(_diagonal, guess)) + 1e-300)
+            return conjugate_gradients(
+                lambda direction: self._sum(partial(_product, guess, direction)),
+                sums * is_equation,
+                partial(np.multiply, inverse),
+                lambda _, left: left < 1e-20,
+                MOST_PRODUCTS,
+            )[0]
+        if (kept := is_equation[np.append(columns, -1)].ravel()).any():
+            matrix = self._sum(partial(_matrix, guess, columns))[np.ix_(kept, kept)]
+            step[is_equation] = Cholesky(matrix).solve(sums[is_equation])
+        return step
+
+    def _is_held(self, direction: Floats) -> NDArray[np.bool_]:
+        return np.pad(self.problem.penalty.is_held(self.theta, direction), [(0, 1), (0, 0)])
+
+    def _sum(self, function: Callable[[Point], Sums]) -> Sums:
+        if self.point is not None:
+            return function(self.point)
+        return self.problem.map_reduce(partial(_at_model, function, self.theta))
+
+
+def _as_function(candidate: Candidate) -> BlockDuals:
+    guess = candidate.duals.duals if isinstance(candidate.duals, Bound) else candidate.duals
+    return partial(_inside, _own if guess is None else guess if callable(guess) else partial(_given, guess))
+
+
+# The rest run where the block is.
+
+
+def _at_model(function: Callable[[Point], Sums], theta: Floats, block: Problem) -> Sums:
+    return function(Point(block, theta))
+
+
+def _own(point: Point) -> Floats:
+    return point.duals
+
+
+def _given(duals: Floats, _: Point) -> Floats:
+    return duals
+
+
+def _inside(guess: BlockDuals, point: Point) -> Floats:
+    return clipped(point.problem, guess(point), EVERY_ROW)
+
+
+def _moved(guess: BlockDuals, step: Floats, point: Point) -> Floats:
+    duals = guess(point)
+    moved = duals + _metric(point.problem, duals).dual_change(step)
+    return clipped(point.problem, moved * (np.abs(moved) > CANCELLED * np.abs(duals)), EVERY_ROW)
+
+
+def _metric(block: Problem, duals: Floats) -> Hessian:
+    return Hessian(block.design, block.loss.room(duals), Penalty())
+
+
+def _sums(guess: BlockDuals, point: Point) -> tuple[Floats, Floats]:
+    """X' duals, and the sizes of its terms."""
+    design, duals = point.problem.design, guess(point)
+    sizes = design.term_sizes(duals)
+    sizes[-1] = np.abs(duals).sum(axis=0)
+    return design.rmatvec(duals), sizes
+
+
+def _squares(point: Point) -> Floats:
+    return point.problem.design.column_squares(np.abs(point.duals))
+
+
+def _matrix(guess: BlockDuals, columns: Indices, point: Point) -> Floats:
+    return hessian_matrix(_metric(point.problem, guess(point)), columns)
+
+
+def _diagonal(guess: BlockDuals, point: Point) -> Floats:
+    return point.problem.design.column_squares(_metric(point.problem, guess(point)).row_diagonals)
+
+
+def _product(guess: BlockDuals, direction: Floats, point: Point) -> Floats:
+    return _metric(point.problem, guess(point)).times(direction)
