@@ -3,13 +3,15 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.utils import column_or_1d
 
 from .._kernels.arrays import Floats
+from ..data.sources import is_dask
 from ..problem.specification import Specification
 from ..problem.traits import EVERY_LOSS
 from ..runtime import arguments
@@ -39,6 +41,18 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
             self._loss, 1 / alpha if alpha else math.inf, l1_ratio, fit_intercept, is_mean=True
         )
         return replace(spec, **column_options(self), **fields, has_one_output=not self._takes_several_outputs)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        if not self._takes_several_outputs and not is_dask(y) and np.asarray(y).shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        return super().fit(X, y, sample_weight, offset=offset)
 
     def _loss_weight(self, total_weight: float) -> float:
         """What `objective_` multiplies the weighted sum of the losses by."""

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from .._kernels.arrays import Floats
-from ..certificate.proof import Certifier, Proof
+from ..certificate.proof import Candidate, Certifier, Proof
 from ..problem.blocks import BlockProblem
 from ..problem.problem import Problem
 from ..runtime.blas import single_threaded_blas
@@ -126,6 +126,10 @@ def solve(
         _after(shared, solvers, problem, target) if shared else solvers.run(problem, target, start)
     )
     iterates = with_feasible_duals(problem, iterates)
+    if certifier.null_objective == 0 and not (null := problem.sample.null_model())[:-1].any():
+        iterates = iter(
+            [Iterate(null, 0.0, 0.0, partial(Candidate, null))]
+        )  # solvers divide by the objective
     if watch:
         iterates = _watched(problem.sample, iterates, watch)
     if stopping.on_predictions:

@@ -18,6 +18,7 @@ import fastconvex as fc
 from fastconvex.certificate.primal import Point
 from fastconvex.data.design import Design
 from fastconvex.data.storage import storage_for
+from fastconvex.problem import traits as registry
 from fastconvex.problem.loss import EVERY_ROW, SoftmaxLoss, margin_loss
 from fastconvex.problem.penalty import Penalty
 from fastconvex.problem.problem import Problem
@@ -346,6 +347,7 @@ def test_users_reach_a_loss_by_its_name(name):
 
 
 def test_a_loss_may_refuse_an_infinite_C(monkeypatch):
-    monkeypatch.setitem(LOSSES, "squared_hinge", LOSSES["squared_hinge"]._replace(at_infinite_C="refused"))
+    refusing = LOSSES["squared_hinge"]._replace(at_infinite_C="refused")
+    monkeypatch.setitem(registry.EVERY_LOSS, "squared_hinge", refusing)
     with pytest.raises(ValueError, match="C=inf is not offered with loss='squared_hinge'"):
         fc.LinearSVC(C=np.inf).fit([[0.0], [1.0]], [0, 1])

@@ -120,8 +120,7 @@ def numbers_by_row(name: str, values: Any, n_rows: int) -> Floats:
         row, column = np.argwhere(~(np.abs(table) <= LARGEST_NUMBER))[0]
         value = table[row, column]
         cause = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, beyond 1e100,"
-        advice = " The logarithm of an exposure of zero is one cause." * (
-            name == "offset" and value == -np.inf
-        )
+        is_log_zero = name == "offset" and value == -np.inf
+        advice = " The logarithm of an exposure of zero is one cause." if is_log_zero else ""
         raise ValueError(f"{name} contains {cause} at row {row}.{advice}")
     return table
