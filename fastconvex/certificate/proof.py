@@ -158,6 +158,8 @@ class Certifier:
 
 def _null_objective(problem: BlockProblem) -> float:
     """That of the intercept alone, whatever the bounds."""
+    if problem.is_in_memory:
+        return problem.sample.null_loss
     free = replace(problem.sample, penalty=Penalty())
     return objective_of(replace(problem, sample=free), free.null_model())
 
@@ -165,7 +167,8 @@ def _null_objective(problem: BlockProblem) -> float:
 def _floor(sample: Problem, null_objective: float) -> float:
     """The least that a gap is relative to. It is positive only where the optimum can be zero."""
     loss = sample.loss
-    if loss.targets is None and (sample.is_plain or not loss.has_flat_region):
+    may_vanish = loss.has_flat_region or len(sample.penalty.free_columns)
+    if loss.targets is None and (sample.is_plain or not may_vanish):
         return 0.0
     if loss.targets is not None and loss.traits.link == "log":  # exp(log(y)) misses even a constant y
         null_objective += 1e-6 * float(loss.costs @ loss.targets)

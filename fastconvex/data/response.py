@@ -54,6 +54,8 @@ class Response:
     @property
     def class_totals(self) -> Floats:
         """The weight of each class that is present."""
+        if len(self.present) == 1:  # many times quicker
+            return np.array([len(self.labels) if self.weights is None else self.weights.sum()], np.float64)
         return np.bincount(self.labels, self.weights, len(self.present)).astype(np.float64)
 
     @property

@@ -113,6 +113,10 @@ class WeightedLoss(ABC):
         classes, *others = (None if each is None else each[rows] for each in by_row)
         return type(self)(self.signed_costs[rows] * factors, classes, self.width, self.traits, *others)
 
+    def importance(self) -> Floats:
+        """Each row's chance of being in a subsample, up to a factor. Rare classes keep more of their rows."""
+        return self.costs_times(1 / np.sqrt(self.class_costs + 1e-300))
+
     def shifted(self, scores: Floats) -> Floats:
         """With the offsets."""
         return scores if self.offsets is None else scores + self.offsets

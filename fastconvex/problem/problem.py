@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -50,13 +50,18 @@ class Problem:
             theta[-1] = self.loss.best_intercept()
         return theta
 
+    @cached_property
+    def null_loss(self) -> float:
+        """The summed loss of the intercept alone, which needs no pass."""
+        return self.summed_loss(np.tile(self.null_model()[-1], (self.design.n_rows, 1)))
+
     def null_objective_limit(self) -> float:
         """About the most that the null model's objective can be. Only bounds away from 0 need a pass."""
         if self.is_plain:
             return self.loss.class_costs.sum() * np.log(self.loss.width + 2)
         if (theta := self.null_model())[:-1].any():
             return self.penalty.value(theta) + self.summed_loss(self.design.scores(theta))
-        return self.summed_loss(np.tile(theta[-1], (self.design.n_rows, 1)))
+        return self.null_loss
 
     def summed_loss(
         self, scores: Floats, duals: Floats | None = None, curvature: Floats | None = None

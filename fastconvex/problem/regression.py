@@ -50,6 +50,18 @@ class RegressionLoss(ScalarLoss):
     def costs_times(self, by_class: Floats) -> Floats:
         return self.costs * by_class[0]
 
+    def importance(self) -> Floats:
+        """A count's dual is about its size or its mean, whichever is larger."""
+        if self.traits.link != "log":
+            return self.costs
+        counts = self.costs * self.targets
+        means = (
+            self.costs
+            if self.offsets is None
+            else self.costs * np.exp(self.offsets[:, 0] - self.offsets.max())
+        )
+        return counts + means * (max(float(counts.sum()), 1e-100) / means.sum())
+
     def best_intercept(self) -> Floats:
         return np.array([self._null_score])
 

@@ -24,6 +24,7 @@ from ..certificate.dual import NEGLIGIBLE_SUM, Bound, clipped
 from ..certificate.dual_blocks import BlockDuals
 from ..certificate.primal import Point, theta_of
 from ..certificate.proof import Candidate
+from ..certificate.separation import judged_ray
 from ..problem.blocks import BlockProblem
 from ..problem.loss import EVERY_ROW
 from ..problem.penalty import Penalty
@@ -35,6 +36,7 @@ from .linalg.preconditioner import LARGEST_FACTOR, Cholesky, hessian_matrix
 MOST_ROUNDS = 5  # each leaves far less than the last, unless the guess is too poor to be worth mending
 MOST_PRODUCTS = 300  # of conjugate gradients, where the free columns are too many to factorise
 CANCELLED = 1e-9  # of a dual. If less is left it becomes zero, as those of a separated category must
+VANISHING = 1e-6  # an objective, over the smallest class's cost, that suggests separation
 LEAST_PART = 1e-3  # of a ray's largest part. Smaller ones are the other coefficients, still settling
 
 Sums = TypeVar("Sums")
@@ -47,7 +49,20 @@ def with_feasible_duals(problem: BlockProblem, iterates: Iterator[Iterate]) -> I
     needs_none = sample.penalty.holds_every_column or (not sample.penalty and sample.loss.is_smooth)
     if is_balanced and needs_none:  # Newton's step meets the equations by itself
         return iterates
-    return (replace(each, candidate=partial(_mended, problem, each.candidate)) for each in iterates)
+    return map(partial(_with_mending, problem), iterates)
+
+
+def _with_mending(problem: BlockProblem, iterate: Iterate) -> Iterate:
+    """If the classes separate wholly, the objective falls to zero with no gap in sight. So a proof is asked."""
+    is_vanishing = (
+        iterate.objective < VANISHING * problem.class_costs.min() and problem.sample.loss.targets is None
+    )
+    expected_gap = 0.0 if is_vanishing and _may_separate(problem.sample) else iterate.expected_gap
+    return replace(iterate, expected_gap=expected_gap, candidate=partial(_mended, problem, iterate.candidate))
+
+
+def _may_separate(problem: Problem) -> bool:
+    return problem.loss.has_asymptote and len(problem.penalty.free_columns) > 0
 
 
 def _mended(problem: BlockProblem, make: Callable[[], Candidate]) -> Candidate:
@@ -55,8 +70,7 @@ def _mended(problem: BlockProblem, make: Callable[[], Candidate]) -> Candidate:
     if isinstance(candidate.duals, Bound) and candidate.duals.problem.design is not problem.sample.design:
         candidate = candidate._replace(duals=candidate.duals.duals)
     equations = _Equations(problem, candidate)
-    may_separate = problem.sample.loss.has_asymptote and problem.penalty and len(equations.columns)
-    ray = equations.newton_ray() if may_separate else None
+    ray = equations.ray() if _may_separate(problem.sample) else None
     if isinstance(candidate.duals, Bound) and candidate.duals.value > 0 and not problem.penalty.has_bounds:
         return candidate._replace(ray=ray)
     return candidate._replace(duals=equations.solution(_as_function(candidate)), ray=ray)
@@ -88,7 +102,10 @@ class _Equations:
                 guess = partial(_given, guess(self.point))
         return guess
 
-    def newton_ray(self) -> Floats:
+    def ray(self) -> Floats:
+        """Newton's step shows a separation in part. A whole one is shown by theta itself."""
+        if judged_ray(self.problem, self.theta, 0.0)[1]:
+            return self.theta
         sums, sizes = self._sum(partial(_sums, _own))
         step = self._step(_own, sums, self.is_inside)
         parts = np.abs(step) * self._sum(_squares) / (sizes + 1e-300)  # times a typical entry of the column

@@ -83,9 +83,8 @@ def solve_subsample(problem: Problem, solver: Solver) -> Iterate | None:
     if wanted < SETTINGS.rows_per_coefficient * coefficients or problem.pass_work < NEGLIGIBLE_WORK:
         return None
     loss = problem.loss
-    rarity = 1 / np.sqrt(loss.class_costs + 1e-300)  # rare classes keep more of their rows
     run_bits = max(run_bits_for(problem.design, wanted), SETTINGS.least_run_bits)
-    rows, factors = sample_rows(loss.costs_times(rarity), wanted, 0, run_bits)
+    rows, factors = sample_rows(loss.importance(), wanted, 0, run_bits)
     if len(rows) > problem.design.n_rows / 2:  # a few huge weights can leave every other row's chance at 1
         return None
     smaller = Problem(problem.design.take(rows), loss.take(rows, factors), problem.penalty)

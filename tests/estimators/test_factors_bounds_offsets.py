@@ -150,6 +150,17 @@ def test_a_free_column_without_an_optimum_is_named(model, y, is_inverted, in_blo
     assert not model.converged_
 
 
+@pytest.mark.parametrize(
+    "options", [{"penalty_factor": {"a": 0, "b": 0}}, {"C": np.inf, "bounds": (0, None)}]
+)
+def test_free_columns_that_separate_every_row_are_named(options):
+    with pytest.warns(
+        ConvergenceWarning, match="no optimum: .* combination of columns, most of all '[ab]', '[ab]'"
+    ):
+        model = fc.LogisticRegression(**options).fit(FRAME[list("abcd")], X[:, 0] + X[:, 1] > 0)
+    assert len(model.history_) < 50
+
+
 def test_a_bound_can_restore_the_optimum():
     model = fc.LogisticRegression(penalty_factor={"mark": 0}, bounds=({"mark": -5}, None))
     assert model.fit(with_telltale(LABELS), LABELS).converged_ and model.coef_[0, -1] == -5

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastconvex.problem.penalty import Penalty
+from fastconvex.problem.penalty import ByColumn, Penalty
 
 PENALTIES = [Penalty(l2=1), Penalty(l1=1), Penalty(l2=0.6, l1=0.4), Penalty()]
 GRID = np.linspace(-6, 6, 12_001)
@@ -91,3 +91,19 @@ def test_the_l1_change_keeps_the_digits_of_a_fine_step(penalty, width):
     assert penalty.l1_change(theta, step) == pytest.approx(lasso.value(theta + step) - lasso.value(theta))
     step = 1e-30 * (theta == 0)
     assert 1e30 * penalty.l1_change(theta, step) == pytest.approx(3 * width * penalty.l1)
+
+
+def test_factors_and_bounds_give_the_prox_and_conjugate_of_a_grid(penalty, width):
+    factors = np.array([0, 0, 0.5, 2, 1, 0, 3, 1])[:, None]
+    low, high = np.array([[-1, 0, -3, 0.5, -2, 1, -4, 0], [2, 3, 3, 4, -1, 1, 0, 0]], float)[:, :, None]
+    penalty = Penalty(penalty.l2, penalty.l1, ByColumn(factors, low, high))
+    is_allowed = (low - 1e-9 <= GRID) & (GRID <= high + 1e-9)
+    kinks = np.where(is_allowed, factors * penalty.l1 * np.abs(GRID), np.inf)[:, None]
+    theta, curvature = 2 * sparse_theta(width), np.random.default_rng(1).uniform(0.3, 3, (9, width))
+    values = (curvature[..., None] * (GRID - theta[..., None]) ** 2 / 2)[:-1] + kinks
+    nearest = penalty.prox(theta, curvature)
+    assert nearest[:-1] == pytest.approx(GRID[values.argmin(axis=-1)], abs=1e-3)
+    assert penalty.kkt_violation(nearest, curvature * (nearest - theta)) == pytest.approx(0, abs=1e-12)
+    gains = theta[:-1, :, None] * GRID - kinks - (factors * penalty.l2 * GRID**2 / 2)[:, None]
+    assert penalty.conjugate(theta) == pytest.approx(gains.max(axis=-1).sum(), abs=1e-5)
+    assert penalty.value(theta) == np.inf > penalty.value(nearest)

@@ -18,14 +18,17 @@ from ...certificate.primal import Point
 from ...certificate.proof import Candidate
 from ...data.cost import NEGLIGIBLE_WORK, factor_work
 from ...problem.problem import Problem
+from ...problem.regression import RegressionLoss
 from ..iterate import Iterate, Iterates, Target
 from ..linalg.hessian import Hessian
 from ..linalg.inverse import Inverse, by_conjugate_gradients, by_factor
 from ..linalg.preconditioner import LARGEST_FACTOR
+from ..sampling import spread_rows
 from .settings import SETTINGS
 
 MOST_IDLE_STEPS = 3  # that fail to halve the Newton decrement, after which only rounding is left
 SETTLED = 1e-14  # a step, beside the coefficients, that leaves no digits to restore
+REPAIRED_ROWS = 1000  # that absorb the rounding of the residuals' sum, so that no other is read again
 EXACT = 1e-13  # a gap that the residuals themselves prove, so that moving them would gain nothing
 
 
@@ -42,16 +45,22 @@ def applies(problem: Problem) -> bool:
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     """One step reaches the optimum from anywhere, so it has no use for a start."""
-    hessian = Hessian(problem.design, problem.loss.costs[:, None].copy(), problem.penalty)
+    hessian = Hessian(problem.design, problem.loss.costs[:, None], problem.penalty)
     is_factorised = problem.shape[0] <= LARGEST_FACTOR
     inverse = by_factor(hessian) if is_factorised else by_conjugate_gradients(hessian)
-    point, least, idle = Point(problem, problem.null_model()), np.inf, 0
+    theta = problem.null_model()
+    assert isinstance(problem.loss, RegressionLoss)
+    yield Iterate(theta, problem.null_loss, np.inf, partial(Candidate, theta))
+    duals = problem.loss.targets[:, None] - theta[-1]
+    duals *= hessian.curvature
+    step = inverse(problem.design.finite(problem.design.rmatvec(duals)))
+    point, least, idle = Point(problem, theta + step), np.inf, 0
     needs_refinement = is_factorised and not problem.penalty  # users compare all of its digits
     while idle < MOST_IDLE_STEPS:
         step = inverse(-point.gradient)
         excess = abs(float(np.vdot(point.gradient, step))) / 2
         candidate = partial(_candidate, problem, point, hessian, inverse, step)
-        if needs_refinement and least < np.inf and (np.abs(step) > SETTLED * np.abs(point.theta)).any():
+        if needs_refinement and (np.abs(step) > SETTLED * np.abs(point.theta)).any():
             needs_refinement = False
         else:
             yield Iterate(point.theta, point.value, excess / (point.value + 1e-300), candidate, is_cheap=True)
@@ -62,7 +71,8 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
 
 def _candidate(problem: Problem, point: Point, hessian: Hessian, inverse: Inverse, step: Floats) -> Candidate:
     """The residuals are moved by the next step, which cancels the gradient that rounding has left in them."""
-    duals, bound = point.duals, Bound(problem, point.duals)
+    few = spread_rows(problem.design.n_rows, REPAIRED_ROWS)
+    duals, bound = point.duals, Bound(problem, point.duals[few], few, point)
     if relative_gap(point.value, bound.value) <= EXACT:
         return Candidate(point, bound)
     theta = point.theta

@@ -1,0 +1,85 @@
+"""Every loss with factors, free columns, bounds and offsets: the bound is true, by CVXPY's optimum."""
+
+import itertools
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from in_blocks import as_dask
+from random_models import EXTRAS, LOSSES, random_case
+
+from fastconvex.certificate.dual import Bound
+from fastconvex.certificate.primal import Point
+from fastconvex.certificate.proof import Candidate, Certifier
+from fastconvex.estimators.fitting.fit import for_columns, problems_of
+from fastconvex.problem.blocks import BlockProblem
+from fastconvex.problem.penalty import ByColumn
+from fastconvex.runtime.workers import Workers
+
+MIXTURES = [[], *([each] for each in EXTRAS), EXTRAS]
+pytestmark = pytest.mark.filterwarnings("ignore:.*optimum at w = 0")
+
+
+@pytest.mark.parametrize("extras", MIXTURES, ids="+".join)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_fit_is_proved(loss, extras, small_sample):
+    for seed in range(MIXTURES.index(extras), 18, len(MIXTURES)):
+        case = random_case(seed, loss, extras)
+        case.fit(*as_dask(case.X, case.y, 80)) if seed < len(MIXTURES) else case.fit()
+        case.check()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_bound_holds_however_early_the_stop(loss):
+    for seed, max_iter in itertools.product(range(3), range(3)):
+        case = random_case(seed, loss, EXTRAS)
+        optimum = case.fit().objective_
+        with warnings.catch_warnings(action="ignore"):
+            case.model.set_params(max_iter=max_iter)
+            model = case.fit()
+        assert model.objective_ == pytest.approx(case.objective(model.coef_, model.intercept_), rel=1e-9)
+        assert model.objective_ / (1 + model.gap_) <= optimum * (1 + 1e-11)
+
+
+def solved_problem(seed, loss, extras):
+    """With its optimal theta."""
+    case = random_case(seed, loss, extras)
+    case.model.set_params(tol=1e-9)
+    model = case.fit()
+    spec = for_columns(model._specification(), model)
+    problems = problems_of(spec, case.X, case.y, case.weights, Workers(), case.offset)
+    theta = problems.split(np.atleast_2d(model.coef_), model.intercept_)[0]
+    return problems.problem(0), problems.design.centred(theta)
+
+
+@pytest.mark.parametrize("extras", MIXTURES[1:], ids="+".join)
+@pytest.mark.parametrize("loss", ["logistic", "softmax", "squared_hinge", "squared_error", "poisson"])
+def test_any_guess_at_the_duals_gives_a_true_bound(loss, extras):
+    problem, theta = solved_problem(1, loss, extras)
+    optimum, random = Point(problem, theta), np.random.default_rng(0)
+    for size in 0, 1e-6, 1e-2, 1, 1e3:
+        other = Point(problem, theta * (1 + min(size, 1) * random.normal(size=theta.shape)))
+        for guess in other.duals, optimum.duals * (1 + size * random.normal(size=optimum.duals.shape)):
+            for near in None, other.theta:
+                assert Bound(problem, guess, near=near).value <= optimum.value * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared_error", "poisson"])
+def test_the_optimum_of_a_penalised_column_is_not_proved_once_it_is_free(loss):
+    penalised, theta = solved_problem(2, loss, [])
+    by_column = ByColumn(
+        np.minimum(np.arange(6.0), 1)[:, None], *np.full((2, 6, 1), [[[-np.inf]], [[np.inf]]])
+    )
+    free = replace(penalised, penalty=replace(penalised.penalty, by_column=by_column))
+    duals = Point(penalised, theta).duals
+    assert Bound(free, duals).value == 0 < Bound(penalised, duals).value
+
+
+def test_a_model_outside_its_bounds_is_not_accepted():
+    bounded, best = solved_problem(1, "logistic", ["bounds"])
+    _, outside = solved_problem(1, "logistic", [])
+    assert not bounded.penalty.allows(outside)
+    (certifier := Certifier(BlockProblem.in_memory(bounded))).consider(Candidate(outside))
+    assert bounded.penalty.allows(certifier.theta)
+    assert certifier.objective >= Point(bounded, best).value * (1 - 1e-9)
