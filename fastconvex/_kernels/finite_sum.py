@@ -50,10 +50,12 @@ def descend(
     least_divisor: int,
     rate: float,
     momentum: float,
+    low: Floats,
+    high: Floats,
     x: Floats,
     step: Floats,
 ) -> None:
-    """A step for each batch of the rows. It updates x, and `step` holds the last one."""
+    """A step for each batch of the rows. It updates x within its bounds, and `step` holds the last one."""
     for first in range(0, len(rows), batch):
         last = min(first + batch, len(rows))
         factor = rate / max(last - first, least_divisor)
@@ -65,3 +67,5 @@ def descend(
                 step[place] -= factor * term[place]
         for place in range(len(x)):
             x[place] += step[place]
+            if x[place] < low[place] or x[place] > high[place]:
+                x[place], step[place] = min(max(x[place], low[place]), high[place]), 0.0
