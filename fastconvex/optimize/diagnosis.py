@@ -6,12 +6,14 @@ from itertools import islice
 
 import numpy as np
 
+from .methods.choice import points_from
 from .methods.gradient_descent import backtrack, first_rate
 from .oracles.oracle import Evaluation, Oracle, norm
 from .run import Run
 from .stopping import STOPS
 from .verification import hessian_mismatch
 
+TRIAL_STEPS = 30  # of Adam: a few times the memory of its momentum
 CALLBACK = "The callback asked to stop."
 NO_MINIMUM = "The value keeps falling as x runs off to infinity or a pole, so there is no minimum this way."
 
@@ -27,7 +29,7 @@ def diagnosis(run: Run) -> tuple[bool, str]:
     if ending in ("gap", "max_iter") and (gap := run.history.gap(run.last.value)) <= options.tol:
         return True, proved(gap, options.tol)
     event = _event(run)
-    if (ending in STOPS or (ending == "max_iter" and run.restarts)) and run.is_near_minimum:
+    if ending in (*STOPS, "max_iter") and run.is_near_minimum:
         return True, f"{event}.{' x is at the edge of its bounds.' if run.is_at_edge else ''}"
     if ending != "diverged" and (not run.is_second_order or ending in STOPS) and not _is_unconfirmed(run):
         event += f", {'at most' if run.history.bound > 0 else 'about'} {run.excess:.2g} above the minimum"
@@ -49,8 +51,11 @@ def _event(run: Run) -> str:
         "max_iter": f"It stopped at max_iter={options.max_iter}",
         "diverged": f"The value blew up or left the function's domain by iteration {run.history.n_iter + 1}",
     }[run.ending]
-    handover = f"BFGS took over at iteration {run.bfgs_from}, from a lower point and in rescaled units."
-    return f"{handover} {event}" if run.bfgs_from else event
+    handovers = {
+        run.bfgs_from: "BFGS took over at iteration {}, from a lower point and in rescaled units. ",
+        run.bundle_from: "The function has kinks, so a bundle method took over at iteration {}. ",
+    }
+    return "".join(text.format(first) for first, text in sorted(handovers.items()) if first) + event
 
 
 def _is_unconfirmed(run: Run) -> bool:
@@ -69,7 +74,8 @@ def _advice(run: Run) -> str:
         return mismatch or ("Raise max_iter, or rescale x." if run.ending == "max_iter" else "Rescale x.")
     if run.was_asked_to_stop_early:
         return f"Lower {run.ending}_tol, or raise tol."
-    slow = "Raise max_iter, rescale the variables, add momentum, or use method='auto'."
+    momentum = "" if options.method in ("nesterov", "adam") else " add momentum,"
+    slow = f"Raise max_iter, rescale the variables,{momentum} or use method='auto'."
     if not options.has_given_rate:
         return slow if run.ending == "max_iter" else "Rescale the variables, or use method='auto'."
     rate = options.rate(max(run.history.n_iter, 1))
@@ -84,18 +90,19 @@ def _advice(run: Run) -> str:
 
 
 def _best_rate(run: Run, point: Evaluation) -> float:
-    if run.options.is_stochastic:
-        return _best_stochastic_rate(run, point)
+    if run.options.is_stochastic or run.options.method == "adam":
+        return _best_rate_by_trials(run, point)
     rate = backtrack(run.oracle, point, first_rate(point))[1]
     return 1 / max(0.5 / rate, _greatest_curvature(run.oracle, point))
 
 
-def _best_stochastic_rate(run: Run, point: Evaluation) -> float:
-    """By trial epochs, moving away from the user's rate for as long as that helps."""
+def _best_rate_by_trials(run: Run, point: Evaluation) -> float:
+    """By trials of an epoch or a few steps, moving away from the user's rate for as long as that helps."""
 
     def reached(rate: float) -> float:
-        epochs = run.oracle.epochs(point, replace(run.options, learning_rate=rate), np.random.default_rng(0))
-        return next(islice(epochs, 1)).value
+        options = replace(run.options, learning_rate=rate)
+        points = points_from(run.oracle, point, options, np.random.default_rng(0))
+        return next(islice(points, 0 if options.is_stochastic else TRIAL_STEPS, None)).value
 
     rate = run.options.rate(max(run.history.n_iter, 1)) or 1e-12
     value = reached(rate)

@@ -32,11 +32,12 @@ def minimize(
     *,
     gradient: Function | None = None,
     hessian: Function | None = None,
+    bounds: Any = None,
     data: Any = None,
     variables: "Mapping[str, Variable] | None" = None,
     method: Method = "auto",
     learning_rate: Rate = "auto",
-    momentum: float = 0.0,
+    momentum: float | None = None,
     batch_size: int | None = None,
     max_iter: int | None = None,
     tol: float = 1e-4,
@@ -60,29 +61,34 @@ def minimize(
         The start. It is optional for an `Objective` and for a formula, whose points are dicts by name.
     gradient, hessian : callable, optional
         A function's derivatives. By default, central differences.
+    bounds : (low, high), optional
+        Closed bounds on x: numbers, arrays like x, or None. SciPy's list of pairs and its `Bounds` serve too,
+        and for a formula a dict of pairs by name. A start outside them is moved to the nearest point inside.
     data : array or tuple of arrays, optional
         Minimise the mean over rows i of `function(x, data[0][i], data[1][i], ...)`. `gradient` takes the
         same arguments, and Numba compiles both.
     variables : dict of Variable, optional
         The shapes and bounds of a formula's variables.
-    method : {"auto", "newton", "gd", "sgd", "minibatch"}
+    method : {"auto", "newton", "lbfgs", "gd", "nesterov", "adam", "sgd", "minibatch"}
         "auto" is BFGS, or the estimators' own solvers for an `Objective` with a built-in loss. Given
         `batch_size` it is "minibatch", and given `learning_rate` or `momentum` it is "gd".
     learning_rate : float, callable or "auto"
-        A callable is given the iteration, from 1. "auto" backtracks for "gd", so the value never rises.
-        "sgd" and "minibatch" multiply the rate by the batch's mean gradient; for an `Objective` that is
-        the gradient of the objective divided by `C * n_samples`.
-    momentum : float, default=0.0
-        The share of the last step that is added to the next.
-    batch_size : int, default=32
+        A callable is given the iteration, from 1. "auto" backtracks for "gd" and "nesterov", so the value
+        never rises. "sgd" and "minibatch" multiply the rate by the batch's mean gradient; for an `Objective`
+        that is the gradient of the objective divided by `C * n_samples`.
+    momentum : float, optional
+        The share of the last step that is added to the next. By default it grows towards 1 for "nesterov",
+        is 0.9 for "adam", and is otherwise 0.
+    batch_size : int, optional
+        By default 32 for "minibatch", and all the rows for "adam".
     max_iter : int, optional
-        10,000 for "gd", and otherwise 1,000. An iteration of "sgd" and "minibatch" is an epoch.
+        By default 10,000. With batches an iteration is an epoch, and the default is 1,000.
     tol : float, default=1e-4
         The relative distance from the minimum value that counts as converged. A search around the last
         point checks it, and the run goes on if that finds a lower one.
     step_tol, gradient_tol : float, default=1e-6
-        "gd" stops when the length of the step or of the gradient falls below these. Unless they are set
-        higher, it then goes on if the value is not yet within `tol`.
+        "gd", "nesterov" and "adam" stop when the length of the step or of the gradient falls below these.
+        Unless they are set higher, the run then goes on if the value is not yet within `tol`.
     starts : int or list of points, default=1
         Run from `x0` and from this many points in all, drawn around it or inside the bounds.
     random_state : int or Generator, optional
@@ -99,7 +105,7 @@ def minimize(
         raise ValueError(f"callback must be a function of one record, not {callback!r}.")
     options = Options(
         *steps,
-        arguments.count("max_iter", (10_000 if steps[0] == "gd" else 1000) if max_iter is None else max_iter),
+        arguments.count("max_iter", (1000 if steps[-1] else 10_000) if max_iter is None else max_iter),
         arguments.number("tol", tol, 0),
         arguments.number("step_tol", step_tol, 0),
         arguments.number("gradient_tol", gradient_tol, 0),
@@ -115,10 +121,10 @@ def minimize(
     with np.errstate(all="ignore"):  # trial points may overflow, and whatever is kept is checked
         example = starts[0] if x0 is None and isinstance(starts, list) else x0
         oracle = _oracle(
-            function, example, gradient=gradient, hessian=hessian, data=data, variables=variables
+            function, example, bounds, gradient=gradient, hessian=hessian, data=data, variables=variables
         )
         points = _starting_points(oracle, x0, starts, random)
-        if getattr(function, "_has_proof", False) and options.method in ("auto", "newton"):
+        if getattr(function, "_has_proof", False) and bounds is None and options.method in ("auto", "newton"):
             from .certified import certified_run
 
             objective = cast("Objective", function)
@@ -131,7 +137,7 @@ def minimize(
     return _best(runs, oracle)
 
 
-def _oracle(function: Any, x0: Any, **given: Any) -> Oracle:
+def _oracle(function: Any, x0: Any, bounds: Any, **given: Any) -> Oracle:
     """Each kind is imported on need: a plain function waits for neither Numba nor scikit-learn."""
 
     def only(kind: str, *names: str) -> list[Any]:
@@ -142,22 +148,27 @@ def _oracle(function: Any, x0: Any, **given: Any) -> Oracle:
     if isinstance(function, str):
         from .oracles.formula import FormulaOracle
 
-        return FormulaOracle(function, *only("a formula", "variables"))
+        return _confined(FormulaOracle(function, *only("a formula", "variables")), bounds)
     if callable(function) and given["data"] is None:
         gradient, hessian = only("a function", "gradient", "hessian")
-        return FunctionOracle(function, gradient, hessian, x0)
+        return FunctionOracle(function, gradient, hessian, x0, bounds)
     if callable(function):
         from .oracles.finite_sum import FiniteSumOracle
 
         gradient, data = only("a mean over data", "gradient", "data")
-        return FiniteSumOracle(function, gradient, data, x0)
+        return FiniteSumOracle(function, gradient, data, x0, bounds)
     from ..objective import Objective
     from .oracles.objective import ObjectiveOracle
 
     if not isinstance(function, Objective):
         raise ValueError(f"minimize takes a function, a formula or an Objective, not {function!r}.")
     only("an Objective")
-    return ObjectiveOracle(function)
+    return _confined(ObjectiveOracle(function), bounds)
+
+
+def _confined(oracle: Oracle, bounds: Any) -> Oracle:
+    oracle.confine(bounds, oracle.flat(None))
+    return oracle
 
 
 def _run(
@@ -200,7 +211,7 @@ def _starting_points(oracle: Oracle, x0: Any, starts: Any, random: np.random.Gen
 
 
 def _checked(oracle: Oracle, given: Any) -> Evaluation:
-    point = oracle.at(oracle.flat(given))
+    point = oracle.at(np.clip(oracle.flat(given), *oracle.bounds))
     if not point.is_finite:
         what = "gradient" if np.isfinite(point.value) else "function"
         raise ValueError(f"The {what} is NaN or infinite at the starting point {oracle.shown(point.x)!r}.")
@@ -216,4 +227,4 @@ def _drawn(
         x = centre + spread * np.maximum(np.abs(centre), 1) * random.normal(size=len(centre))
         x = np.where(x < low, 2 * low - x, np.where(x > high, 2 * high - x, x))
         x = np.where(np.isfinite(high - low), low + (high - low) * random.random(len(x)), x)
-        yield oracle.at(centre + share * (x - centre))
+        yield oracle.at(np.clip(centre + share * (x - centre), low, high))

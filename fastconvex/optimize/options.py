@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from ..runtime import arguments
 from .solution import HistoryEntry
 
-Method: TypeAlias = Literal["auto", "newton", "gd", "sgd", "minibatch"]
+Method: TypeAlias = Literal["auto", "newton", "lbfgs", "gd", "nesterov", "adam", "sgd", "minibatch"]
 Rate: TypeAlias = float | str | Callable[[int], float]
 
 USUAL_BATCH = 32
@@ -19,8 +19,8 @@ USUAL_TOLERANCE = 1e-6  # step_tol and gradient_tol
 class Options:
     method: Method
     learning_rate: Rate
-    momentum: float
-    batch_size: int
+    momentum: float | None  # None leaves it to the method
+    batch_size: int  # 0 for a method whose steps read every row
     max_iter: int
     tol: float
     step_tol: float
@@ -31,7 +31,11 @@ class Options:
 
     @property
     def is_stochastic(self) -> bool:
-        return self.method in ("sgd", "minibatch")
+        return self.batch_size > 0
+
+    @property
+    def is_second_order(self) -> bool:
+        return self.method in ("auto", "newton", "lbfgs")
 
     @property
     def has_given_rate(self) -> bool:
@@ -46,9 +50,9 @@ class Options:
 
 def checked_steps(
     method: Any, learning_rate: Any, momentum: Any, batch_size: Any
-) -> tuple[Method, Rate, float, int]:
+) -> tuple[Method, Rate, float | None, int]:
     """With method="auto", the other arguments say which method is meant."""
-    arguments.option("method", method, "auto", "newton", "gd", "sgd", "minibatch")
+    arguments.option("method", method, *get_args(Method))
     if isinstance(learning_rate, str) and learning_rate != "auto":
         raise ValueError(
             f"learning_rate must be a number, a function of the iteration or 'auto', not {learning_rate!r}."
@@ -57,14 +61,15 @@ def checked_steps(
         learning_rate = arguments.number(
             "learning_rate", learning_rate, 0, sys.float_info.max, open_below=True
         )
-    momentum = arguments.fraction("momentum", momentum, may_be_zero=True)
+    if momentum is not None:
+        momentum = arguments.fraction("momentum", momentum, may_be_zero=True)
     if method == "auto":
         method = "minibatch" if batch_size is not None else "gd" if is_given or momentum else "auto"
-    if method == "newton" and (is_given or momentum):
-        raise ValueError("method='newton' finds its own step. It takes no learning_rate or momentum.")
-    if method == "minibatch":
+    if method in ("newton", "lbfgs") and (is_given or momentum):
+        raise ValueError(f"method={method!r} finds its own step. It takes no learning_rate or momentum.")
+    if method == "minibatch" or (method == "adam" and batch_size is not None):
         size = arguments.count("batch_size", USUAL_BATCH if batch_size is None else batch_size, 1)
         return method, learning_rate, momentum, size
     if batch_size is not None and (method, batch_size) != ("sgd", 1):
-        raise ValueError(f"batch_size={batch_size!r} needs method='minibatch', not {method!r}.")
-    return method, learning_rate, momentum, 1
+        raise ValueError(f"batch_size={batch_size!r} needs method='minibatch' or 'adam', not {method!r}.")
+    return method, learning_rate, momentum, int(method == "sgd")

@@ -8,32 +8,35 @@ from itertools import chain, islice
 import numpy as np
 
 from .history import History
-from .methods.gradient_descent import gradient_descent
+from .kinks import Kinks
+from .methods.choice import points_from
+from .methods.level import level_bundle
 from .methods.newton import newton
 from .options import USUAL_TOLERANCE
 from .oracles.oracle import Evaluation, small_steps
 from .stopping import STOPS, Ending, StoppingRules, Tolerance
-from .verification import Verification, gradient_mismatch
+from .verification import Verification, gradient_mismatch, rescaled_at
 
 MOST_RESTARTS = 20  # each costs a verification, and more of them suggest that there is no minimum
-MOST_NEWTON_STEPS = 200  # it is slow if the Hessian is wrong or the function has kinks, and BFGS takes over
 
 
 class Run:
-    """`working` is the oracle that the method works in: the user's, until BFGS takes over."""
+    """`working` is the oracle that the method works in: the user's, until another method takes over."""
 
     def __init__(self, history: History, start: Evaluation, random: np.random.Generator) -> None:
         self.history, self.options, self.random = history, history.options, random
         self.oracle = self.working = history.oracle
         self.start = self.last = self.best = self._last_iterate = start
-        self.restarts = self.bfgs_from = 0
+        self.restarts = self.bfgs_from = self.bundle_from = 0
         self.mismatch: str | None = None
         self._tolerance = Tolerance(self.options.tol, start)
         self._verified: Verification | None = None
-        self._rules = StoppingRules(history, self._tolerance, self._is_stalled)
+        self._rules = StoppingRules(history, self._tolerance, self._is_stalled, self._is_within_tol)
+        self._kinks = None if self.options.is_stochastic else Kinks(self.oracle, start)
         history.add(start.x, start.value)
         self._points = self._method(start)
-        is_flat = self.options.method == "gd" and self._rules.is_flat(self.oracle, start)
+        is_descent = not (self.is_second_order or self.options.is_stochastic)
+        is_flat = is_descent and self._rules.is_flat(self.oracle, start)
         self.ending: Ending = "gradient" if is_flat else self._iterate()
         while self._should_restart():
             self.restarts += 1
@@ -41,7 +44,7 @@ class Run:
 
     @property
     def is_second_order(self) -> bool:
-        return self.options.method in ("auto", "newton") or self.working is not self.oracle
+        return self.options.is_second_order or self.working is not self.oracle
 
     @property
     def verification(self) -> Verification:
@@ -86,6 +89,10 @@ class Run:
             self.last = self.best
         if self.ending == "callback":
             return False
+        if self.ending == "kinks":
+            if self._follow_kinks():
+                return True
+            self.ending = "plateau"
         if self.was_asked_to_stop_early or (self.ending == "max_iter" and self._rules.target < math.inf):
             self._tolerance, self._verified = replace(self._tolerance, is_loose=True), None
         self.mismatch = self._gradient_mismatch()
@@ -127,7 +134,19 @@ class Run:
             has_chance = self.ending == "gradient" or (self.ending == "step" and is_close)
             had_target, rules.target = rules.target < math.inf, found.lowest.value + found.allowed / 4
             return has_chance and not had_target
+        self._kinks = None if options.is_stochastic else Kinks(self.oracle, self.last)
         self._points = chain([start], self._method(start))
+        return True
+
+    def _follow_kinks(self) -> bool:
+        """A bundle method takes over, in the units of a search. It has its own rule for stopping."""
+        if self.restarts == MOST_RESTARTS or self.history.n_iter == self.options.max_iter:
+            return False
+        rescaled = rescaled_at(self.oracle, self.best, self._tolerance)
+        if not (start := rescaled.at(rescaled.flat(self.best.x))).is_finite:
+            return False
+        self.working, self.bundle_from = rescaled, self.bundle_from or self.history.n_iter + 1
+        self._points, self._kinks = chain([start], level_bundle(rescaled, start)), None
         return True
 
     def _polish(self) -> None:
@@ -140,17 +159,11 @@ class Run:
     def _method(self, start: Evaluation) -> Iterator[Evaluation]:
         oracle, options = self.oracle, self.options
         if self.working is not oracle:
-            return newton(self.working, start, is_exact=False)
+            return newton(self.working, start)
         if callable(schedule := options.learning_rate) and start is not self.start:
             done = self.history.n_iter + 1
             options = replace(options, learning_rate=lambda iteration: schedule(done + iteration))
-        if options.is_stochastic:
-            return oracle.epochs(start, options, self.random)
-        if options.method == "gd":
-            return gradient_descent(oracle, start, options)
-        if options.method == "newton" or oracle.has_given_hessian:
-            return islice(newton(oracle, start, is_exact=True), MOST_NEWTON_STEPS)
-        return newton(oracle, start, is_exact=False)
+        return points_from(oracle, start, options, self.random)
 
     def _iterate(self) -> Ending:
         rules, working = self._rules, self.working
@@ -175,9 +188,18 @@ class Run:
                 else rules.first_order(before, point, point is self.best)
             ):
                 return ending
+            if self._kinks and (ending := rules.among_kinks(self._kinks, point)):
+                return ending
         if self.history.n_iter == self.options.max_iter:
             return "max_iter"
         return "gradient" if rules.is_flat(working, self._last_iterate) else "step"
+
+    def _is_within_tol(self) -> bool:
+        """A lower point from an earlier search saves another."""
+        found = self._verified
+        if found is not None and self.last.value - found.lowest.value > found.allowed / 2:
+            return False
+        return not self.verification.found_lower
 
     def _is_stalled(self) -> bool:
         """At a minimum or a saddle. One search serves until the value passes its lowest point."""

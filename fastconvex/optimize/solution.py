@@ -33,7 +33,7 @@ class Solution:
     reason : str
         Why the run ended, and what to try if it fell short.
     n_iter : int
-        Iterations. For "sgd" and "minibatch", epochs.
+        Iterations. With batches, epochs.
     is_global : bool
         Whether the run converged on a function that is proved convex, and the gap or the tangents around `x`
         bound that function from below.

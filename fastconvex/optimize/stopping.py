@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from .history import History
+from .kinks import Kinks
+from .methods.level import MOST_UNKNOWNS
 from .oracles.oracle import INFINITE_NORM, Evaluation, Oracle, norm
 
 Ending: TypeAlias = Literal[
-    "gradient", "step", "gap", "plateau", "max_iter", "callback", "diverged", "unbounded"
+    "gradient", "step", "gap", "plateau", "kinks", "max_iter", "callback", "diverged", "unbounded"
 ]
 
 STOPS = "gradient", "step", "plateau"  # the endings that a verification must confirm
 NEGLIGIBLE = 1e-9  # a fall in the value, as a share of `Tolerance.scale`
+CRAWL = 1e-3  # a window's fall, as a share of `Tolerance.scale`, below which a bundle method does better
+LEVEL = 0.05  # a window's fall, as a share of the tolerance. Several times as much may be yet to come
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,17 @@ class Tolerance:
 class StoppingRules:
     """Above `target`, a small gradient or step stops nothing."""
 
-    def __init__(self, history: History, tolerance: Tolerance, is_stalled: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        history: History,
+        tolerance: Tolerance,
+        is_stalled: Callable[[], bool],
+        is_within_tol: Callable[[], bool],
+    ) -> None:
         self._history, self._options, self._is_stalled = history, history.options, is_stalled
         self._tolerance, self._start = tolerance, tolerance.start
         self._improved_at, self._level, self.target = 0, self._start.value, math.inf
+        self._is_within_tol = is_within_tol
 
     def divergence(self, point: Evaluation, is_best: bool) -> Ending | None:
         if point.value > self._start.value + 1e12 * (1 + abs(self._start.value)):
@@ -63,6 +74,19 @@ class StoppingRules:
                 return "step"
         return self._plateau(point, is_best)
 
+    def among_kinks(self, kinks: Kinks, point: Evaluation) -> Ending | None:
+        """A method would crawl there, and then polish the value for as long as it was allowed."""
+        options, scale = self._options, self._tolerance.scale(point.value)
+        change = kinks.crawl(point, CRAWL * scale)
+        if kinks.are_met and self._history.gap(point.value) <= options.tol:
+            return "gap"
+        is_level = change < LEVEL * options.tol * scale
+        if options.has_given_rate:  # no other method will take over
+            return "plateau" if is_level and self._history.bound <= 0 and self._is_within_tol() else None
+        if len(point.x) > MOST_UNKNOWNS:
+            return "plateau" if is_level else None
+        return "kinks" if change < math.inf else None
+
     def is_flat(self, oracle: Oracle, point: Evaluation) -> bool:
         slope = norm(oracle.least_subgradient(point))
         return slope < self._options.gradient_tol or slope == 0
@@ -73,7 +97,7 @@ class StoppingRules:
         progress = options.is_stochastic * options.tol * self._tolerance.scale(point.value)
         if point.value < self._level - progress:
             self._improved_at, self._level = n_iter, point.value
-        patience = max(10, n_iter / 3) if options.is_stochastic else 100 / (1 - options.momentum)
+        patience = max(10, n_iter / 3) if options.is_stochastic else 100 / (1 - (options.momentum or 0))
         tol = options.tol if options.is_stochastic else options.step_tol
         if n_iter < self._improved_at + patience or not tol:
             return None

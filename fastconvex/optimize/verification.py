@@ -1,7 +1,7 @@
 """The checks behind `converged`: that a point is a minimum to within `tol`, and that given derivatives agree.
 
 The first is a search for a lower point, in units measured there. It looks along each axis, runs BFGS from the
-point and from two perturbations of it, and then tests stationarity by a bundle method.
+point and from two perturbations of it, follows any kinks by a bundle method, and then tests stationarity.
 """
 
 import math
@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arrays import EPSILON, Floats
-from .methods.bundle import stationarity
+from .kinks import is_near_kink
+from .methods.level import MOST_UNKNOWNS, level_bundle
 from .methods.newton import newton
+from .methods.stationarity import stationarity
 from .oracles.oracle import INFINITE_NORM, Evaluation, Oracle, norm, rounding_error, small_steps
 from .oracles.rescaled import Rescaled
 from .stopping import Tolerance
@@ -92,14 +94,14 @@ class Verification:
         lowest, tolerance = self.lowest, self._tolerance
         self._noise = self._oracle.rounding_error(lowest)
         self.allowed = max(tolerance.tol * tolerance.scale(lowest.value), 200 * self._noise)
-        # However large tol is, the search stays in this valley. A run that starts on a zero has no scale.
-        self._unit = max(min(tolerance.tol, 1e-4) * tolerance.scale(lowest.value), 200 * self._noise) / UNITS
-        self._unit = self._unit if self._unit > 1e-300 else 1e-60
+        self._unit = _unit(tolerance, lowest.value, self._noise)
 
     def _search(self, rescaled: Rescaled) -> bool:
         """Whether it finds a point that is a unit lower. Each part runs only if those before it do not."""
         start = rescaled.at(rescaled.flat(rescaled.incumbents[-1].x))
         centre = _descended(rescaled, start)
+        if self.point.value - rescaled.incumbents[-1].value <= self.allowed:  # the verdict is still open
+            centre = _along_kinks(rescaled, centre)
         if (travelled := centre.x - rescaled.flat(self._tolerance.start.x)).any():
             rescaled.along(centre, travelled / norm(travelled))  # a long valley may go on
         if len(rescaled.incumbents) == 1 and not self._oracle.is_convex:
@@ -144,6 +146,24 @@ class Verification:
         return self._search(Rescaled(self._oracle, self.lowest, 1000 * self._noise, self._noise))
 
 
+def rescaled_at(oracle: Oracle, point: Evaluation, tolerance: Tolerance) -> Rescaled:
+    """The units of a search, without the search."""
+    noise = oracle.rounding_error(point)
+    return Rescaled(oracle, point, _unit(tolerance, point.value, noise), noise)
+
+
+def _unit(tolerance: Tolerance, value: float, noise: float) -> float:
+    """However large tol is, the search stays in this valley. A run that starts on a zero has no scale."""
+    unit = max(min(tolerance.tol, 1e-4) * tolerance.scale(value), 200 * noise) / UNITS
+    return unit if unit > 1e-300 else 1e-60
+
+
+def _along_kinks(rescaled: Rescaled, point: Evaluation) -> Evaluation:
+    if not point.is_finite or len(point.x) > MOST_UNKNOWNS or not is_near_kink(rescaled, point, distance=1):
+        return point
+    return min(level_bundle(rescaled, point), key=lambda reached: reached.value, default=point)
+
+
 def _descend_perturbed(rescaled: Rescaled, centre: Evaluation) -> None:
     """From a minimum BFGS comes back, and from a saddle it falls away, on one side at least."""
 
@@ -161,7 +181,7 @@ def _descend_perturbed(rescaled: Rescaled, centre: Evaluation) -> None:
 def _descended(rescaled: Rescaled, point: Evaluation) -> Evaluation:
     if not point.is_finite:
         return point
-    steps = newton(rescaled, point, is_exact=False, first_step=1 / point.scale, crosses_kinks=False)
+    steps = newton(rescaled, point, first_step=1 / point.scale)
     n_stalled = 0
     for reached in islice(steps, PROBE_ITERATIONS):
         n_stalled = n_stalled + 1 if point.value - reached.value < 1e-9 else 0
@@ -193,14 +213,19 @@ def hessian_mismatch(oracle: Oracle, x: Floats) -> str | None:
 
 
 def _generic_point(oracle: Oracle, x: Floats, widths: Floats) -> tuple[Floats, Floats]:
-    """A point that is on no kink and no zero of a missing term, and a direction."""
+    """A point inside the bounds that is on no kink and no zero of a missing term, and a direction."""
     offset, direction = np.random.default_rng(0).normal(size=(2, len(x)))
-    value = oracle.at(x).value
+    value, (low, high) = oracle.at(x).value, oracle.bounds
+
+    def moved(sizes: Floats) -> Floats:
+        move = np.clip(sizes * offset, (low - high) / 3, (high - low) / 3)
+        return np.where((x + move < low) | (x + move > high), x - move, x + move)
+
     for _ in range(15):  # so far that differences at shorter steps can still be told from rounding
-        if abs(oracle.at(x + widths * offset).value - value) >= 1e7 * EPSILON * abs(value):
+        if abs(oracle.at(moved(widths)).value - value) >= 1e7 * EPSILON * abs(value):
             break
         widths = 16 * widths
-    return x + (widths + 1e-3 * np.abs(x)) * offset, widths * direction
+    return moved(widths + 1e-3 * np.abs(x)), np.minimum(widths, high - low) * direction
 
 
 def _slopes(

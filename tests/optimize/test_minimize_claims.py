@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import fastconvex as fc
 
-each_method = pytest.mark.parametrize("method", ["auto", "newton", "gd"])
+each_method = pytest.mark.parametrize("method", ["auto", "newton", "gd", "lbfgs", "nesterov", "adam"])
 POSITIVE = {"t": fc.Variable(low=0)}
 TILT = np.cos(np.arange(45.0)) / np.linalg.norm(np.cos(np.arange(45.0)))
 
@@ -56,9 +56,9 @@ def test_a_run_goes_on_to_the_minimum(name, method):
     function, x0, least = (STATIONARY | SCALED)[name]
     found = fc.minimize(function, x0, method=method)
     assert found.converged
-    assert found.value == pytest.approx(least, rel=1e-6, abs=0)
+    assert found.value == pytest.approx(least, rel=1e-4 if method == "adam" else 1e-6, abs=0)
     assert found.value == function(found.x) == found.history[-1].objective
-    assert (np.diff([record.objective for record in found.history]) <= 0).all()
+    assert method == "adam" or (np.diff([record.objective for record in found.history]) <= 0).all()
 
 
 def test_a_saddle_among_many_unknowns_is_left():

@@ -1,1 +1,1 @@
-"""The deterministic methods. They see only an oracle, and leave it to the run to stop them."""
+"""The methods. They see only an oracle, and leave it to the run to stop them."""

@@ -14,10 +14,8 @@ import numpy as np
 
 from ..options import Options
 from ..oracles.oracle import Evaluation, Oracle, norm
-from .bundle import nonsmooth_step
 
 MOST_HALVINGS = 200  # a factor of 1e60 in the rate, which is more than a choice of units explains
-KINK_RATE = 1e-3  # of the first rate. Backtracking shrinks it without limit as x nears a kink
 
 
 def gradient_descent(oracle: Oracle, start: Evaluation, options: Options) -> Iterator[Evaluation]:
@@ -28,7 +26,7 @@ def _at_given_rates(oracle: Oracle, start: Evaluation, options: Options) -> Iter
     before = point = start
     for iteration in count(1):
         rate = options.rate(iteration)
-        x = point.x - rate * point.gradient + options.momentum * (point.x - before.x)
+        x = point.x - rate * point.gradient + (options.momentum or 0.0) * (point.x - before.x)
         before, point = point, oracle.at(oracle.prox(x, rate))
         yield point
 
@@ -36,7 +34,7 @@ def _at_given_rates(oracle: Oracle, start: Evaluation, options: Options) -> Iter
 def _backtracking(oracle: Oracle, start: Evaluation, options: Options) -> Iterator[Evaluation]:
     """The value never rises: momentum is dropped for a step that it would spoil."""
     before = point = start
-    rate = first = backtrack(oracle, start, first_rate(start))[1]
+    rate = backtrack(oracle, start, first_rate(start))[1]
     while True:
         reached, rate = backtrack(oracle, point, rate)
         if options.momentum and before is not point:
@@ -44,9 +42,8 @@ def _backtracking(oracle: Oracle, start: Evaluation, options: Options) -> Iterat
             heavy_ball = oracle.at(oracle.prox(x, rate))
             if heavy_ball.value < point.value and heavy_ball.is_finite:
                 reached = heavy_ball
-        is_stuck = norm(reached.x - point.x) < options.step_tol or rate < KINK_RATE * first
-        if is_stuck and (lower := nonsmooth_step(oracle, reached)):
-            reached, rate = lower, max(rate, norm(lower.x - point.x) / norm(point.gradient))
+        if norm(reached.x - point.x) < options.step_tol:  # a step ends the run only if no longer one will do
+            reached, rate = backtrack(oracle, reached, first_rate(reached))
         before, point, rate = point, reached, 2 * rate
         yield point
 

@@ -1,8 +1,9 @@
-"""Newton's method and BFGS, for  f(x) + l1 . |x|  on a box:  x' = x - t H g,  with g the least subgradient.
+"""Newton's method, BFGS and L-BFGS, for  f(x) + l1 . |x|  on a box:  x' = x - t H g.
 
-For Newton, H inverts the Hessian with its eigenvalues made positive. For BFGS, it is updated so that H y = s
-for each step s and change y in the gradient. t meets the weak Wolfe conditions, under which BFGS copes with
-kinks. Each step is projected on the active bounds: the box, within the present orthant of the L1 term.
+g is the least subgradient. For Newton, H inverts the Hessian with its eigenvalues made positive. For BFGS, it
+is updated so that H y = s for each step s and change y in the gradient, and L-BFGS keeps only the last few
+updates. t meets the weak Wolfe conditions, under which BFGS copes with kinks. Each step is projected on the
+active bounds: the box, within the present orthant of the L1 term.
 Sources: Nocedal and Wright (2006), Numerical Optimization, 3.4, 6.1 and 7.2; Lewis and Overton (2013),
 "Nonsmooth optimization via quasi-Newton methods"; for the orthants, Andrew and Gao (2007), ICML.
 """
@@ -10,13 +11,13 @@ Sources: Nocedal and Wright (2006), Numerical Optimization, 3.4, 6.1 and 7.2; Le
 import math
 from collections import deque
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ..oracles.oracle import INFINITE_NORM, Evaluation, Oracle, norm
-from .bundle import nonsmooth_step
 
 LARGEST_HESSIAN = 3000  # unknowns. Each step decomposes it, at the cube of that
 LARGEST_BFGS = 300  # unknowns. An update costs their square, so L-BFGS serves for more
@@ -25,31 +26,39 @@ ARMIJO, WOLFE = 1e-4, 0.9  # their c1 and c2, loose enough that t = 1 most often
 MOST_TRIALS = 120  # of one line search: enough to scale t by 1e20, and then to bisect all its bits
 LEAST_EIGENVALUE = 1e-12  # at a unit diagonal. Smaller ones are mostly rounding
 LEAST_COSINE = 1e-14  # between s and y. H stays definite only if s . y > 0
-KINK_STEP = 1e-12  # of the point's scale. A step this short has met a kink, or the rounding of x
+POOR_STEP, MOST_POOR_STEPS = 0.01, 5  # Newton's step is cut to this share, time after time, only among kinks
 
 
 def newton(
-    oracle: Oracle, start: Evaluation, is_exact: bool, first_step: float = 0.1, crosses_kinks: bool = True
+    oracle: Oracle,
+    start: Evaluation,
+    kind: Literal["exact", "bfgs", "lbfgs"] = "bfgs",
+    first_step: float = 0.1,
 ) -> Iterator[Evaluation]:
-    """It ends when it finds no lower point. `first_step` is a share of the start's scale."""
+    """It ends if it finds no lower point or the Hessian misleads. `first_step` is a share of x's scale."""
+    is_exact, is_limited = kind == "exact", kind == "lbfgs" or len(start.x) > LARGEST_BFGS
     if is_exact and len(start.x) > LARGEST_HESSIAN:
         raise ValueError(
             f"method='newton' takes up to {LARGEST_HESSIAN:,} unknowns, not {len(start.x):,}. Use 'auto'."
         )
-    point, estimate = start, _InverseHessian()
-    while (slope := oracle.least_subgradient(point)).any():
+    point, estimate, n_poor = start, _InverseHessian(is_limited), 0
+    while (slope := oracle.least_subgradient(point)).any() and n_poor < MOST_POOR_STEPS:
         low, high = oracle.active_bounds(point)
         free = (slope != 0) | ((low < point.x) & (point.x < high))
-        direction = _newton_direction(oracle, point, slope, free) if is_exact else estimate.direction(slope)
+        direction = (
+            _newton_direction(oracle, point, slope, free) if is_exact else estimate.direction(slope, free)
+        )
         reached = None if direction is None else _line_search(oracle, point, np.where(free, direction, 0))
         if reached is None:
-            estimate = _InverseHessian()
+            estimate = _InverseHessian(is_limited)
             reached = _line_search(oracle, point, -first_step * point.scale / norm(slope) * slope)
-        if crosses_kinks and (reached is None or norm(reached.x - point.x) < KINK_STEP * point.scale):
-            reached = nonsmooth_step(oracle, reached or point) or reached
         if reached is None:
             return
-        estimate.update(reached.x - point.x, np.where(free, reached.gradient - point.gradient, 0))
+        if is_exact:
+            is_poor = direction is None or norm(reached.x - point.x) < POOR_STEP * norm(direction)
+            n_poor = n_poor + 1 if is_poor else 0
+        else:
+            estimate.update(reached.x - point.x, np.where(free, reached.gradient - point.gradient, 0))
         yield (point := reached)
 
 
@@ -69,34 +78,43 @@ def _newton_direction(
 
 
 class _InverseHessian:
-    def __init__(self) -> None:
+    def __init__(self, is_limited: bool) -> None:
+        self._is_limited = is_limited
         self._matrix: Floats | None = None
         self._pairs: deque[tuple[Floats, Floats]] = deque(maxlen=MEMORY)
 
     def update(self, s: Floats, y: Floats) -> None:
-        if not (curvature := s @ y) > LEAST_COSINE * norm(s) * norm(y):
+        if not _is_curved(s, y):
             return
-        if len(s) > LARGEST_BFGS:
+        if self._is_limited:
             self._pairs.append((s, y))
             return
+        curvature = s @ y
         matrix = np.eye(len(s)) * curvature / (y @ y) if self._matrix is None else self._matrix
         mapped, unit = matrix @ y, s / curvature
         cross = np.outer(unit, mapped)
         self._matrix = matrix - cross - cross.T + (curvature + y @ mapped) * np.outer(unit, unit)
 
-    def direction(self, slope: Floats) -> Floats | None:
-        """-H g, which for L-BFGS is the two-loop recursion."""
-        if not self._pairs:
+    def direction(self, slope: Floats, free: NDArray[np.bool_]) -> Floats | None:
+        """-H g, which for L-BFGS is the two-loop recursion over the entries that are free to move."""
+        pairs = list(self._pairs)
+        if not free.all():
+            pairs = [(s * free, y * free) for s, y in pairs if _is_curved(s * free, y * free)]
+        if not pairs:
             return None if self._matrix is None else -self._matrix @ slope
         direction, alphas = -slope, []
-        for s, y in reversed(self._pairs):
+        for s, y in reversed(pairs):
             alphas.append(s @ direction / (s @ y))
             direction -= alphas[-1] * y
-        s, y = self._pairs[-1]
+        s, y = pairs[-1]
         direction *= s @ y / (y @ y)
-        for s, y in self._pairs:
+        for s, y in pairs:
             direction += (alphas.pop() - y @ direction / (s @ y)) * s
         return direction
+
+
+def _is_curved(s: Floats, y: Floats) -> bool:
+    return bool(s @ y > LEAST_COSINE * norm(s) * norm(y))
 
 
 def _line_search(oracle: Oracle, point: Evaluation, direction: Floats) -> Evaluation | None:

@@ -1,6 +1,6 @@
 """The oracle of  F(x) = mean_i f(x, row i),  and stochastic gradient descent on it, with momentum m:
 
-    v' = m v - t (the mean gradient of a batch),  x' = x + v'
+    v' = m v - t (the mean gradient of a batch),  x' = x + v', projected on the box
 
 The rows are reshuffled for each epoch. Unless t is given, it is first tried on a sample, and then follows the
 "bold driver" rule. Sources: Robbins and Monro (1951), "A stochastic approximation method"; Bottou (2012),
@@ -32,13 +32,14 @@ GROWTH, DECAY = 1.1, 0.7  # after a good and a bad epoch. Where noise makes half
 
 
 class FiniteSumOracle(Oracle):
-    def __init__(self, value: Term, gradient: Term | None, data: Any, x0: Any) -> None:
+    def __init__(self, value: Term, gradient: Term | None, data: Any, x0: Any, bounds: Any) -> None:
         if x0 is None or np.ndim(x0) != 1:
             raise ValueError("With data=, x0 must be a vector: the point to start from.")
         self._data, self._size = _checked_data(data), len(x0)
         self._rows, self.has_given_gradient = np.arange(len(self._data[0])), gradient is not None
         self.has_exact_gradient = self.has_given_gradient
-        x, first_row = self.flat(x0), finite_sum.row_of(self._data, 0)
+        self.confine(bounds, self.flat(x0))
+        x, first_row = np.clip(self.flat(x0), *self.bounds), finite_sum.row_of(self._data, 0)
         checked_result("function", value(x, *first_row), 1)
         if gradient is not None:
             checked_result("gradient", gradient(x, *first_row), len(x))
@@ -81,6 +82,17 @@ class FiniteSumOracle(Oracle):
                     reached = Evaluation(point.x, point.value, partial(np.copy, point.gradient))
             yield (point := reached)
 
+    @property
+    def n_rows(self) -> int:
+        return len(self._rows)
+
+    def batch_gradient(self, x: Floats, rows: Indices) -> Floats:
+        if self._gradient is None:
+            raise ValueError("batch_size needs gradient=, the gradient of one row's term.")
+        total = np.zeros(self._size)
+        self._run(finite_sum.add_gradients, self._gradient, rows, x, total)
+        return total / len(rows)
+
     def _first_rate(self, start: Evaluation, options: Options, random: np.random.Generator) -> float:
         """Half the rate that does best on a sample of the rows."""
         size = min(TRIAL_STEPS * options.batch_size, len(self._rows))
@@ -97,11 +109,20 @@ class FiniteSumOracle(Oracle):
         x, batch = start.copy(), min(options.batch_size, len(rows))
         # At the automatic rate, a short last batch takes a short step, or its noise would never cancel.
         least = 1 if options.has_given_rate else batch
-        how = batch, least, rate, options.momentum
+        how = (
+            batch,
+            least,
+            rate,
+            options.momentum or 0.0,
+            np.full_like(x, self.low),
+            np.full_like(x, self.high),
+        )
         self._run(finite_sum.descend, self._gradient, rows, *how, x, step, multiple=batch)
         return x
 
     def _mean_value(self, x: Floats) -> float:
+        if self.is_outside(x):
+            return math.nan
         try:
             return self._sum_values(self._rows, x) / len(self._rows)
         except (ArithmeticError, ValueError):  # as from math.exp in a term that is not compiled
@@ -109,10 +130,8 @@ class FiniteSumOracle(Oracle):
 
     def _mean_gradient(self, x: Floats) -> Floats:
         if self._gradient is None:
-            return jacobian(self._mean_value, x)
-        total = np.zeros(self._size)
-        self._run(finite_sum.add_gradients, self._gradient, self._rows, x, total)
-        return total / len(self._rows)
+            return jacobian(self._mean_value, x, self.bounds)
+        return np.full_like(x, math.nan) if self.is_outside(x) else self.batch_gradient(x, self._rows)
 
     def _sum_values(self, rows: Indices, x: Floats) -> float:
         return float(sum(self._run(finite_sum.sum_values, self._value, rows, x)))

@@ -15,7 +15,7 @@ Function = Callable[..., Any]
 
 class FunctionOracle(Oracle):
     def __init__(
-        self, function: Function, gradient: Function | None, hessian: Function | None, x0: Any
+        self, function: Function, gradient: Function | None, hessian: Function | None, x0: Any, bounds: Any
     ) -> None:
         if x0 is None:
             raise ValueError("A function needs x0, the point to start from, which also gives the shape of x.")
@@ -25,7 +25,8 @@ class FunctionOracle(Oracle):
         self._function, self._gradient, self._hessian, self._shape = function, gradient, hessian, np.shape(x0)
         self.has_given_gradient, self.has_given_hessian = gradient is not None, hessian is not None
         self.has_exact_gradient = self.has_given_gradient
-        x = self.flat(x0)
+        self.confine(bounds, self.flat(x0))
+        x = np.clip(self.flat(x0), *self.bounds)
         # At x0 the user's own errors pass. Elsewhere they mark the edge of the function's domain.
         self._call("function", function, x, 1)
         if gradient is not None:
@@ -39,7 +40,7 @@ class FunctionOracle(Oracle):
 
     def at(self, x: Floats) -> Evaluation:
         if self._gradient is None:
-            return Evaluation(x, self._value(x), partial(jacobian, self._value, x))
+            return Evaluation(x, self._value(x), partial(jacobian, self._value, x, self.bounds))
         return Evaluation(x, self._value(x), partial(self._attempt, "gradient", self._gradient, x, len(x)))
 
     def hessian(self, x: Floats) -> Floats:
@@ -51,6 +52,8 @@ class FunctionOracle(Oracle):
         return float(self._attempt("function", self._function, x, 1)[0])
 
     def _attempt(self, name: str, function: Function, x: Floats, size: int) -> Floats:
+        if self.is_outside(x):
+            return np.full(size, math.nan)
         try:
             return self._call(name, function, x, size)
         except (ArithmeticError, ValueError):  # as from math.exp and math.log

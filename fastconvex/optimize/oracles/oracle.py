@@ -7,14 +7,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._kernels.arrays import EPSILON, Floats
+from ..._kernels.arrays import EPSILON, Floats, Indices
+from ..bounds import checked_bounds
 from ..options import Options
 
+Box: TypeAlias = tuple[Floats | float, Floats | float]
+
+EVERYWHERE = -math.inf, math.inf
 INFINITE_NORM = 1e50  # iterates past this count as infinite, and their squares are still floats
+ROWS = "a sum over rows: an Objective, or a function of one row together with data=."
 
 
 class Evaluation:
@@ -39,12 +44,13 @@ class Evaluation:
 class Oracle(ABC):
     low: Floats | float = -math.inf
     high: Floats | float = math.inf
+    bounds: Box = EVERYWHERE  # the user's. They are closed, and the function is never called outside them
     l1: Floats | float = 0.0
     has_given_gradient = has_given_hessian = False
     has_exact_gradient = True  # and not one by differences
 
-    @property
-    def domain(self) -> tuple[Floats | float, Floats | float]:
+    @cached_property
+    def domain(self) -> Box:
         """The box in which the function is defined. `low` and `high` may keep some way inside it."""
         return self.low, self.high
 
@@ -63,12 +69,25 @@ class Oracle(ABC):
     def shown(self, x: Floats) -> Any:
         return x.copy()
 
+    def confine(self, bounds: Any, example: Floats) -> None:
+        """Narrows the box to the user's bounds, if there are any."""
+        if bounds is None:
+            return
+        self.bounds = low, high = checked_bounds(bounds, self.shown(example))
+        self.domain = floor, ceiling = np.maximum(self.domain[0], low), np.minimum(self.domain[1], high)
+        if (floor > ceiling).any():
+            raise ValueError("bounds leave no point in the box that the variables declare.")
+        self.low, self.high = np.clip(self.low, floor, ceiling), np.clip(self.high, floor, ceiling)
+
+    def is_outside(self, x: Floats) -> bool:
+        return self.bounds is not EVERYWHERE and bool(((x < self.bounds[0]) | (x > self.bounds[1])).any())
+
     def original(self, point: Evaluation) -> Evaluation:
         """In the user's units."""
         return point
 
     def hessian(self, x: Floats) -> Floats:
-        return jacobian(lambda near: self.at(near).gradient, x, relative_step=1e-4)
+        return jacobian(lambda near: self.at(near).gradient, x, self.bounds, relative_step=1e-4)
 
     def rounding_error(self, point: Evaluation) -> float:
         return rounding_error(lambda near: self.at(np.clip(near, *self.domain)).value, point.x, point.value)
@@ -80,12 +99,17 @@ class Oracle(ABC):
     def epochs(
         self, start: Evaluation, options: Options, random: np.random.Generator
     ) -> Iterator[Evaluation]:
-        raise ValueError(
-            f"method={options.method!r} needs a sum over rows: an Objective, or a function of one row "
-            "together with data=. Use method='gd' for any other function."
-        )
+        raise ValueError(f"method={options.method!r} needs {ROWS} Use method='gd' for any other function.")
 
-    def prox(self, x: Floats, rate: float) -> Floats:
+    @property
+    def n_rows(self) -> int:
+        raise ValueError(f"batch_size needs {ROWS} Leave it out for any other function.")
+
+    def batch_gradient(self, x: Floats, rows: Indices) -> Floats:
+        """An estimate of the gradient from these rows, for an oracle that has `n_rows`."""
+        raise NotImplementedError
+
+    def prox(self, x: Floats, rate: Floats | float) -> Floats:
         """The proximal map at this step size: a soft threshold by rate * l1, then a projection on the box."""
         return np.clip(x - np.clip(x, -rate * self.l1, rate * self.l1), self.low, self.high)
 
@@ -103,8 +127,8 @@ class Oracle(ABC):
         """The box, narrowed to the orthant in which the L1 term is linear."""
         side = np.sign(np.where(point.x == 0, -self.least_subgradient(point), point.x))
         is_penalised = np.greater(self.l1, 0)
-        low = np.where(is_penalised & (side >= 0), 0, self.low)
-        return low, np.where(is_penalised & (side <= 0), 0, self.high)
+        low = np.where(is_penalised & (side >= 0), np.maximum(self.low, 0), self.low)
+        return low, np.where(is_penalised & (side <= 0), np.minimum(self.high, 0), self.high)
 
 
 def norm(vector: Floats) -> float:
@@ -118,14 +142,16 @@ def small_steps(x: Floats) -> Floats:
     return 1e-4 * np.maximum(np.abs(x), 1)
 
 
-def jacobian(function: Callable[[Floats], Floats | float], x: Floats, relative_step: float = 6e-6) -> Floats:
-    """Row i is the derivative by x[i]. Near the edge of the function's domain the step shrinks."""
-    rows = []
+def jacobian(
+    function: Callable[[Floats], Floats | float], x: Floats, bounds: Box, relative_step: float = 6e-6
+) -> Floats:
+    """Row i is the derivative by x[i]. Steps end at the bounds, and shrink near the edge of the domain."""
+    rows, (low, high) = [], np.broadcast_arrays(*bounds, x)[:2]
     for place, entry in enumerate(x):
         above, below = x.copy(), x.copy()
         for step in relative_step * max(abs(entry), 1.0) * np.array([1, 1e-3, 1e-6, 1e-9]):
-            above[place], below[place] = entry + step, entry - step
-            row = (function(above) - function(below)) / (above[place] - below[place])
+            above[place], below[place] = min(entry + step, high[place]), max(entry - step, low[place])
+            row = (function(above) - function(below)) / (above[place] - below[place] or 1.0)
             if np.isfinite(row).all():
                 break
         else:  # x is on the edge
@@ -145,15 +171,18 @@ def _one_sided(
     return row
 
 
-def gradient_by_steps(function: Callable[[Floats], float], x: Floats, value: float, steps: Floats) -> Floats:
+def gradient_by_steps(oracle: Oracle, point: Evaluation, steps: Floats) -> Floats:
     """With a step for each entry. At the edge of the function's domain the difference is one-sided."""
-    slopes = np.empty(len(x))
+    x, value = point.x, point.value
+    slopes, (low, high) = np.zeros(len(x)), np.broadcast_arrays(*oracle.bounds, x)[:2]
     for place, step in enumerate(steps):
+        if low[place] == high[place]:
+            continue
         ends = []
         for side in step, -step:
             near = x.copy()
-            near[place] += side
-            reached = function(near)
+            near[place] = min(max(x[place] + side, low[place]), high[place])
+            reached = oracle.at(near).value
             ends.append((near[place], reached) if math.isfinite(reached) else (x[place], value))
         (right, above), (left, below) = ends
         slopes[place] = (above - below) / (right - left)

@@ -133,7 +133,8 @@ class Rescaled(Oracle):
         self.low, self.high = (self._floor - self._origin) / widths, (self._ceiling - self._origin) / widths
 
     def _outside(self, z: Floats) -> Floats:
-        return np.clip(self._origin + self.widths * z, self._floor, self._ceiling)
+        x = np.clip(self._origin + self.widths * z, self._floor, self._ceiling)
+        return np.where(z <= self.low, self._floor, np.where(z >= self.high, self._ceiling, x))
 
     def _gradient(self, point: Evaluation) -> Floats:
         if self.has_exact_gradient:
@@ -142,7 +143,7 @@ class Rescaled(Oracle):
         rise = abs(point.value - self.incumbents[0].value) / self.unit
         distance = min(norm(self.flat(point.x)), math.sqrt(rise))
         steps = np.maximum(self.step * max(distance, 1) * self.widths, np.spacing(np.abs(point.x)))
-        slopes = gradient_by_steps(lambda x: self._base.at(x).value, point.x, point.value, steps)
+        slopes = gradient_by_steps(self._base, point, steps)
         return slopes * self.widths / self.unit
 
 

@@ -1,10 +1,6 @@
-"""Two bundle methods for a nonsmooth f. Each gathers subgradients g_i near x, and looks at their hull.
+"""A test of stationarity for a nonsmooth f, which gathers subgradients g_i near x and looks at their hull.
 
-`nonsmooth_step` moves along minus the point of least norm in the hull of the g_i within a radius. If that
-fails, the gradient where it failed joins the bundle. Source: Wolfe (1975), "A method of conjugate
-subgradients for minimizing nondifferentiable functions".
-
-`stationarity` is epsilon-descent. The cut at y_i has the error e_i = f(x) - f(y_i) - g_i . (x - y_i).
+It is epsilon-descent. The cut at y_i has the error e_i = f(x) - f(y_i) - g_i . (x - y_i).
 For a convex f and any convex combination (g, e) of cuts,  f(z) >= f(x) - e - |g| |z - x|  for every z.
 So it minimises |g| subject to e <= EPSILON, and takes the next cut along -g. Source: Hiriart-Urruty and
 Lemaréchal (1993), Convex Analysis and Minimization Algorithms II.
@@ -16,66 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._kernels.arrays import Floats
-from ..oracles.oracle import Evaluation, Oracle, norm
+from ..oracles.oracle import Evaluation, norm
 from ..oracles.rescaled import Rescaled
 
-RADII = 1e-3, 1e-5, 1e-7  # of the point's scale. A wide one takes in far kinks, which may hide a way down
-MOST_GRADIENTS = 100  # for one radius, since each costs a quadratic programme
-ARMIJO = 0.1  # the share of the predicted fall that makes a serious step
 EPSILON = 2.0  # in the oracle's units, so that cuts from about one width away count
 MOST_ENTRIES = 200_000  # of all the cuts, to bound the programme, unless that makes fewer than 20
 MOST_STALLS, LEAST_PROGRESS = 10, 0.999  # |g| falls slowly, so only a run of cuts without a gain ends it
 MOST_TRIALS = 80  # of the search for one cut: enough to bisect all the bits of its position
-
-
-def nonsmooth_step(oracle: Oracle, point: Evaluation) -> Evaluation | None:
-    for radius in RADII:
-        if lower := _within(oracle, point, radius * point.scale):
-            return lower
-    return None
-
-
-def _within(oracle: Oracle, point: Evaluation, radius: float) -> Evaluation | None:
-    """Keeps to the orthant in which the L1 term is linear, so that its zeros stay exact."""
-    low, high = oracle.active_bounds(point)
-    l1_slope, is_free = oracle.l1 * np.where(low < 0, -1, 1), low < high
-
-    def along(move: Floats) -> Evaluation:
-        return oracle.at(np.clip(point.x + move, low, high))
-
-    gradients = [is_free * (point.gradient + l1_slope)]
-    sides = (point.x + radius > high) * 1.0 - (point.x - radius < low)
-    for _ in range(min(2 * len(point.x) + 10, MOST_GRADIENTS)):
-        slope = _least_in_hull(np.array(gradients), sides)
-        if not norm(slope) > 1e-9 * norm(gradients[-1]):
-            break
-        reached = along(move := -radius / norm(slope) * slope)
-        if not reached.is_finite:
-            break
-        if reached.value < point.value - ARMIJO * radius * norm(slope):
-            while norm(move := 2 * move) < point.scale and (further := along(move)).value < reached.value:
-                reached = further
-            return reached if reached.is_finite else None
-        gradients.append(is_free * (reached.gradient + l1_slope))
-    return None
-
-
-def _least_in_hull(gradients: Floats, sides: Floats) -> Floats:
-    """Plus the cone of the active bounds' normals. `sides` is +1 at an upper bound, and -1 at a lower."""
-    from scipy.optimize import nnls
-
-    if not (largest := np.abs(gradients).max()):
-        return gradients[0]
-    active = np.flatnonzero(sides)
-    normals = np.zeros((len(active), len(sides)))
-    normals[np.arange(len(active)), active] = sides[active]
-    parts = np.vstack([gradients / largest, normals])
-    is_gradient = np.arange(len(parts)) < len(gradients)
-    try:
-        weights = nnls(np.vstack([parts.T, is_gradient]), np.append(np.zeros(len(sides)), 1))[0]
-    except RuntimeError:  # it cycles only when the least norm is zero to rounding
-        return np.zeros(len(sides))
-    return largest * (weights @ parts) / weights[is_gradient].sum()
 
 
 class _Cut(NamedTuple):
