@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from .._kernels.arrays import Floats
 from ..data.checks.arrays import checked_labels, with_nan_for_missing
@@ -15,8 +15,9 @@ from ..encoding.frames import is_frame
 from ..estimators.inputs.columns import given_names, in_fitted_order, without_names
 from ..estimators.inputs.matching import by_name, is_table, unreported
 from ..estimators.inputs.matrix import labels_and_weights
-from ..estimators.linear_model import dense_coefficients
+from ..estimators.statistics.margins import Line, as_classifier, normal_of
 from ..problem.traits import SVM_LOSSES
+from ..runtime import arguments
 from .axes import Axes, axes_for, legend_beside, plain
 
 GRID = 400
@@ -25,19 +26,36 @@ MOST_IN_LEGEND = 20
 MARKERS = "os^Dv"
 
 
-def decision_boundary(model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Axes | None" = None) -> "Axes":
+def decision_boundary(
+    model: Any,
+    X: Any,
+    y: ArrayLike | None = None,
+    *,
+    margins: bool | None = None,
+    slacks: bool = False,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """The rows and the region of each class; for an SVM, also its margins and support vectors.
 
     Parameters
     ----------
-    model : a fitted classifier
+    model : a fitted classifier, or a pair (w, b) for the line `w.x + b = 0`
         Any classifier on two columns, or a linear one with two classes on any number. The latter is
         seen edge on, so that distances from the boundary are true.
     X, y : the rows to draw, and their labels. Of more than 20,000 rows, a random sample is drawn.
         A table brings its own labels.
+    margins : bool, optional
+        Draw the lines on which the score is 1 and -1. By default, for an SVM, a pair (w, b) or with `slacks`.
+    slacks : bool, default=False
+        For a linear model, join each row that has slack to its own edge of the margin.
     """
-    check_is_fitted(model)
     refuse_dask(X)
+    model = as_classifier(model, X, y)
+    if arguments.flag("slacks", slacks):
+        normal_of(model)  # which names any model that has none
+    margins = (slacks or _has_margin(model)) if margins is None else arguments.flag("margins", margins)
+    if margins and (len(model.classes_) > 2 or not hasattr(model, "decision_function")):
+        raise ValueError("margins=True needs a model of two classes that has a decision_function.")
     y, _ = labels_and_weights(X, y, None, model)
     X = _in_order(model, X)
     cells = X if sp.issparse(X) else with_nan_for_missing(X)
@@ -53,7 +71,11 @@ def decision_boundary(model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Ax
 
     ax = axes_for(ax)
     colours, size = _colours(len(classes)), float(np.clip(6000 / len(points), 3, 24))
-    _draw_regions(ax, model, view, points, colours)
+    feet = _feet(view, points, np.where(labels == classes[1], 1, -1)) if slacks else points
+    _draw_regions(ax, model, view, np.vstack([points, feet]), colours, margins)
+    if (has_slack := (feet != points).any(axis=1)).any():
+        segments = np.stack([points, feet, np.full_like(points, np.nan)], axis=1)[has_slack]
+        ax.plot(*segments.reshape(-1, 2).T, color="C3", linewidth=size / 16, zorder=0.9, label="slack")
     for place, name in enumerate(classes):
         style = {"color": colours[place], "marker": MARKERS[place % len(MARKERS)], "linewidths": 0}
         own = points[labels == name]
@@ -69,8 +91,29 @@ def decision_boundary(model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Ax
     return ax
 
 
+def _has_margin(model: Any) -> bool:
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    is_svm = any(name in str(getattr(last, "loss", "")) for name in SVM_LOSSES) or hasattr(last, "support_")
+    return (
+        (is_svm or isinstance(model, Line))
+        and len(model.classes_) == 2
+        and hasattr(model, "decision_function")
+    )
+
+
+def _feet(view: "_Flat | _EdgeOn", points: Floats, signs: NDArray[Any]) -> Floats:
+    """The nearest point to each row that has no slack. It is the row's slack, divided by |w|, away."""
+    normal = normal_of(view.model) if isinstance(view, _Flat) else np.array([view.length, 0])
+    if not normal.any():
+        raise ValueError("Every coefficient is zero, so there is no margin to measure slack from.")
+    slack = np.maximum(1 - signs * view.call("decision_function", points), 0)
+    return points + np.outer(signs * slack, normal / (normal @ normal))
+
+
 def _in_order(model: Any, X: Any) -> Any:
     """Seen edge on, X meets only `coef_`, so no method of the model would match its columns."""
+    if isinstance(model, Line):
+        return X.X if is_table(X) else X
     if is_table(X) or hasattr(model, "encoding_"):
         with unreported():
             if (matched := by_name(model, X)) is not None:
@@ -110,7 +153,7 @@ class _EdgeOn:
                 f"X has {rows.shape[1]} columns. Only a linear model with two classes can be drawn with "
                 "other than two, so fit this one on two columns."
             )
-        weights = dense_coefficients(model)[0]
+        weights = normal_of(model)
         self.classes, self.length = model.classes_, float(np.linalg.norm(weights))
         if not self.length:
             raise ValueError("Every coefficient is zero, so there is no boundary to draw.")
@@ -131,7 +174,9 @@ class _EdgeOn:
         return self.classes[(scores > 0).astype(int)] if method == "predict" else scores
 
 
-def _draw_regions(ax: Axes, model: Any, view: _Flat | _EdgeOn, points: Floats, colours: list[Any]) -> None:
+def _draw_regions(
+    ax: Axes, model: Any, view: _Flat | _EdgeOn, points: Floats, colours: list[Any], margins: bool
+) -> None:
     room = 0.06 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 10)
     across, up = np.linspace(points.min(axis=0) - room, points.max(axis=0) + room, GRID).T
     grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
@@ -148,13 +193,12 @@ def _draw_regions(ax: Axes, model: Any, view: _Flat | _EdgeOn, points: Floats, c
                 ax.plot([], [], color="black", linestyle=style, linewidth=1, label=label)
 
     if len(model.classes_) > 2 or not hasattr(model, "decision_function"):
-        for place, name in enumerate(model.classes_[1:]):
+        for place, name in enumerate(np.unique(winners)[1:]):
             trace(winners == name, [0.5], "" if place else "boundary", "solid")
         return
     heights = view.call("decision_function", grid).reshape(GRID, GRID)
-    last = model.steps[-1][1] if hasattr(model, "steps") else model
     trace(heights, [0], "boundary", "solid")
-    if any(name in str(getattr(last, "loss", "")) for name in SVM_LOSSES) or hasattr(last, "support_"):
+    if margins:
         trace(heights, [-1, 1], "margin", "dashed")
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import table
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -50,6 +51,37 @@ def test_the_boundary_margins_and_support_vectors_are_where_the_model_says(ax, f
         assert_allclose(model.decision_function(points), level, atol=1e-9)
     assert_array_equal(labelled(ax, "support vector").get_offsets(), X[model.support_])
     assert sorted(labelled(ax, "1").get_offsets().tolist()) == sorted(X[y == 1].tolist())
+
+
+@pytest.mark.parametrize("columns", [2, 5])
+@pytest.mark.parametrize("kind", [fc.LinearSVM, RidgeClassifier, None])
+def test_each_slack_runs_square_to_its_edge_of_the_margin(ax, kind, columns):
+    X, y = table(60, columns)
+    w = np.arange(1.0, columns + 1)
+    model = kind().fit(X, y) if kind else (w, 0.5)
+    fc.plot.decision_boundary(model, X, y, slacks=True, ax=ax)
+    rows, feet, _ = labelled(ax, "slack").get_xydata().reshape(-1, 3, 2).transpose(1, 0, 2)
+    drawn = np.sort(np.linalg.norm(feet - rows, axis=1))
+    lengths = np.sort(fc.margins(model, X, y).slack) / np.linalg.norm(model.coef_ if kind else w)
+    assert_allclose(drawn[drawn > 1e-6], lengths[lengths > 1e-6])
+    assert set(contours(ax)) == {-1, 0, 1}
+    if columns == 2:
+        assert_allclose(np.abs(fc.margins(model, feet, np.ones(len(feet), int)).functional), 1)
+
+
+@pytest.mark.parametrize(("margins", "levels"), [(None, {0}), (True, {-1, 0, 1})])
+def test_any_model_has_margins_on_request(ax, margins, levels):
+    X, y = table(60, 2)
+    fc.plot.decision_boundary(fc.LogisticRegression().fit(X, y), X, y, margins=margins, ax=ax)
+    assert set(contours(ax)) == levels
+
+
+def test_a_line_of_ones_own_is_drawn_among_named_columns(ax):
+    X, y = table(60, 2)
+    fc.plot.decision_boundary(([1, -2], 0.5), pd.DataFrame(X, columns=["a", "b"]), y, ax=ax)
+    assert ax.get_xlabel() == "a"
+    for level, points in contours(ax).items():
+        assert_allclose(points @ [1, -2] + 0.5, level, atol=1e-9)
 
 
 def test_many_columns_are_seen_edge_on(ax):

@@ -10,12 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..._kernels.arrays import Floats, Indices
-from ...data.checks.arrays import checked_labels
-from ...data.response import encoded
 from ...problem.specification import ProblemSet
-from ..inputs.matrix import labels_and_weights
 from ..linear_model import ClassifyingModel, dense_coefficients
-from ..prediction.evaluation import in_memory
+from .margins import functional_margins, margins
 
 MOST_COPIED = 1 << 18  # entries. A larger copy would slow the fit, and could be half the size of X.
 WATCHED_ROWS = 16  # in the checksum
@@ -104,20 +101,12 @@ class Geometry(ClassifyingModel):
     def functional_margin(self, X: Any, y: ArrayLike | None = None) -> Floats:
         """Each row's `w.x + b`, with the sign that makes it positive on its own class's side."""
         self._need_two_classes(ValueError)
-        y, _ = labels_and_weights(X, y, None, self)
-        scores, y, _ = in_memory(self.decision_function(X), y, None)
-        given, places = encoded(checked_labels(y, len(scores)))
-        sign_of = dict(zip(self.classes_.tolist(), (-1.0, 1.0), strict=True))
-        if unknown := [label for label in given.tolist() if label not in sign_of]:
-            raise ValueError(f"y contains {unknown[0]!r}, but the model's classes are {list(sign_of)}.")
-        return scores * np.array([sign_of[label] for label in given.tolist()])[places]
+        return functional_margins(self, X, y)
 
     def geometric_margin(self, X: Any, y: ArrayLike | None = None) -> Floats:
         """Each row's distance from the boundary, negative on the wrong side."""
-        margins = self.functional_margin(X, y)
-        if self.margin_ == math.inf:
-            raise ValueError("Every coefficient is zero, so there is no boundary to measure from.")
-        return margins * self.margin_
+        self._need_two_classes(ValueError)
+        return margins(self, X, y).geometric
 
     def slack(self, X: Any, y: ArrayLike | None = None) -> Floats:
         """`max(0, 1 - functional margin)`: above 0 inside the margin, and above 1 if misclassified."""
