@@ -16,6 +16,7 @@ from .estimators.one_vs_rest import OneVsRestClassifier as OneVsRestClassifier
 from .estimators.poisson import PoissonRegressor as PoissonRegressor
 from .estimators.quantile import QuantileRegressor as QuantileRegressor
 from .estimators.sgd import SGDClassifier as SGDClassifier
+from .estimators.statistics.margins import margins as margins
 from .estimators.svm import LinearSVC as LinearSVC
 from .estimators.svm import LinearSVM as LinearSVM
 from .estimators.svm_cv import LinearSVMCV as LinearSVMCV
