@@ -16,8 +16,10 @@ for model in best, simple:
     print(f"rule={model.rule!r}: C={model.C_:.3g}, which uses {np.count_nonzero(model.coef_)} of 30 columns")
 
 figure, axes = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
-fc.plot.cv_curve(best, ax=axes[0]).set_title("Five-fold cross-validation")
+fc.plot.cv_curve(best, ax=axes[0]).set(
+    title="Five-fold cross-validation", ylabel="minus the held-out log loss"
+)
 axes[0].axvline(simple.C_, color="C3", linestyle=":", label=f"within one standard error, C={simple.C_:.3g}")
 axes[0].legend()
-fc.plot.coefficient_path(best, ax=axes[1]).set_title("The L1 penalty lets columns in one by one")
+fc.plot.coefficient_path(best, ax=axes[1]).set_title("The L1 penalty lets x0 to x3 in before the noise")
 plt.show()

@@ -30,7 +30,10 @@ best = fc.minimize(two_valleys, method="gd", learning_rate=0.02, starts=starts, 
 print("The starts ended at", [round(float(run.x), 3) for run in best.runs])
 
 figure, axes = plt.subplot_mosaic("AA;BC", figsize=(10, 7), layout="constrained")
-fc.plot.trajectories(bowl, runs, ax=axes["A"]).set_title("Up to 100 steps at three rates")
+fc.plot.trajectories(bowl, runs, ax=axes["A"]).set_title(
+    "Up to 100 steps at three rates, from the ring to a star"
+)
 fc.plot.convergence(runs, y="objective", ax=axes["B"]).set_title("Their values")
-fc.plot.trajectories(two_valleys, best, ax=axes["C"]).set_title("Four starts, two minima")
+by_start = {f"from {run.history[0].x:g}": run for run in sorted(best.runs, key=lambda run: run.history[0].x)}
+fc.plot.trajectories(two_valleys, by_start, ax=axes["C"]).set_title("Four starts, two minima")
 plt.show()

@@ -1,9 +1,13 @@
 """One line can part any two of these classes, but no line parts a middle class from all the rest."""
 
+import warnings
+
 import matplotlib.pyplot as plt
 from sklearn.datasets import make_blobs
 
 import fastconvex as fc
+
+warnings.filterwarnings("ignore", ".*optimum at w = 0")  # for a middle class, which is the lesson
 
 centres = [[-4, -1], [-1.3, 0.2], [1.3, -0.2], [4, 1]]
 X, y = make_blobs(300, centers=centres, cluster_std=0.6, random_state=0)

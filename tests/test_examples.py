@@ -4,10 +4,13 @@ import re
 import runpy
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from matplotlib import pyplot
 from samples import table
+
+import fastconvex as fc
 
 ROOT = Path(__file__).parent.parent
 
@@ -39,6 +42,7 @@ def test_convex_sets_and_functions(run):
     example = run("convex_sets_and_functions")
     names = "intersection", "union", "softplus", "two_valleys"
     assert [example[name].is_convex for name in names] == [True, False, True, False]
+    assert (np.logaddexp(0, example["x"]) - example["tangent"]).min() == pytest.approx(0, abs=1e-15)
 
 
 def test_learning_rates(run):
@@ -51,10 +55,37 @@ def test_learning_rates(run):
     assert [each.x for each in example["best"].runs] == pytest.approx([lower, lower, upper, upper], abs=1e-4)
 
 
-def test_batch_sizes(run):
-    gaps = {name: [step.gap for step in each.history] for name, each in run("batch_sizes")["runs"].items()}
-    assert gaps["SGD"][1] < gaps["batches of 32"][1] < gaps["GD"][1]
-    assert np.mean(gaps["batches of 32"][-10:]) < np.mean(gaps["GD"][-10:]) < np.mean(gaps["SGD"][-10:])
+def test_batch_sizes(run, capsys):
+    example = run("batch_sizes")
+    gaps = {name: np.array([step.gap for step in each.history]) for name, each in example["runs"].items()}
+    assert re.findall(r"lead goes to (.*)\.", capsys.readouterr().out) == ["SGD", "batches of 32", "GD"]
+    assert 10 * gaps["SGD"][1] < gaps["batches of 32"][1] < gaps["GD"][1]
+    assert 10 * np.median(gaps["batches of 32"][15:36]) < min(
+        np.median(gaps[n][15:36]) for n in ("GD", "SGD")
+    )
+    assert gaps["GD"][-1] < gaps["batches of 32"][-50:].min()
+
+
+def test_any_margin(run):
+    own, logistic, svm, scaled = run("any_margin")["found"].values()
+    assert 0 < own.geometric.min() < logistic.geometric.min() < svm.geometric.min()
+    assert scaled.functional == pytest.approx(10 * own.functional)
+    assert scaled.geometric == pytest.approx(own.geometric)
+
+
+@pytest.mark.parametrize(("model", "loss"), [(fc.LogisticRegression, "logistic"), (fc.LinearSVM, "hinge")])
+def test_each_textbook_objective_maps_to_our_c(model, loss):
+    (X, y), w, b, k = table(60, 3), cp.Variable(3), cp.Variable(), 7
+    margins, squares, n = cp.multiply(2 * y - 1, X @ w + b), cp.sum_squares(w), len(X)
+    mean = cp.sum(cp.logistic(-margins) if loss == "logistic" else cp.pos(1 - margins)) / n
+    for objective, C in [
+        (mean + squares / k, k / (2 * n)),
+        (mean + squares * (1 / k), 1 / (2 * n * (1 / k))),
+        (mean + (1 / k) / 2 * squares, 1 / (n * (1 / k))),
+        (k * mean + squares / 2, k / n),
+    ]:
+        cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+        assert model(C=C, tol=1e-9).fit(X, y).coef_[0] == pytest.approx(w.value, abs=1e-4)
 
 
 def test_maximum_margin(run, capsys):
