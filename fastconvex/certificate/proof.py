@@ -16,7 +16,7 @@ from .dual import NEGLIGIBLE_SUM, Bound, relative_gap
 from .dual_blocks import BlockDuals, evaluate_blocks
 from .immutable import Immutable
 from .primal import Model, Point, Primal, checked_step, checked_theta, objective_of, theta_of
-from .separation import Gains, Verdict, gains_of, judged, judged_ray
+from .separation import Gains, Verdict, can_fall_for_ever, gains_of, judged, judged_ray
 from .tiled import TiledPoint
 
 GREATEST_ROUNDING = 1e-6  # relative. An objective that is further below its bound shows a fault
@@ -113,6 +113,8 @@ class Certifier:
             bound, verdict = judged(problem, start, objective, bound, gains)
         elif candidate.ray is not None and problem.penalty:
             bound, verdict = judged_ray(problem, checked_step(problem.sample, candidate.ray), bound)
+        if objective < self.floor and can_fall_for_ever(problem.sample):  # all else is fitted exactly
+            bound, verdict = 0.0, "separable"
         if objective * (1 - 4 * EPSILON) <= self.objective:  # ties go to the later
             self.theta, self.objective = theta, objective
         if candidate.rival is not None:

@@ -49,6 +49,14 @@ def judged(
     return bound, "flat" if (gradient**2 <= 100 * FLAT * objective * diagonal).all() else None
 
 
+def can_fall_for_ever(problem: Problem) -> bool:
+    """Whether some row's loss never reaches zero, while some weight can grow at no cost."""
+    loss, penalty = problem.loss, problem.penalty
+    _, low, high = penalty.terms_at(penalty.free_columns)
+    is_unlimited = not penalty or bool(np.isinf([low, high]).any())
+    return is_unlimited and loss.has_asymptote and (loss.targets is None or not loss.targets.all())
+
+
 def judged_ray(problem: BlockProblem, ray: Floats, bound: float) -> tuple[float, Verdict | None]:
     """The same under a penalty that leaves columns free, for the part of a step that could go on for ever."""
     terms, is_free = problem.penalty.terms(ray.shape), np.zeros((len(ray), 1), bool)

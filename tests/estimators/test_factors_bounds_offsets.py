@@ -161,6 +161,13 @@ def test_free_columns_that_separate_every_row_are_named(options):
     assert len(model.history_) < 50
 
 
+def test_counts_of_zero_have_no_optimum_when_every_row_can_be_met():
+    wide = np.random.default_rng(0).normal(size=(12, 30))
+    with pytest.warns(ConvergenceWarning, match="no optimum: some counts of zero"):
+        fc.PoissonRegressor(alpha=0).fit(wide, np.arange(12) % 4)
+    assert fc.PoissonRegressor(alpha=0).fit(wide, np.arange(12) % 4 + 1).converged_
+
+
 def test_a_bound_can_restore_the_optimum():
     model = fc.LogisticRegression(penalty_factor={"mark": 0}, bounds=({"mark": -5}, None))
     assert model.fit(with_telltale(LABELS), LABELS).converged_ and model.coef_[0, -1] == -5
