@@ -53,7 +53,7 @@ def with_feasible_duals(problem: BlockProblem, iterates: Iterator[Iterate]) -> I
 
 
 def _with_mending(problem: BlockProblem, iterate: Iterate) -> Iterate:
-    """If the classes separate wholly, the objective falls to zero with no gap in sight. So a proof is asked."""
+    """If the classes separate, the objective falls to zero with no gap in sight. A proof shows why."""
     is_vanishing = (
         iterate.objective < VANISHING * problem.class_costs.min() and problem.sample.loss.targets is None
     )
