@@ -4,6 +4,7 @@
 // always follows them, in place `size`. A Gram kernel adds a half: the matrix is sums + transpose(sums).
 #pragma once
 
+#include "matrix/entry.hpp"
 #include "matrix/matrix.hpp"
 
 namespace fc {
@@ -85,24 +86,30 @@ inline Index pick(const Storage& storage, Index row, const Index* slots, Index* 
     return found;
 }
 
-// counts[j] += the nonzeros of column j.
-inline void count_entries(const Matrix& matrix, Index first, Index count, Index* counts) {
+// sums[j] += (the number of nonzeros in column j, the sum of their squares).
+inline void count_entries(const Matrix& matrix, Index first, Index count, double* sums) {
     for_each_row(matrix, first, count, [&](const auto& storage, Index, Index row) {
-        storage.for_each(row, [=](Index j, double value) { counts[j] += value != 0; });
+        storage.for_each(row, [=](Index j, double x) { sums[2 * j] += x != 0, sums[2 * j + 1] += x * x; });
     });
 }
 
-// Writes the nonzeros of the chosen columns in CSC form, each column from its place in `cursors`.
-inline void transpose(const Matrix& matrix, Index first, Index count, const Index* slots, Index size, Index* cursors,
-                      std::int32_t* rows, double* values) {
+// Where a column's next entry goes, and a factor that brings its values within single precision.
+struct Cursor {
+    Index at;
+    double factor;
+};
+
+// Writes the nonzeros of the chosen columns in CSC form. Null `slots` chooses every column.
+inline void transpose(const Matrix& matrix, Index first, Index count, const Index* slots, Index size, Cursor* cursors,
+                      Entry* entries) {
     std::vector<Index> places(size + 1);
-    std::vector<double> chosen(size + 1);
+    std::vector<double> values(size + 1);
     for_each_row(matrix, first, count, [&](const auto& storage, Index i, Index row) {
-        const Index found = pick(storage, row, slots, places.data(), chosen.data());
-        for (Index entry = 0; entry < found; ++entry) {
-            const Index at = cursors[places[entry]]++;
-            rows[at] = std::int32_t(first + i);
-            values[at] = chosen[entry];
+        const Index found = pick(storage, row, slots, places.data(), values.data());
+        for (Index k = 0; k < found; ++k) {
+            Cursor& cursor = cursors[places[k]];
+            entries[cursor.at] = {std::int32_t(first + i), float(values[k] * cursor.factor)};
+            prefetch(entries + ++cursor.at);  // writes wait for memory one at a time, and reads do not
         }
     });
 }

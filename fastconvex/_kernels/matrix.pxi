@@ -22,12 +22,20 @@ cdef extern from "matrix/passes.hpp" namespace "fc" nogil:
     void hessian_product(const CMatrix&, Index, Index, Index, const double*, const double*, double*) except +
 
 cdef extern from "matrix/summaries.hpp" namespace "fc" nogil:
+    cdef struct Entry "fc::Entry":
+        int32_t row
+        float value
+
+    cdef struct Cursor "fc::Cursor":
+        Index at
+        double factor
+
     void row_squares(const CMatrix&, Index, Index, const double*, double*)
     void column_squares(const CMatrix&, Index, Index, Index, const double*, double*)
     void term_sizes(const CMatrix&, Index, Index, Index, const double*, double*)
     void gather(const CMatrix&, Index, Index, const Index*, Index, double*, Index)
-    void count_entries(const CMatrix&, Index, Index, Index*)
-    void transpose(const CMatrix&, Index, Index, const Index*, Index, Index*, int32_t*, double*) except +
+    void count_entries(const CMatrix&, Index, Index, double*)
+    void transpose(const CMatrix&, Index, Index, const Index*, Index, Cursor*, Entry*) except +
     void sparse_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
     void dense_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, Index, double*) except +
 
@@ -120,15 +128,14 @@ cdef class Matrix:
             dense_gram(self.matrix, start, stop - start, places, sums.shape[1] // width - 1, &factors[start, 0],
                        width, &sums[0, 0])
 
-    def count_entries(self, Index start, Index stop, Index[::1] counts):
+    def count_entries(self, Index start, Index stop, double[:, ::1] sums):
         with nogil:
-            count_entries(self.matrix, start, stop - start, &counts[0])
+            count_entries(self.matrix, start, stop - start, &sums[0, 0])
 
-    def transpose(self, Indices slots, int32_t[::1] rows, double[::1] values, Index start, Index stop,
-                  Index[::1] cursors):
+    def transpose(self, Indices slots, Entry[::1] entries, Index start, Index stop, Cursor[::1] cursors):
+        cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
         with nogil:
-            transpose(self.matrix, start, stop - start, &slots[0], cursors.shape[0], &cursors[0],
-                      &rows[0], &values[0])
+            transpose(self.matrix, start, stop - start, places, cursors.shape[0], &cursors[0], &entries[0])
 
     def ascend(self, LossSum loss, Indices order, Vector squares, Vector rates, bint has_slow_columns,
                double[:, ::1] theta, double[:, ::1] duals, double[:, ::1] scores, double[::1] gains):

@@ -9,18 +9,31 @@ subtract the centre, and the scale is applied here, to what goes into them and w
 import copy
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NoReturn, TypeVar
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._kernels import native
-from .._kernels.arrays import Floats, Indices, Labels
+from .._kernels.arrays import Floats, Indices
 from ..runtime.workers import SHARED_WORK, Block, Workers, row_blocks
 from .cost import LONGEST_CALL, SUM_WORK, pass_work
 from .storage.base import HalfGram, Storage
 
 Result = TypeVar("Result")
+
+ENTRY = np.dtype([("row", np.int32), ("value", np.float32)])
+CURSOR = np.dtype([("at", np.int64), ("factor", np.float64)])
+
+
+class SparseColumns(NamedTuple):
+    """Columns in CSC form. Each is divided by its norm, so that single precision can hold it."""
+
+    starts: Indices
+    entries: NDArray[Any]  # of type ENTRY
+    norms: Floats
 
 
 class Design:
@@ -191,28 +204,30 @@ class Design:
             gathered[:, :-1] *= self.scale if columns is None else self.scale[columns]
         return gathered
 
-    def sparse_columns(self, columns: Indices) -> tuple[Indices, Labels, Floats]:
-        """The starts, rows and values of a CSC copy of the given columns."""
-        slots, size = self._slots(columns)
-        assert slots is not None
+    def sparse_columns(self, columns: Indices | None = None) -> SparseColumns:
+        """A copy of the given columns."""
+        (slots, size), chosen = self._slots(columns), slice(None) if columns is None else columns
         blocks = row_blocks(
             self.n_rows, self.pass_work(1), most=self.pass_work(1) / (SUM_WORK * self.n_columns)
         )
 
-        def count(block: Block) -> Indices:
-            entries = np.zeros(self.n_columns, np.int64)
-            self.matrix.count_entries(*block, entries)
-            return entries[columns]
+        def count(block: Block) -> Floats:
+            self.matrix.count_entries(*block, sums := np.zeros((self.n_columns, 2)))
+            return sums[chosen]
 
-        counts = np.array(self.workers.map(count, blocks))
-        starts = np.cumsum(np.concatenate([[0], counts.sum(axis=0)]))
-        cursors = np.ascontiguousarray(starts[:size] + counts.cumsum(axis=0) - counts)
-        rows, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-        fill = partial(self.matrix.transpose, slots, rows, values)
-        self.workers.map(lambda b: fill(*blocks[b], cursors[b]), range(len(blocks)))
-        if self.scale is not None:
-            values *= np.repeat(self.scale[columns], np.diff(starts))
-        return starts, rows, values
+        parts = self.workers.map(count, blocks)
+        counts, squares = reduce(np.add, parts).T
+        starts, norms = np.append(0, np.cumsum(counts, dtype=np.int64)), np.sqrt(np.maximum(squares, 1e-300))
+        entries = np.empty(starts[-1], ENTRY)
+
+        def fill(number: int) -> None:
+            cursors = np.empty(size, CURSOR)
+            cursors["at"], cursors["factor"] = firsts[number], 1 / norms
+            self.matrix.transpose(slots, entries, *blocks[number], cursors)
+
+        firsts = list(accumulate((part[:, 0] for part in parts[:-1]), initial=starts[:-1]))
+        self.workers.map(fill, range(len(blocks)))
+        return SparseColumns(starts, entries, norms if self.scale is None else norms * self.scale[chosen])
 
     def finite(self, result: Floats) -> Floats:
         """A NaN or infinity in X reaches every result, so results are checked and X is not."""

@@ -108,10 +108,11 @@ def test_gram_matrices_and_columns(designs):
         assert_allclose(design.row_gram(chosen), others @ others.T, **CLOSE)
         assert_allclose(design.row_squares(by_column), plain**2 @ by_column, **CLOSE)
         assert_allclose(design.dense_rows(chosen), part, **CLOSE)
-        starts, rows, values = design.sparse_columns(chosen)
-        rebuilt = np.zeros_like(part[:, :-1])
-        rebuilt[rows, np.repeat(np.arange(len(chosen)), np.diff(starts))] = values
-        assert_allclose(rebuilt, part[:, :-1], **CLOSE)
+        for columns, expected in (chosen, part[:, :-1]), (None, plain[:, :-1]):
+            starts, entries, norms = design.sparse_columns(columns)
+            rebuilt = np.zeros_like(expected)
+            rebuilt[entries["row"], np.repeat(np.arange(len(norms)), np.diff(starts))] = entries["value"]
+            assert_allclose(rebuilt * norms, expected, rtol=1e-7, atol=1e-12)
 
 
 def test_a_storage_knows_its_size_and_does_not_copy(stored):
