@@ -9,7 +9,7 @@ from sklearn import linear_model
 
 import fastconvex as fc
 from fastconvex.data.design import Design
-from fastconvex.solvers.l1 import by_columns, steps
+from fastconvex.solvers.l1 import by_columns, steps, sweeps
 
 
 @pytest.fixture
@@ -35,6 +35,14 @@ def nested_fields(rows, classes=2):
     return sp.hstack([distance[:, None], one_hot], format="csr"), labels_for(one_hot, classes, 1, random)
 
 
+def long_rows(rows, columns):
+    """About 60 entries to a row, in columns that run from common to rare."""
+    random = np.random.default_rng(0)
+    is_stored = random.random((rows, columns)) < 20 / (20 + np.arange(columns))
+    X = sp.csr_array(is_stored * random.uniform(0.05, 0.3, is_stored.shape))
+    return X, labels_for(X, 2, 1, random)
+
+
 def assert_agrees(model, exact, X, y):
     best = objective(model, X, y, coef=exact.coef_, intercept=exact.intercept_)
     assert model.converged_
@@ -50,11 +58,11 @@ def assert_agrees(model, exact, X, y):
 def test_nested_one_hot_fields_are_proved_in_a_few_steps(calls, name, classes, tol):
     X, y = nested_fields(6000, classes)
     by_gram = MODELS[name](tol=1e-11).fit(X, y)
-    projections, sweeps = calls(by_columns, "project"), calls(steps, "step_by_columns")
+    projections, models = calls(by_columns, "project"), calls(steps, "step_by_columns")
     model = MODELS[name](tol=tol).fit(X, y)
     assert_agrees(model, by_gram, X, y)
     assert projections or name == "elastic_net"
-    assert sweeps
+    assert models
     assert len(model.history_) < 25
 
 
@@ -102,6 +110,58 @@ def test_one_copy_of_sparse_columns_serves_every_class(calls):
     copies = calls(Design, "sparse_columns")
     assert MODELS["lasso"](C=5, multi_class="ovr", n_jobs=1).fit(X, y).converged_
     assert len(copies) == 1
+
+
+@pytest.fixture
+def lanes(monkeypatch, calls):
+    """Runs even short sweeps in lanes, and records the rounds."""
+    monkeypatch.setattr(sweeps, "SETTINGS", sweeps.SETTINGS._replace(lane_overhead=1e4, merge_work=0))
+    return lambda: calls(sweeps.Sweeps, "_in_lanes")
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("name", ["lasso", "elastic_net"])
+def test_rough_steps_on_long_rows_leave_few_models_to_make(calls, name, fit_intercept, simd_level):
+    X, y = long_rows(1500, 500)
+    options = {"C": 3, "fit_intercept": fit_intercept}
+    weights = np.random.default_rng(0).uniform(0.2, 2, len(y))
+    by_gram = MODELS[name](tol=1e-10, **options).fit(X, y, weights)
+    rough, models = calls(steps, "rough_step"), calls(steps, "step_by_columns")
+    model = MODELS[name](**options).fit(X, y, weights)
+    assert model.converged_
+    assert proved_bound(model) <= by_gram.objective_ * (1 + 1e-12)
+    assert model.objective_ <= by_gram.objective_ * (1 + model.tol)
+    assert rough
+    assert len(models) <= 3
+
+
+@pytest.mark.parametrize("size", [1e-60, 1e60])
+def test_rough_steps_do_not_depend_on_the_units(calls, size):
+    X, y = long_rows(600, 300)
+    rough = calls(steps, "rough_step")
+    plain = MODELS["lasso"](C=3).fit(X, y)
+    count = len(rough)
+    scaled = MODELS["lasso"](C=3 / size).fit(X * size, y)
+    np.testing.assert_allclose(scaled.decision_function(X * size), plain.decision_function(X), atol=0.05)
+    assert len(rough) == 2 * count > 0
+
+
+def test_lanes_find_the_optimum_with_the_same_bits_at_any_thread_count(lanes):
+    X, y = long_rows(1500, 500)
+    by_gram = MODELS["lasso"](C=3, tol=1e-10).fit(X, y)
+    rounds = lanes()
+    one, three = (MODELS["lasso"](C=3, tol=1e-7, n_jobs=threads).fit(X, y) for threads in (1, 3))
+    assert_agrees(one, by_gram, X, y)
+    assert np.array_equal(one.coef_, three.coef_)
+    assert {changes.rows.ndim for _, _, changes, *_ in rounds} == {1, 2}  # models, and rough steps
+
+
+def test_lanes_that_clash_on_collinear_columns_take_turns(lanes):
+    X, y = nested_fields(6000)
+    by_gram = MODELS["lasso"](tol=1e-11).fit(X, y)
+    rounds = lanes()
+    assert_agrees(MODELS["lasso"]().fit(X, y), by_gram, X, y)
+    assert rounds[-1][0].lanes.clashes > 0
 
 
 def test_descent_on_columns_gives_the_same_bits_at_any_thread_count(calls):

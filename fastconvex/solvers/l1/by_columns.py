@@ -2,9 +2,9 @@
 
 Problem: minimise g . d + d' H d / 2 + l1 |w + d|_1, on a copy of the columns (column_model.py).
 
-Method: coordinate descent in a random order. After each sweep it revisits the coordinates that gain most for
-the work that they take. Collinear columns, such as nested one-hot fields, leave long flat valleys down which
-sweeps only creep, so each sweep starts with momentum, which is restarted when it leads uphill.
+Method: sweeps of coordinate descent in a random order (sweeps.py). Collinear columns, such as nested one-hot
+fields, leave long flat valleys down which sweeps only creep. So while they are slow each starts with
+momentum, which is restarted when it leads uphill.
 
 A proof needs every slope of the model inside the threshold, but needs those of the support on it only on
 average. So the last step is followed by a projection, which moves only the slopes that are outside.
@@ -14,13 +14,13 @@ Schoenberg, "The relaxation method for linear inequalities" (1954).
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._kernels.arrays import Floats, Indices
+from ..._kernels.arrays import Floats
 from .column_model import ColumnModel
 from .settings import SETTINGS
 
@@ -37,15 +37,17 @@ def step_by_columns(
 ) -> ColumnStep:
     """A step that gains much of the relative `gap` cannot be the last. The last may leave `needed`."""
     total, gain, wanted_mean = 0.0, math.inf, SETTINGS.mean_share * needed / caution
+    ridged = np.flatnonzero(ridges := model.terms[:, 1])
     for violations in islice(_accelerated_sweeps(model), SETTINGS.most_sweeps):
         left = SETTINGS.left_by_sweep * violations
         worst = float(left.max(initial=0))
-        if l2 := model.hessian.penalty.l2:  # the bound then pays only for the violations' squares
-            cost = float(left @ left) / (2 * l2 * objective)
-            worst = min(worst, needed * cost / (SETTINGS.slack * gap + 1e-300))
+        if len(ridged):  # there the bound pays only for the violations' squares
+            cost = float(left[ridged] @ (left[ridged] / ridges[ridged])) / (2 * objective)
+            elsewhere = float(left.max(initial=0, where=ridges == 0))
+            worst = min(worst, elsewhere + needed * cost / (SETTINGS.slack * gap + 1e-300))
         if worst <= needed:
             return ColumnStep(model.direction(), worst)
-        previous, gain = gain, float(violations @ (violations / model.diagonal)) / 2 / objective
+        previous, gain = gain, model.sweeps.gain(violations) / objective
         total += gain
         if total > SETTINGS.last_step * gap:
             remaining = gain / (1 - min(gain / (previous + 1e-300), SETTINGS.slowest_rate))
@@ -55,6 +57,8 @@ def step_by_columns(
         elif (mean := _weighted_mean(left, model)) <= wanted_mean:
             direction, state = model.direction(), model.state.copy()
             if (violation := mean + project(model, needed - mean)) <= needed:
+                if gain <= (1 - SETTINGS.slowest_rate) * total:  # then the gain says how far the optimum is
+                    violation = min(violation, needed * 2 * total / gap)
                 return ColumnStep(direction, violation, model.direction())
             model.state[:], wanted_mean = state, SETTINGS.after_failure * mean
     return ColumnStep(model.direction(), worst, has_failed=True)
@@ -69,12 +73,14 @@ def _weighted_mean(violations: Floats, model: ColumnModel) -> float:
 def _accelerated_sweeps(model: ColumnModel) -> Iterator[Floats]:
     """Yields the violation that each variable met."""
     random, previous, run = np.random.default_rng(0), model.state.copy(), 0
+    gain = math.inf
     while True:
         before = model.step.copy()
-        yield _sweep_and_revisit(model, model.descend, random)
+        yield (violations := model.descend(random))
+        last_gain, gain = gain, model.sweeps.gain(violations)
         move, previous = np.subtract(model.state, previous, out=previous), model.state.copy()
         is_uphill = (model.step - before) * model.diagonal @ move[: len(before)] < 0
-        run = 0 if is_uphill else run + 1
+        run = 0 if is_uphill or gain < SETTINGS.fast_rate * last_gain < math.inf else run + 1
         move *= run / (run + SETTINGS.momentum_delay)
         model.state += move
 
@@ -83,25 +89,7 @@ def project(model: ColumnModel, needed: float) -> float:
     """Moves the model's slopes inside the threshold. Returns an estimate of the worst excess that is left."""
     random = np.random.default_rng(0)
     for _ in range(SETTINGS.most_projections):
-        worst = SETTINGS.left_by_sweep * float(
-            _sweep_and_revisit(model, model.project, random).max(initial=0)
-        )
+        worst = SETTINGS.left_by_sweep * float(model.project(random).max(initial=0))
         if worst <= needed:
             break
     return worst
-
-
-def _sweep_and_revisit(
-    model: ColumnModel, sweep: Callable[[Indices], Floats], random: np.random.Generator
-) -> Floats:
-    """Returns the violation that each variable met in the sweep."""
-    order, met = random.permutation(len(model.step)), np.empty(len(model.step))
-    if len(order) == 0:
-        return met
-    met[order] = violations = sweep(order)
-    enough = met @ (met / model.diagonal) / model.costs.sum() * model.costs * model.diagonal
-    for _ in range(SETTINGS.most_revisits):
-        if len(order := order.compress(violations**2 > enough[order])) == 0:
-            break
-        violations = sweep(order)
-    return met

@@ -4,21 +4,22 @@ With one output, the model leaves out rows that have little curvature, and scale
 theirs. It is exact for that Hessian to single precision, so the duals can follow its step.
 """
 
-from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from ..._kernels import native
-from ..._kernels.arrays import Floats, Indices, Labels
+from ..._kernels.arrays import Floats, Indices
 from ...certificate.primal import Point
-from ...data.cost import ENTRY_WORK, LONGEST_CALL, VISIT_WORK
 from ...data.design import Design
 from ...problem.loss import EVERY_ROW
+from ...problem.penalty import Penalty
 from ...runtime.workers import Block, row_blocks
 from ..linalg.hessian import Hessian
 from .by_gram import DAMPING, Expansion
 from .settings import SETTINGS
+from .sweeps import Changes, Lanes, Sweeps, visit_costs
 
 ROW_SCALE = np.dtype([("factor", np.float32), ("place", np.int32)])
 
@@ -30,30 +31,50 @@ class ColumnCopy:
         # A copy reads all of the data. If it is not much larger for it, it takes every column, and then
         # serves all the problems of a fit.
         if not design.storage.stores_zeros or len(columns) > SETTINGS.whole_copy * design.n_columns:
-            columns, (starts, rows, values) = np.arange(design.n_columns), design.remembered(_every_column)
+            columns, given = np.arange(design.n_columns), design.remembered(Design.sparse_columns)
         else:
-            starts, rows, values = design.sparse_columns(columns)
-        self.design, self.columns, self.starts, self.sizes = design, columns, starts, np.zeros_like(columns)
-        self.kernel = native.ScaledColumns(starts, rows, values, self.sizes)
+            given = design.sparse_columns(columns)
+        self.design, self.columns, self.starts, self.norms = design, columns, given.starts, given.norms
+        self.sizes = np.empty_like(columns)
+        self.kernel = native.ScaledColumns(*given, self.sizes)
+        self.scales, self.unit, self.used = np.empty(0, ROW_SCALE), 1.0, 0  # entries of the kernel's room
+        self.is_scaled = np.zeros(len(columns), bool)  # by those scales, which some losses never change
+        self.lanes = Lanes(design.workers)
+
+    def slots(self, columns: Indices) -> Indices:
+        """Where these columns are in the copy."""
+        return (
+            columns if len(self.columns) == self.design.n_columns else np.searchsorted(self.columns, columns)
+        )
+
+    def entries(self, slots: Indices) -> Indices:
+        """How many each of these columns has, with no row left out."""
+        return self.starts[slots + 1] - self.starts[slots]
 
     def scale(self, hessian: Hessian, flat: float, slots: Indices) -> Hessian:
         """Prepares `columns[slots]`, and returns the Hessian that they then stand for."""
         scales, unit = np.zeros(self.design.n_rows, ROW_SCALE), 1.0
         rows = np.arange(len(scales)) if hessian.rows is None else hessian.rows
         if hessian.width > 1:
-            scales["factor"] = 1
+            scales["factor"], factors = 1, np.ones(len(rows))
         else:
             curvature = hessian.curvature[:, 0]
             unit = float(np.sqrt(curvature.max())) or 1.0
-            factors = (np.sqrt(curvature) / unit).astype(np.float32)
-            scales["factor"][EVERY_ROW if hessian.rows is None else rows] = factors
+            rounded = (np.sqrt(curvature) / unit).astype(np.float32)
+            scales["factor"][EVERY_ROW if hessian.rows is None else rows] = rounded
             kept = np.flatnonzero(curvature >= min(flat * curvature.mean(), curvature.max()))
-            rows, rounded = rows[kept], (unit * factors[kept, None].astype(np.float64)) ** 2
-            hessian = Hessian(self.design.take(rows), rounded, hessian.penalty, rows)
+            rows, factors = rows[kept], rounded[kept].astype(np.float64)
+            hessian = Hessian(self.design.take(rows), (unit * factors[:, None]) ** 2, hessian.penalty, rows)
         scales["place"] = -1
         scales["place"][rows] = np.arange(len(rows))
-        blocks = _blocks(ENTRY_WORK * (self.starts[slots + 1] - self.starts[slots]) + VISIT_WORK)
-        self.design.workers.map(lambda block: self.kernel.scale(scales, unit, slots[slice(*block)]), blocks)
+        if unit != self.unit or not np.array_equal(scales.view(np.int64), self.scales.view(np.int64)):
+            self.scales, self.unit, self.used, self.is_scaled[:] = scales, unit, 0, False
+        is_uniform = len(rows) == len(scales) and factors.min() == 1
+        kernel = partial(self.kernel.scale, None if is_uniform else scales, factors, unit)
+        entries = self.entries(slots := slots[~self.is_scaled[slots]])
+        firsts, blocks = self.used + np.cumsum(entries) - entries, _blocks(visit_costs(entries))
+        self.design.workers.map(lambda block: kernel(slots[slice(*block)], firsts[slice(*block)]), blocks)
+        self.is_scaled[slots], self.used = True, self.used + entries.sum()
         return hessian
 
 
@@ -67,13 +88,11 @@ class ColumnModel:
         self, copy: ColumnCopy, hessian: Hessian, flat: float, about: Point | Expansion, places: Indices
     ) -> None:
         """Rows with less than the share `flat` of the mean curvature are left out."""
-        width, penalty, self.workers = hessian.width, hessian.penalty, hessian.design.workers
-        slots, outputs = np.divmod(places, width)
-        if len(copy.columns) < copy.design.n_columns:
-            slots = np.searchsorted(copy.columns, slots)
+        width = hessian.width
+        slots, outputs = copy.slots(places // width), places % width
         self.hessian = hessian = copy.scale(hessian, flat, slots[np.diff(slots, prepend=-1) > 0])
         self.places, self.start, gradient = places, about.theta.take(places), about.gradient.take(places)
-        self.costs, self.work = ENTRY_WORK * copy.sizes[slots] + VISIT_WORK, 0.0
+        self.terms = penalty_terms(hessian.penalty, hessian.shape, places)
 
         curvature = np.ascontiguousarray(hessian.curvature.T)
         shares = curvature / (curvature.sum(axis=0) + 1e-300) if width > 1 else None
@@ -82,22 +101,25 @@ class ColumnModel:
         self.state = np.zeros(size + width + (width + (width > 1)) * hessian.design.n_rows)
         self.step, self.intercept_step = self.state[:size], self.state[size : size + width]
         self.intercept_step[:] = -inverse @ about.gradient[-1]
+        self.changes = Changes(self.state[size + width :], self.intercept_step)
+        costs = visit_costs(copy.sizes[slots])
+        overlap = partial(_overlap, curvature.sum()) if width == 1 else None
+        self.sweeps = Sweeps(self.step, self.diagonal, costs, copy.lanes, overlap)
         self.kernel = native.ColumnModel(
             copy.kernel,
             curvature,
             shares,
             response=inverse,
-            threshold=penalty.l1,
-            ridge=penalty.l2,
+            terms=self.terms,
             damping=DAMPING,
             radius=SETTINGS.radius,
             diagonal=self.diagonal,
-            state=self.state,
+            step=self.step,
         )
         chosen, diagonals = width * slots + outputs, np.ascontiguousarray(hessian.row_diagonals.T)
-        self.workers.map(
+        hessian.design.workers.map(
             lambda block: self.kernel.measure(diagonals, chosen, gradient, self.start, *block),
-            _blocks(width * self.costs),
+            _blocks(width * costs),
         )
 
     def direction(self) -> Floats:
@@ -106,25 +128,27 @@ class ColumnModel:
         direction.reshape(-1)[self.places], direction[-1] = self.step, self.intercept_step
         return direction
 
-    def descend(self, order: Indices) -> Floats:
-        """A coordinate step on each of these variables. Returns the KKT violations that they met."""
-        return self._sweep(self.kernel.descend, order, SETTINGS.over_relaxation)
+    def descend(self, random: np.random.Generator) -> Floats:
+        """A sweep of coordinate steps. Returns the KKT violation that each variable met."""
+        kernel = partial(self.kernel.descend, SETTINGS.over_relaxation)
+        return self.sweeps.run(kernel, self.changes, random.permutation(len(self.step)))
 
-    def project(self, order: Indices) -> Floats:
-        """Moves each variable's slope inside the threshold, and returns how far outside they were."""
-        return self._sweep(self.kernel.project, order, SETTINGS.reflection)
-
-    def _sweep(self, kernel: Callable[..., None], order: Indices, over_relaxation: float) -> Floats:
-        violations, work = np.empty(len(order)), self.costs[order].sum()
-        self.work += work
-        for start, stop in row_blocks(len(order), work, most=work / LONGEST_CALL):
-            self.workers.stop_if_cancelled()
-            kernel(order[start:stop], over_relaxation, violations[start:stop])
-        return violations
+    def project(self, random: np.random.Generator) -> Floats:
+        """A sweep that moves each slope inside the threshold. Returns how far outside they were."""
+        kernel = partial(self.kernel.project, SETTINGS.reflection)
+        return self.sweeps.run(kernel, self.changes, random.permutation(len(self.step)))
 
 
-def _every_column(design: Design) -> tuple[Indices, Labels, Floats]:
-    return design.sparse_columns(np.arange(design.n_columns))
+def _overlap(curvature: float, first: Changes, second: Changes) -> float:
+    return float(first.rows @ second.rows - curvature * first.intercept_step @ second.intercept_step)
+
+
+def penalty_terms(penalty: Penalty, shape: tuple[int, int], places: Indices) -> Floats:
+    """The threshold, the ridge, and the lower and upper bounds of these places of a flattened theta."""
+    terms = np.empty((len(places), 4))
+    terms[:, 0], terms[:, 1] = penalty.thresholds(shape).take(places), penalty.diagonal(shape).take(places)
+    terms[:, 2], terms[:, 3] = -np.inf, np.inf  # no penalty has bounds
+    return terms
 
 
 def _blocks(costs: Floats) -> list[Block]:

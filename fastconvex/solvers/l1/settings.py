@@ -30,12 +30,27 @@ class ProximalNewtonSettings(NamedTuple):
     most_revisits: int = 7  # of the worst coordinates after a sweep, since correlated ones converge slowly
     over_relaxation: float = 1.2  # of a coordinate step, since later ones undo some of it
     momentum_delay: float = 4  # sweeps, after which momentum carries half of the last move into the next
+    fast_rate: float = 0.25  # of a sweep's gain to the last one's, under which momentum would only overshoot
     mean_share: float = 0.5  # of what a proof allows, for the slopes that are short of the threshold
     reflection: float = 1.7  # of a projection's step. What lands well inside a threshold stays there
     most_projections: int = 20  # sweeps, after which more descent is the quicker way
     after_failure: float = 0.2  # the share of the mean violation that this descent should leave
     left_by_sweep: float = 0.5  # the share of its worst violation that a sweep is taken to leave
     dual_rounds: int = 4  # of a proof's step, since clipping and rounding undo part of each
+    # Rough steps, which need no model
+    rough_entries: float = 30  # to a row. With fewer, renewing the rows costs as much as a sweep
+    rough_radius: float = 1  # how far a coefficient may move scores in a sweep, while its curvature holds
+    rough_floor: float = 0.01  # of the mean curvature, so that a row's score can be read from its slope
+    rough_forcing: float = 0.03  # a sweep's share of the step's gain, under which new columns are worth more
+    rough_gap: float = 0.3  # the next sweep's gain over the target gap, under which a proof is near
+    rough_rate: float = 0.7  # a sweep's gain over the last one's, above which momentum is needed
+    rough_trust: float = 0.5  # a sweep's gain over what was expected, under which it has overshot
+    # Lanes
+    lane_rounds: int = 3  # in a sweep. Fewer take more sweeps, and more take longer to merge
+    lane_overhead: float = 6e6  # the least work in a lane's round that repays waking its thread
+    merge_work: float = 60  # and the least to each row, which both lanes copy
+    lane_overlap: float = 0.5  # the share of the lanes' gains that adding them may lose, or else they clash
+    most_clashes: int = 3  # a first round often clashes, and on collinear columns all do
 
 
 SETTINGS = ProximalNewtonSettings()

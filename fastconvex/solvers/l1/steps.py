@@ -16,6 +16,7 @@ from ..smooth.settings import SETTINGS as NEWTON
 from .by_columns import project, step_by_columns
 from .by_gram import Expansion, step_by_gram
 from .column_model import ColumnCopy, ColumnModel
+from .coordinate_newton import RoughStep, rough_step, suits_rough_steps
 from .settings import SETTINGS
 from .working_set import WorkingSet, spread_step
 
@@ -37,11 +38,12 @@ class Steps:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.gram_limit = NEWTON.factor_work * problem.pass_work + NEGLIGIBLE_WORK
-        self.gram_accuracy = 1e-8 * problem.penalty.l1
+        self.gram_accuracy = 1e-8 * float(problem.penalty.thresholds(problem.shape).max())
         self.samples, self.growth = 0, 1.0
         self.caution = 1.0  # of steps on columns: it divides what they leave out, and leave undone
         self.floor: Floats | None = None  # under the rows' curvature
         self.copy: ColumnCopy | None = None
+        self.is_rough = True  # whether steps on columns may still do without a model
 
     def at(self, point: Point, damping: float, needed: float, gap: float) -> Step:
         """A proof of `gap` allows the violation `needed`."""
@@ -56,13 +58,18 @@ class Steps:
             return Step(direction, violation, sample, direction, partial(self._gram_step, columns), columns)
         copy = self._covering_copy(working, columns, needed)
         places = working.within_reach(copy.columns, needed)
+        projection = partial(self._projection, copy, needed)
+        if rough := self._rough_step(copy, point, places, damping, gap):
+            violation = needed * max(2, rough.gain / gap)  # which rules out a proof
+            return Step(rough.direction, violation, hessian, rough.direction, projection)
         flat = (SETTINGS.flat if self.floor is None else SETTINGS.flat_with_floor) / self.caution
         model = ColumnModel(copy, self._floored(point, hessian), flat, point, places)
         found = step_by_columns(model, point.value, gap, needed, self.caution)
-        self.gram_limit = max(self.gram_limit * (SETTINGS.gram_growth if found.has_failed else 1), model.work)
+        self.gram_limit = max(
+            self.gram_limit * (SETTINGS.gram_growth if found.has_failed else 1), model.sweeps.work
+        )
         violation = max(found.violation, working.worst_outside(copy.columns))
         dual_step = found.direction if found.dual_step is None else found.dual_step
-        projection = partial(self._projection, copy, needed)
         return Step(found.direction, violation, model.hessian, dual_step, projection)
 
     def overshot(self, start: Point, end: Point) -> None:
@@ -74,6 +81,18 @@ class Steps:
         secants = np.abs(end.duals - start.duals) / (moves + LEAST_MOVE)
         met = np.where(secants > SETTINGS.surprise * self.problem.curvature(start.scores), secants, 0)
         self.floor = met if self.floor is None else np.maximum(self.floor, met)
+
+    def _rough_step(
+        self, copy: ColumnCopy, point: Point, places: Indices, damping: float, gap: float
+    ) -> RoughStep | None:
+        """None if a model's step is the better one, as it is for a proof and after a step was cut short."""
+        is_cut_short = damping > 0 or self.floor is not None
+        self.is_rough = self.is_rough and not is_cut_short and suits_rough_steps(copy, point, places)
+        if not self.is_rough:
+            return None
+        step = rough_step(copy, point, places, gap)
+        self.is_rough = not step.is_last
+        return step if step.gain > SETTINGS.last_step * gap else None
 
     def _floored(self, point: Point, hessian: Hessian) -> Hessian:
         if self.floor is None:

@@ -44,6 +44,8 @@ class WorkingSet:
         return float(self.violations[~self._is_among(columns)].max(initial=0))
 
     def _is_among(self, columns: Indices) -> NDArray[np.bool_]:
+        if len(columns) == self.problem.design.n_columns:
+            return np.ones(len(self.owners), bool)
         is_given = np.zeros(self.problem.design.n_columns, bool)
         is_given[columns] = True
         return is_given[self.owners]
