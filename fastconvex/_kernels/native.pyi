@@ -59,9 +59,9 @@ class Matrix:
     def dense_gram(
         self, slots: Indices | None, factors: Floats, start: int, stop: int, sums: Floats
     ) -> None: ...
-    def count_entries(self, start: int, stop: int, counts: Indices) -> None: ...
+    def count_entries(self, start: int, stop: int, sums: Floats) -> None: ...
     def transpose(
-        self, slots: Indices, rows: Labels, values: Floats, start: int, stop: int, cursors: Indices
+        self, slots: Indices | None, entries: NDArray[Any], start: int, stop: int, cursors: NDArray[Any]
     ) -> None: ...
     def hash_rows(
         self, rows: Indices, scales: Floats, hashes: Indices, start: int, stop: int, seed: int
@@ -123,8 +123,10 @@ def descend_gram(
 ) -> float: ...
 
 class ScaledColumns:
-    def __init__(self, starts: Indices, rows: Labels, values: Floats, sizes: Indices) -> None: ...
-    def scale(self, scales: NDArray[Any], row_unit: float, chosen: Indices) -> None: ...
+    def __init__(self, starts: Indices, entries: NDArray[Any], norms: Floats, sizes: Indices) -> None: ...
+    def scale(
+        self, scales: NDArray[Any] | None, factors: Floats, row_unit: float, chosen: Indices, firsts: Indices
+    ) -> None: ...
 
 class ColumnModel:
     def __init__(
@@ -134,19 +136,36 @@ class ColumnModel:
         shares: Floats | None,
         *,
         response: Floats,
-        threshold: float,
-        ridge: float,
+        terms: Floats,
         damping: float,
         radius: float,
         diagonal: Floats,
-        state: Floats,
+        step: Floats,
     ) -> None: ...
     def measure(
         self, row_diagonals: Floats, chosen: Indices, gradient: Floats, start: Floats, first: int, last: int
     ) -> None: ...
-    def descend(self, order: Indices, over_relaxation: float, violations: Floats) -> None: ...
-    def project(self, order: Indices, over_relaxation: float, violations: Floats) -> None: ...
+    def descend(
+        self, over_relaxation: float, rows: Floats, intercept_step: Floats, order: Indices, violations: Floats
+    ) -> None: ...
+    def project(
+        self, over_relaxation: float, rows: Floats, intercept_step: Floats, order: Indices, violations: Floats
+    ) -> None: ...
 
+def sweep_newton(
+    columns: ScaledColumns,
+    slots: Indices,
+    terms: Floats,
+    x: Floats,
+    diagonal: Floats,
+    row_unit: float,
+    response: float,
+    over_relaxation: float,
+    rows: NDArray[Any],
+    intercept_step: Floats,
+    order: Indices,
+    violations: Floats,
+) -> None: ...
 def sample_rows(importance: Floats, rate: float, run_bits: int, seed: int, kept: Indices) -> int: ...
 def shuffle(rows: Indices, seed: int, order: Indices) -> None: ...
 
