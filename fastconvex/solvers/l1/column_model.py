@@ -37,15 +37,15 @@ class ColumnCopy:
         self.design, self.columns, self.starts, self.norms = design, columns, given.starts, given.norms
         self.sizes = np.empty_like(columns)
         self.kernel = native.ScaledColumns(*given, self.sizes)
-        self.scales, self.unit, self.used = np.empty(0, ROW_SCALE), 1.0, 0  # entries of the kernel's room
+        self.scales, self.unit = np.empty(0, ROW_SCALE), 1.0
         self.is_scaled = np.zeros(len(columns), bool)  # by those scales, which some losses never change
+        self.used = 0  # the entries of the kernel's room that those columns take
         self.lanes = Lanes(design.workers)
 
     def slots(self, columns: Indices) -> Indices:
         """Where these columns are in the copy."""
-        return (
-            columns if len(self.columns) == self.design.n_columns else np.searchsorted(self.columns, columns)
-        )
+        is_whole = len(self.columns) == self.design.n_columns
+        return columns if is_whole else np.searchsorted(self.columns, columns)
 
     def entries(self, slots: Indices) -> Indices:
         """How many each of these columns has, with no row left out."""

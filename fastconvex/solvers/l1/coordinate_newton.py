@@ -60,10 +60,8 @@ class _Descent:
 
     def __init__(self, copy: ColumnCopy, point: Point, places: Indices) -> None:
         self.point, self.problem, self.places, slots = point, point.problem, places, copy.slots(places)
-        self.terms, entries = (
-            penalty_terms(self.problem.penalty, self.problem.shape, places),
-            copy.entries(slots),
-        )
+        self.terms = penalty_terms(self.problem.penalty, self.problem.shape, places)
+        entries = copy.entries(slots)
         self.low, self.high = self.terms[:, 2:].T.copy()
         self.reach = SETTINGS.rough_radius * np.sqrt(entries) / copy.norms[slots]  # in one sweep
         self.x, self.intercept_step, self.scores = point.theta.take(places), 0.0, point.scores
@@ -86,6 +84,7 @@ class _Descent:
         rows[:, 1] = curvature = np.maximum(self.curvature[:, 0] / unit, SETTINGS.rough_floor)
         response = self.problem.design.intercept / curvature.sum()
         changes, before = Changes(rows, self.duals.sum(axis=0) * response / unit), self.x.copy()
+        # A few rare columns could otherwise carry a row far past where its curvature holds.
         self.terms[:, 2] = np.maximum(self.low, self.x - self.reach)
         self.terms[:, 3] = np.minimum(self.high, self.x + self.reach)
         self.sweeps.overlap = partial(_overlap, unit, curvature.astype(np.float32), curvature.sum())
@@ -93,6 +92,7 @@ class _Descent:
         met = self.sweeps.run(kernel, changes, random.permutation(self.near))
         self.near = self.near[(met >= (SETTINGS.entering - 1) * self.terms[:, 0])[self.near]]
         expected, intercept_step = self.sweeps.gain(met), changes.intercept_step[0]
+        # A row's slope has moved by its curvature times the change of its score.
         scores = self.scores + ((rows[:, 0] - slopes) / curvature + intercept_step)[:, None]
         if not (value := self._renew(scores)) < self.value:
             self.x[:] = before
