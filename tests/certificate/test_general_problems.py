@@ -8,7 +8,11 @@ import numpy as np
 import pytest
 from in_blocks import as_dask
 from random_models import EXTRAS, LOSSES, random_case
+from samples import text
+from scipy.optimize import minimize
+from scipy.special import expit
 
+import fastconvex as fc
 from fastconvex.certificate.dual import Bound
 from fastconvex.certificate.primal import Point
 from fastconvex.certificate.proof import Candidate, Certifier
@@ -16,6 +20,8 @@ from fastconvex.estimators.fitting.fit import for_columns, problems_of
 from fastconvex.problem.blocks import BlockProblem
 from fastconvex.problem.penalty import ByColumn
 from fastconvex.runtime.workers import Workers
+from fastconvex.solvers.l1 import steps as l1_steps
+from fastconvex.solvers.l1.by_columns import step_by_columns
 
 MIXTURES = [[], *([each] for each in EXTRAS), EXTRAS]
 pytestmark = pytest.mark.filterwarnings("ignore:.*optimum at w = 0")
@@ -83,3 +89,29 @@ def test_a_model_outside_its_bounds_is_not_accepted():
     (certifier := Certifier(BlockProblem.in_memory(bounded))).consider(Candidate(outside))
     assert bounded.penalty.allows(certifier.theta)
     assert certifier.objective >= Point(bounded, best).value * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_wide_text_with_free_columns_and_bounds(l1_ratio, monkeypatch):
+    """With no negative weight, the L1 part is linear, so L-BFGS-B gives the optimum."""
+    (X, y), steps = text(1500, 4000), []
+    monkeypatch.setattr(
+        l1_steps, "step_by_columns", lambda *given: steps.append(1) or step_by_columns(*given)
+    )
+    factors, signs = (
+        np.where(np.argsort(np.argsort(-np.bincount(X.indices, minlength=4000))) < 5, 0, 1.0),
+        2 * y - 1,
+    )
+
+    def value_and_gradient(theta):
+        w, margins = theta[:-1], signs * (X @ theta[:-1] + theta[-1])
+        slopes = -30 * signs * expit(-margins)
+        value = factors @ (w if l1_ratio else w * w / 2) + 30 * np.logaddexp(0, -margins).sum()
+        return value, np.append(X.T @ slopes + factors * (1 if l1_ratio else w), slopes.sum())
+
+    limits = [(0, 3)] * 4000 + [(None, None)]
+    best = minimize(value_and_gradient, np.zeros(4001), jac=True, bounds=limits, tol=1e-12)
+    model = fc.LogisticRegression(C=30, l1_ratio=l1_ratio, penalty_factor=factors, bounds=(0, 3)).fit(X, y)
+    assert steps and model.converged_ and (model.coef_.min(), model.coef_.max()) == (0, 3)
+    assert model.objective_ == pytest.approx(value_and_gradient(np.append(model.coef_, model.intercept_))[0])
+    assert model.objective_ / (1 + model.gap_) <= best.fun

@@ -145,10 +145,9 @@ def _overlap(curvature: float, first: Changes, second: Changes) -> float:
 
 def penalty_terms(penalty: Penalty, shape: tuple[int, int], places: Indices) -> Floats:
     """The threshold, the ridge, and the lower and upper bounds of these places of a flattened theta."""
-    terms = np.empty((len(places), 4))
-    terms[:, 0], terms[:, 1] = penalty.thresholds(shape).take(places), penalty.diagonal(shape).take(places)
-    terms[:, 2], terms[:, 3] = -np.inf, np.inf  # no penalty has bounds
-    return terms
+    columns = places // shape[1]
+    thresholds, low, high = penalty.terms_at(columns)
+    return np.column_stack([thresholds, penalty.diagonal(shape, columns)[:-1, 0], low, high])
 
 
 def _blocks(costs: Floats) -> list[Block]:

@@ -1,6 +1,6 @@
-"""Proximal Newton on a working set of columns, for a smooth loss with an L1 or elastic-net penalty.
+"""Proximal Newton on a working set of columns, for a smooth loss with an L1 term or bounds.
 
-Problem: minimise l1 |w|_1 + l2 |w|^2 / 2 + sum of c_i loss(x_i . w + b).
+Problem: minimise l1 |w|_1 + l2 |w|^2 / 2 + sum of c_i loss(x_i . w + b), within any bounds on w.
 
 Method: each step d minimises g . d + d' H d / 2 + l1 |w + d|_1 over the columns that are in use or nearest to
 entering (steps.py), and a backtracking line search follows. Applied to the duals, nearly the same step
@@ -49,7 +49,7 @@ def proximal_newton(problem: Problem, target: Target, start: Floats | None = Non
     progress, damping = 1.0, 0.0
     while True:
         # A violation v of the threshold costs the bound about v times this share of the objective.
-        sensitivity = problem.penalty.l1_norm(point.theta) / point.value + 1e-300
+        sensitivity = np.abs(point.theta[:-1]).sum() / point.value + 1e-300
         allowed = SETTINGS.slack * target.gap / sensitivity
         step = steps.at(point, damping, allowed, target.gap)
         direction, columns = step.direction, step.gram_columns
@@ -130,7 +130,8 @@ def _candidate(problem: Problem, point: Point, step: Step, rounds: int, target: 
             return Candidate(point, max(bounds, key=lambda bound: bound.value))
         guess, theta = problem.loss.clip(wanted, rows), theta + dual_step
         correlations = point.correlations + hessian.design.rmatvec(guess - point.duals[rows])
-        # Only theta's signs matter now. At its full size it would round away so fine a step.
-        moved = Expansion(theta * 1e-3 ** (len(bounds) - 1), penalty.ridge(theta) - correlations)
+        # Without bounds only theta's signs matter now. At its full size it would round away so fine a step.
+        shrunk = penalty.clip(theta) if penalty.has_bounds else theta * 1e-3 ** (len(bounds) - 1)
+        moved = Expansion(shrunk, penalty.ridge(theta) - correlations)
         hessian = hessian.without_clipped(wanted, guess)
         dual_step = step.another_dual_step(hessian, moved)
