@@ -7,7 +7,7 @@ import fastconvex as fc
 from . import synthetic
 
 MODELS = {
-    "least squares": lambda: fc.LinearRegression(),
+    "least squares": fc.LinearRegression,
     "lasso": lambda: fc.Lasso(alpha=0.01),
     "non-negative": lambda: fc.LinearRegression(positive=True),
     "Poisson": lambda: fc.PoissonRegressor(alpha=1e-4),
