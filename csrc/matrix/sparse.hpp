@@ -75,7 +75,20 @@ struct Sparse {
 
     void open(const Tile&, Index, std::vector<double>&) const {}
 
+    // Short rows in order are left to the hardware, since asking for one would cost as much as reading it.
+    bool needs_fetching(const Tile& tile) const {
+        return tile.selection || starts[tile.first + tile.count] - starts[tile.first] >= 12 * tile.count;
+    }
+
     void add_scores(const Tile& tile, const double* weights, Index width, double* scores, const double*) const {
+        if (width == 1 && !needs_fetching(tile)) {
+            for (Index i = 0; i < tile.count; ++i) {
+                double total = scores[i];
+                for_each(tile.first + i, [&](Index j, double value) { total += value * weights[j]; });
+                scores[i] = total;
+            }
+            return;
+        }
         vectorised([&](auto lanes) {
             for (Index i = 0; i < tile.count; ++i) {
                 if (width > 1) {
@@ -90,6 +103,12 @@ struct Sparse {
 
     // It fetches the next tile, or else memory would stand idle for this half of a fused pass.
     void add_rmatvec(const Tile& tile, const double* duals, Index width, double* out, const double*) const {
+        if (width == 1 && !needs_fetching(tile)) {
+            for (Index i = 0; i < tile.count; ++i)
+                if (const double dual = duals[i]; dual != 0)
+                    for_each(tile.first + i, [=](Index j, double value) { out[j] += dual * value; });
+            return;
+        }
         vectorised([&](auto lanes) {
             for (Index i = 0; i < tile.count; ++i) {
                 if (width > 1) {
@@ -107,23 +126,37 @@ FC_KERNELS_END
 
 enum CsrFinding : int { csr_sound, csr_has_duplicates, csr_out_of_range };
 
+// The usual case, seen in one vector loop over all the rows: the only descents are from one row to the next.
+template <class Integer>
+bool rises_within_range(const Integer* columns, const Integer* starts, Index count, Index n_columns) {
+    constexpr Index batch = 256;  // rows, which stay in cache between the two loops
+    for (const Integer* start = starts; start < starts + count; start += batch) {
+        const Integer *end = std::min(start + batch, starts + count), first = *start, last = *end;
+        if (first == last) continue;
+        const bool is_sound = vectorised([=](auto) {
+            Integer descents = 0, low = columns[first], high = low;
+            for (Index at = first + 1; at < last; ++at) {
+                descents += columns[at] <= columns[at - 1];
+                low = std::min(low, columns[at]), high = std::max(high, columns[at]);
+            }
+            for (const Integer* row = start + 1; row < end; ++row)
+                if (row[-1] < *row && *row < last) descents -= columns[*row] <= columns[*row - 1];
+            return descents == 0 && low >= 0 && high < n_columns;
+        });
+        if (!is_sound) return false;
+    }
+    return true;
+}
+
 // Whether the structure is safe for the kernels. `starts` must already be known to rise and to stay within `columns`.
 template <class Integer>
 int check_csr(const Integer* columns, const Integer* starts, Index first, Index count, Index n_columns) {
+    if (rises_within_range(columns, starts + first, count, n_columns)) return csr_sound;
     int finding = csr_sound;
     std::vector<Index> last_seen_in;  // for each column, the row that last held it, plus one
     for (Index row = first; row < first + count; ++row) {
         const Integer *begin = columns + starts[row], *end = columns + starts[row + 1];
         if (begin == end) continue;
-        const Index descents = vectorised([=](auto) {
-            Integer found = 0;
-            for (const Integer* at = begin + 1; at < end; ++at) found += at[0] <= at[-1];
-            return found;
-        });
-        if (descents == 0) {
-            if (*begin < 0 || end[-1] >= n_columns) return csr_out_of_range;
-            continue;
-        }
         last_seen_in.resize(n_columns);
         for (const Integer* at = begin; at < end; ++at) {
             if (*at < 0 || *at >= n_columns) return csr_out_of_range;

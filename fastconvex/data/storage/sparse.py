@@ -112,9 +112,10 @@ class Sparse(SparseRows):
         return row, int(self._X.indices[place]), float(self._X.data[place])
 
     def _entries(self, rows: Indices) -> tuple[NDArray[Any], NDArray[Any]]:
-        stored = [slice(*self._X.indptr[row : row + 2]) for row in rows]
-        columns = np.concatenate([self._X.indices[part] for part in stored])
-        return columns, np.concatenate([self._X.data[part] for part in stored])
+        starts, ends = self._X.indptr[rows], self._X.indptr[rows + 1]
+        lengths = ends - starts
+        stored = np.arange(lengths.sum()) + np.repeat(ends - lengths.cumsum(), lengths)
+        return self._X.indices[stored], self._X.data[stored]
 
     def _can_centre(self, column: int) -> bool:
         return bool(np.count_nonzero(self._X.indices[: self.n_entries] == column) == self.n_rows)
