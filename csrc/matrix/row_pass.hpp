@@ -88,7 +88,8 @@ public:
     RowPass(const Matrix& matrix, const Dense<Real>& X, Index width, const double* theta, double* sums)
         : matrix(matrix), X(X), width(width), n(X.n_columns), stride(n / 8 * 8 + 8), theta(theta), sums(sums),
           weights(theta ? stride * width : 0), totals(sums ? stride * width : 0), values(tallest_row_tile * width) {
-        for (Index j = 0; theta && j < n; ++j)
+        if (theta && width == 1) std::copy_n(theta, n, weights.data());
+        for (Index j = 0; theta && width > 1 && j < n; ++j)
             for (Index k = 0; k < width; ++k) weights[k * stride + j] = theta[j * width + k];
     }
 
@@ -100,7 +101,10 @@ public:
     void over(Index first, Index count, const RowStep& step) {
         vectorised([&](auto lanes) {
             sweep<lanes>(first, count, step);
-            for (Index j = 0, whole = n / lanes * lanes; sums && j < n; ++j)
+            if (!sums) return;
+            const Index whole = n / lanes * lanes, in_line = width == 1 ? whole : 0;
+            for (Index j = 0; j < in_line; ++j) sums[j] += totals[j];
+            for (Index j = in_line; j < n; ++j)
                 for (Index k = 0; k < width; ++k)
                     sums[j * width + k] += totals[k * stride + (j < whole ? j : whole + j - (n - lanes))];
         });

@@ -39,6 +39,9 @@ cdef extern from "matrix/summaries.hpp" namespace "fc" nogil:
     void sparse_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
     void dense_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, Index, double*) except +
 
+cdef extern from "matrix/row_gram.hpp" namespace "fc" nogil:
+    void dense_row_gram(const CMatrix&, Index, const double*, Index, Index, double*) except +
+
 cdef extern from "solvers/dual_ascent.hpp" namespace "fc" nogil:
     cdef struct Ascent:
         const Index* order
@@ -127,6 +130,10 @@ cdef class Matrix:
         with nogil:
             dense_gram(self.matrix, start, stop - start, places, sums.shape[1] // width - 1, &factors[start, 0],
                        width, &sums[0, 0])
+
+    def dense_row_gram(self, Vector scale, Index first_column, Index last_column, double[:, ::1] sums):
+        with nogil:
+            dense_row_gram(self.matrix, sums.shape[0], &scale[0], first_column, last_column, &sums[0, 0])
 
     def count_entries(self, Index start, Index stop, double[:, ::1] sums):
         with nogil:

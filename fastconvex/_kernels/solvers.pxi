@@ -76,6 +76,9 @@ cdef class SmallNewton:
             moved = self.method.get().step()
         return moved
 
+    def expected_gap(self):
+        return self.method.get().decrement / 2 / self.method.get().objective
+
     def measure(self, double[:, ::1] theta, double[:, ::1] duals):
         """Fill in theta and a guess at the unsigned duals, and return the objective and the decrement."""
         self.method.get().read(&theta[0, 0], &duals[0, 0])

@@ -24,6 +24,7 @@ from .storage.base import HalfGram, Storage
 
 Result = TypeVar("Result")
 
+SMALL_SHIFT = 100  # a bound on the terms of an intercept's move, below which doubles sum them finely enough
 ENTRY = np.dtype([("row", np.int32), ("value", np.float32)])
 CURSOR = np.dtype([("at", np.int64), ("factor", np.float64)])
 
@@ -249,8 +250,9 @@ class Design:
 
     def _shifted(self, theta: Floats, shift: Floats) -> Floats:
         moved = theta.copy()
-        if shift.any():
-            moved[-1] = theta[-1] + shift.astype(np.longdouble) @ theta[:-1]
+        if square := np.vdot(shift, shift):
+            is_small = square * np.vdot(theta[:-1], theta[:-1]) < SMALL_SHIFT**2
+            moved[-1] = theta[-1] + (shift if is_small else shift.astype(np.longdouble)).dot(theta[:-1])
         return moved
 
     def _slots(self, columns: Indices | None) -> tuple[Indices | None, int]:
@@ -289,15 +291,15 @@ class Design:
         self, kernel: Callable[[int, int, Floats], Result], shape: tuple[int, int], work: float
     ) -> tuple[Floats, list[Result]]:
         """Each block adds to zeros of its own, so blocks are few where the sums are large."""
+        if work < SHARED_WORK:
+            self.workers.stop_if_cancelled()
+            total = np.zeros(shape)
+            return total, [kernel(0, self.n_rows, total)] if self.n_rows else []
 
         def run(block: Block) -> tuple[Floats, Result]:
             sums = np.zeros(shape)
             return sums, kernel(*block, sums)
 
-        if work < SHARED_WORK:
-            self.workers.stop_if_cancelled()
-            total = np.zeros(shape)
-            return total, [kernel(0, self.n_rows, total)] if self.n_rows else []
         most = max(2, min(work, self.pass_work(1)) / (SUM_WORK * shape[0] * shape[1]))
         parts = self.workers.map(run, row_blocks(self.n_rows, work, most))
         total = parts[0][0]

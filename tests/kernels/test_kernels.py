@@ -7,6 +7,7 @@ from reference import MARGIN_LOSSES
 from samples import LAYOUTS
 from scipy.special import expit, log_softmax, softmax
 
+from fastconvex._kernels import native
 from fastconvex.certificate.primal import Point
 from fastconvex.data.design import Design
 from fastconvex.data.storage import storage_for
@@ -130,3 +131,29 @@ def test_a_shuffle_mixes_sorted_rows_and_differs_each_time():
     assert np.abs((first < 30_000).reshape(-1, 500).mean(axis=1) - 0.3).max() < 0.08
     assert np.mean(np.abs(np.diff(first)) < 8) < 0.01
     assert np.abs(np.corrcoef([rows, np.argsort(first), np.argsort(second)]) - np.eye(3)).max() < 0.05
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (38, 1131), (150, 380)])
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_the_gram_matrix_of_dense_rows(shape, dtype, order):
+    random = np.random.default_rng(0)
+    X, scale = random.normal(3, 1, shape).astype(dtype, order=order), random.random(shape[1])
+    design = Design(storage_for(X), True, Workers(), scale=scale)
+    plain, some = (X - design.centre) * scale, random.integers(0, len(X), len(X) // 2 + 1)
+    none = np.empty(0, np.int64)
+    assert_allclose(design.row_gram(none), plain @ plain.T, **CLOSE)
+    assert_allclose(design.take(some).row_gram(none), plain[some] @ plain[some].T, **CLOSE)
+
+
+def test_the_check_of_csr_agrees_with_a_search_of_each_row():
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        lengths = random.integers(0, 4, random.choice([2, 600]))
+        rows = [np.sort(random.choice(20, length, replace=False)) for length in lengths]
+        columns, starts = np.concatenate([*rows, [0]]), np.append(0, lengths.cumsum())
+        columns[random.integers(len(columns))] = random.integers(-1, 22)
+        rows = np.split(columns, starts)[1:-1]
+        expected = "duplicates" if any(len(set(row)) < len(row) for row in rows) else "sound"
+        expected = expected if set(columns[:-1]) <= set(range(20)) else "out of range"
+        assert native.inspect_csr(columns, starts, 20, 0, len(lengths)) == expected

@@ -90,5 +90,5 @@ class Storage(Protocol):
         """Evenly spread rows, a power of three of them."""
         available = self.n_rows if rows is None else len(rows)
         count = 81 if available > 1000 else 27 if available > 100 else 9 if available > 50 else 3
-        places = (2 * np.arange(count) + 1) * available // (2 * count)
+        places = np.arange(available, 2 * count * available, 2 * available) // (2 * count)
         return places if rows is None else rows[places]

@@ -13,6 +13,7 @@ from ...runtime.workers import Workers, row_blocks
 from .base import HalfGram, Storage, at_least_single
 
 CHUNK_ENTRIES = 1 << 15  # of a temporary copy that stays in cache
+LONGEST_PRODUCT = 1 << 31  # rows squared times columns, between chances for Ctrl-C
 
 
 class Dense(Storage):
@@ -36,10 +37,10 @@ class Dense(Storage):
     def centre(self, rows: Indices | None = None) -> Floats:
         """Medians of three, repeated, which outliers do not move."""
         sample = at_least_single(self._X[self._spread_rows(rows)])
-        while len(sample) > 1:
-            a, b, c = sample.reshape(3, len(sample) // 3, -1)
+        while third := len(sample) // 3:
+            a, b, c = sample[:third], sample[third:-third], sample[-third:]
             sample = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-        return sample[0].astype(np.float64)
+        return sample[0].astype(np.float64, copy=False)
 
     def kernels(self, centre: Floats, intercept: bool) -> native.Matrix:
         if self._X.dtype == np.float16:
@@ -57,21 +58,20 @@ class Dense(Storage):
 
     def row_gram(self, rows: Indices | None, centre: Floats, scale: Floats, workers: Workers) -> Floats:
         n_rows = self.n_rows if rows is None else len(rows)
-        step, is_scaled = max(4 * CHUNK_ENTRIES // n_rows, 512), (scale != 1).any()
+        matrix = self.kernels(centre, False)
+        matrix = matrix if rows is None else matrix.select(np.ascontiguousarray(rows))
+        step = max(LONGEST_PRODUCT // n_rows**2, 1024)
 
         def multiply(block: tuple[int, int]) -> Floats:
-            gram = np.zeros((n_rows, n_rows))
+            half = np.zeros((n_rows, n_rows))
             for first in range(*block, step):
                 workers.stop_if_cancelled()
-                last = min(first + step, block[1])
-                part = self._X[slice(None) if rows is None else rows, first:last] - centre[first:last]
-                if is_scaled:
-                    part *= scale[first:last]
-                gram += part @ part.T
-            return gram
+                matrix.dense_row_gram(scale, first, min(first + step, block[1]), half)
+            return half
 
         blocks = row_blocks(self.n_columns, self.n_columns * n_rows**2 / 2, self.n_columns / (8 * n_rows) + 1)
-        return reduce(np.add, workers.map(multiply, blocks))
+        half = reduce(np.add, workers.map(multiply, blocks))
+        return half + half.T
 
     def extremes(self, rows: Indices) -> Floats:
         part = at_least_single(self._X[rows])

@@ -2,7 +2,7 @@
 
 Problem: minimise |w|^2 / 2 + sum of c_i loss(x_i . w + b), with fewer rows than columns.
 
-Method: a pivoted Cholesky factor L of X X' has the inner products of X, so other solvers can work on L.
+Method: a Cholesky factor L of X X' has the inner products of X, so other solvers can work on L.
 Columns so large that X X' would round away the others are kept as they are. Proofs are made on X itself.
 
 Source: Hastie and Tibshirani, "Efficient quadratic regularization for expression arrays" (2004).
@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf, dtrtrs
+from scipy.linalg.lapack import dpotrf, dpstrf, dtrtrs
 
 from ..._kernels.arrays import Floats, Indices
 from ...certificate.primal import theta_of
@@ -25,6 +25,7 @@ from ..iterate import Iterate, Iterates, Solver, Target
 MOST_ROWS = 2000  # since a factorisation cannot be interrupted
 FEWEST_COLUMNS = 128  # with fewer, nothing would be saved
 LARGE_RATIO = 1e6  # of columns' squared lengths, past which X X' loses too many digits
+LEAST_NOVELTY = 1000 / LARGE_RATIO  # the share of a row's squared length that the rows before it must leave
 
 
 def applies(problem: Problem) -> bool:
@@ -45,45 +46,49 @@ def solve(problem: Problem, target: Target, start: Floats | None, solver: Solver
 
 
 class _Basis:
+    """`triangle` is the factor's part for the `spanning` rows, which are those of a basis."""
+
     def __init__(self, original: Design) -> None:
         self.original, self.large = original, np.empty(0, np.int64)
-        factor, pivots, is_ill_conditioned = _factorise(original.row_gram(self.large))
-        if is_ill_conditioned and len(large := _large_columns(original)):
-            self.large = large
-            factor, pivots, _ = _factorise(original.row_gram(large))
-        rank = factor.shape[1]
-        self.spanning, self.triangle = pivots[:rank], factor[:rank]
+        gram = original.row_gram(self.large)
+        upper, has_failed = dpotrf(gram.T)
+        if not has_failed and (upper.diagonal() ** 2 > LEAST_NOVELTY * gram.diagonal()).all():
+            self.spanning, self.triangle = original, upper.T
+            X = self.triangle
+        else:
+            X = self._pivoted(gram)
+        centre = np.zeros(X.shape[1]) if original.storage.stores_zeros else None  # dense rows came centred
+        self.design = Design(storage_for(X), original.intercept, original.workers, centre=centre)
+
+    def _pivoted(self, gram: Floats) -> Floats:
+        """Where rows are nearly dependent. Returns the reduced rows, with the large columns last."""
+        original, self.large = self.original, _large_columns(self.original)
+        gram = original.row_gram(self.large) if len(self.large) else gram
+        lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+        factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], lower=True)
+        order = pivots.astype(np.int64) - 1
         X = np.zeros((original.n_rows, max(rank + len(self.large), 1)))
-        X[pivots, :rank] = factor
+        X[order, :rank] = np.tril(factor[:, :rank]) * lengths[order, None]
         if len(self.large):
             X[:, rank:] = original.dense_rows(self.large)[:, :-1]
-        self.design = Design(storage_for(X), original.intercept, original.workers)
+        self.spanning, self.triangle = original.take(order[:rank]), X[order[:rank], :rank]
+        return X
 
     def lift(self, reduced: Floats) -> Floats:
-        rank, reduced = len(self.spanning), self.design.uncentred(reduced)
-        mixture = dtrtrs(self.triangle, reduced[:rank], lower=True, trans=1)[0] if rank else reduced[:0]
-        theta = self.original.take(self.spanning).rmatvec(np.ascontiguousarray(mixture))
+        rank, reduced = len(self.triangle), self.design.uncentred(reduced)
+        mixture = dtrtrs(self.triangle.T, reduced[:rank])[0] if rank else reduced[:0]
+        theta = self.spanning.rmatvec(np.ascontiguousarray(mixture))
         theta[self.large], theta[-1] = reduced[rank : rank + len(self.large)], reduced[-1]
         return theta
 
     def project(self, theta: Floats) -> Floats:
-        rank, small = len(self.spanning), theta.copy()
+        rank, small = len(self.triangle), theta.copy()
         small[self.large] = small[-1] = 0
         reduced = np.zeros((self.design.n_columns + 1, theta.shape[1]))
         if rank:
-            scores = self.original.take(self.spanning).scores(small)
-            reduced[:rank] = dtrtrs(self.triangle, scores, lower=True)[0]
+            reduced[:rank] = dtrtrs(self.triangle.T, self.spanning.scores(small), trans=1)[0]
         reduced[rank : rank + len(self.large)], reduced[-1] = theta[self.large], theta[-1]
         return self.design.centred(reduced)
-
-
-def _factorise(gram: Floats) -> tuple[Floats, Indices, bool]:
-    """The factor, the order of its rows, and whether some row adds very little to those before it."""
-    lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
-    factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], lower=True)
-    is_ill_conditioned = rank < len(gram) or factor[-1, -1] ** 2 < 1000 / LARGE_RATIO
-    order = pivots.astype(np.int64) - 1
-    return np.tril(factor[:, :rank]) * lengths[order, None], order, is_ill_conditioned
 
 
 def _large_columns(design: Design) -> Indices:

@@ -24,6 +24,7 @@ from ..iterate import Iterate, Iterates, Target
 MOST_ENTRIES = 1 << 17  # of X and 6 work arrays, which then fit in the second-level cache
 MOST_WORK = 1e7  # of one step. Past this, sampled Hessians win
 MOST_STEPS, MOST_PROOFS = 30, 4  # a well-posed problem needs about 8 and 1
+SURE_FALL = 0.9  # of the expected gap in a step, which rounding alone would not keep up
 
 
 def applies(problem: Problem) -> bool:
@@ -35,6 +36,7 @@ def applies(problem: Problem) -> bool:
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     design, proofs = problem.design, 0
+    is_square = design.n_rows == design.n_columns  # as the row space's problems are
     first = problem.null_model() if start is None else start
     method = native.SmallNewton(design.finite(design.dense_rows()), problem.loss.kernel, first)
     for _ in range(MOST_STEPS):
@@ -49,6 +51,11 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
         design.workers.stop_if_cancelled()
         if proofs == MOST_PROOFS or not method.step():
             return
+        # The rest of a wide fit is little more than its reports, so steps that near the target count as one.
+        while is_square and target.gap < method.expected_gap() < SURE_FALL * expected_gap:
+            expected_gap = method.expected_gap()
+            if not method.step():
+                break
 
 
 def _candidate(problem: Problem, theta: Floats, duals: Floats) -> Candidate:
