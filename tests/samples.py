@@ -86,3 +86,16 @@ def rare_class(rows, seed=0):
     random = np.random.default_rng(seed)
     X = random.normal(size=(rows, 6))
     return X, 1 * (X[:, 0] - X[:, 1] + random.logistic(size=rows) > 5.5)
+
+
+def shops(rows=8000, n_shops=1500):
+    """Shops lie in towns and towns in regions, but a few rows name another town. Products are unrelated."""
+    random = np.random.default_rng(0)
+    shop = (n_shops * random.random(rows) ** 2).astype(int)
+    town = np.where(random.random(rows) < 0.02, random.integers(0, 60, rows), shop % 60)
+    codes = np.column_stack([town // 12, shop, random.integers(0, 300, rows), town])
+    widths = np.array([5, n_shops, 300, 60])
+    columns = codes + np.cumsum(widths) - widths
+    X = sp.csr_array((np.ones(codes.size), columns.ravel(), 4 * np.arange(rows + 1)), (rows, widths.sum()))
+    scores = X @ random.normal(0, 0.6, X.shape[1]) - 1
+    return X, 1 * (scores > random.logistic(size=rows)), codes

@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse as sp
 from in_blocks import as_dask, assert_proved, tight_optimum
 from reference import best_known, objective
-from samples import MODELS, table, text
+from samples import MODELS, shops, table, text
 
 import fastconvex as fc
 from fastconvex.certificate.proof import Certifier
@@ -46,6 +46,7 @@ DATA = {
     "sparse": lambda: (sp.csr_array(np.maximum(table(300, 4)[0], 0)), table(300, 4)[1]),
     "few rows": partial(table, 30, 140),
     "text": partial(text, 1500, 4000),
+    "one-hot": lambda: shops(4000, 1200)[:2],
     "squat": lambda: (table(900, 600)[0] / 25, table(900, 600)[1]),
     "separable": separable,
 }
@@ -58,6 +59,7 @@ CASES = [
     *((data, name) for data in ("table", "sparse", "few rows") for name in [*MODELS, "hinge_l1"]),
     *(("three classes", name) for name in ("logistic", "lasso", "elastic_net", "unpenalised")),
     *(("text", name) for name in ("logistic", "hinge", "squared_hinge")),
+    ("one-hot", "logistic"),
     ("many classes", "logistic"),
     ("wide classes", "logistic"),
     ("squat", "hinge"),
@@ -93,13 +95,15 @@ def problem_of(data, name, in_blocks):
 def ceiling(data, name):
     """At least the optimum, and close to it. CVXPY is too slow for some data, and needs a finite C."""
     model, (X, y) = model_of(name)[0], DATA[data]()
-    is_beyond = data in ("text", "wide classes", "squat") or np.isinf(model.C)
+    is_beyond = data in ("text", "one-hot", "wide classes", "squat") or np.isinf(model.C)
     return tight_optimum(model, X, y) if is_beyond else best_known(model, X, y)
 
 
 def pairs():
     for data, name in CASES:
-        for in_blocks in [False, True][: 1 if data in ("few rows", "squat", "wide classes") else 2]:
+        for in_blocks in [False, True][
+            : 1 if data in ("few rows", "one-hot", "squat", "wide classes") else 2
+        ]:
             problem = problem_of(data, name, in_blocks)
             for place, solver in enumerate(SOLVERS):
                 given = problem if solver.needs == "sums" else problem.sample

@@ -22,3 +22,23 @@ class NewtonSettings(NamedTuple):
 
 
 SETTINGS = NewtonSettings()
+
+
+class BackfittingSettings(NamedTuple):
+    least_entries: float = (
+        5  # to a column. With fewer, rows are nearly orthogonal, and dual ascent is quicker
+    )
+    screening_rows: int = 64  # that are read first, since most sparse matrices are plainly not one-hot
+    lines_per_entry: float = 2  # fields and numbers, to a row's entries. A sweep visits them all in every row
+    most_numbers: int = 32  # since their work grows as their square
+    nesting_rows: float = 8  # times the root of the rows: a sample in which even rare codes repeat
+    nested_share: float = 0.2  # of the disagreements that chance would give, below which fields are nested
+    most_strays: float = 0.2  # of the rows. With more, sweeps move the weight well enough
+    code_work: float = 20  # of a visit to one code, in the unit of data/cost.py
+    most_halvings: int = 30  # of a step that raises the objective
+    most_proofs: int = 5  # that may fall short, as they do when rounding spoils the numbers' step
+    window: int = 8  # the fewest sweeps from which the rate of convergence is judged
+    patience: int = 80  # sweeps expected in all, past which dual ascent is quicker
+
+
+BACKFITTING = BackfittingSettings()
