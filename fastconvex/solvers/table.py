@@ -21,7 +21,7 @@ from .l1 import interior_point as l1_interior_point
 from .l1 import proximal_newton
 from .out_of_core import block_minimisation, hard_margin, working_set
 from .out_of_core import newton as block_newton
-from .smooth import least_squares, newton, small_newton, unpenalised
+from .smooth import backfitting, least_squares, newton, small_newton, unpenalised
 from .softmax import newton as sampled
 
 
@@ -56,6 +56,7 @@ SOLVERS = (
     SolverEntry("Newton on sampled classes", "rows", sampled.applies, sampled.solve),
     SolverEntry("dual coordinate ascent", "rows", inexact.may_try_ascent, inexact.try_ascent, "duals"),
     SolverEntry("inexact interior point", "rows", inexact.applies, inexact.solve),
+    General("backfitting", "rows", backfitting.applies, backfitting.solve),
     SolverEntry("dual coordinate ascent", "rows", ascent.applies, ascent.solve, "duals"),
     General("row space", "rows", row_space.applies, row_space.solve, "successors"),
     SolverEntry("small Newton", "rows", small_newton.applies, small_newton.solve),
