@@ -159,7 +159,7 @@ def objective_of(problem: BlockProblem, theta: Floats) -> float:
     sample, theta = problem.sample, checked_theta(problem.sample, theta)
     if theta[:-1].any() or not sample.loss.is_plain:
         return _objective(sample, theta, problem.map_reduce(partial(_loss_at, theta)))
-    scores = np.tile(theta[-1], (len(problem.class_costs), 1))
+    scores = theta[-1:].repeat(len(problem.class_costs), axis=0)
     loss = sample.loss.by_class(problem.class_costs).kernel.evaluate(scores, None, None, 0, len(scores))
     return _objective(sample, theta, loss)
 

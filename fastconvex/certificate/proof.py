@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard, TypeVar
 
-import numpy as np
-
 from .._kernels.arrays import EPSILON, Floats
 from ..data.collinearity import LARGEST_GRAM, near_collinearity
 from ..problem.blocks import BlockProblem
@@ -137,7 +135,7 @@ class Certifier:
         theta = design.finite(design.uncentred(self.theta))
         if theta.shape[1] > 1:  # only the differences between softmax intercepts matter
             theta[-1] -= theta[-1].mean()
-        if EPSILON * np.abs([theta[-1], self.theta[-1]]).max() >= FINE_INTERCEPT:
+        if EPSILON * max(map(abs, theta[-1].tolist() + self.theta[-1].tolist())) >= FINE_INTERCEPT:
             objective = objective_of(self.problem, design.centred(theta))
         if doubt := self.doubt:
             bound = (1 - doubt) * min(bound, self.objective)

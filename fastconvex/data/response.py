@@ -134,8 +134,10 @@ def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
     if y.dtype.kind in "biuf" and -1000 <= (low := int(y.min())) <= int(y.max()) <= 1000:
         shifted = y.astype(np.int32) - np.int32(low)
         present = np.bincount(shifted) > 0
-        classes = (np.flatnonzero(present) + low).astype(y.dtype)
-        return classes, shifted if present.all() else (np.cumsum(present, dtype=np.int32) - 1)[shifted]
+        classes = (present.nonzero()[0] + low).astype(y.dtype)
+        if len(classes) == len(present):
+            return classes, shifted
+        return classes, (np.cumsum(present, dtype=np.int32) - 1)[shifted]
     if y.dtype.kind in "OUS":  # sorting text is slow, and deaf to Ctrl-C
         parts = np.array_split(y, len(y) // 500_000 + 1)
         names = sorted({name for part in parts for name in part.tolist()})

@@ -48,7 +48,7 @@ class CertifiedModel(LinearModel, ABC):
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Raw columns; no scaling is needed. Float arrays and CSR matrices are not copied.
+            Raw columns; no scaling is needed. Float arrays and CSR matrices are read in place.
             A frame may have text, categories and gaps. What `read_table` returns will do, too.
             A `fastconvex.stream`, Dask array or Dask frame is read a block at a time.
         y : array of shape (n_samples,)

@@ -59,7 +59,7 @@ class BlockProblem:
     def in_memory(cls, problem: Problem) -> "BlockProblem":
         design, loss = problem.design, problem.loss
 
-        def map_reduce(function: Callable[[Subproblem], Sums]) -> Sums:
+        def map_reduce(function: "Callable[[Subproblem], Sums]") -> Sums:  # unquoted, each fit builds it
             return function(Subproblem(design, loss, Penalty(), numbers=np.arange(design.n_rows)))
 
         return cls(problem, design.n_rows, loss.class_costs, map_reduce, design.n_rows, is_in_memory=True)

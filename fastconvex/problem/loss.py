@@ -101,7 +101,7 @@ class WeightedLoss(ABC):
     def with_rows(self, costs: Floats, labels: Labels) -> Self:
         """The same loss on other rows, which have no offsets."""
         if self.classes is None:
-            return replace(self, signed_costs=costs * (2 * labels - 1), multipliers=None, offsets=None)
+            return type(self)(np.where(labels, costs, -costs), traits=self.traits)
         return replace(self, signed_costs=costs, classes=labels, offsets=None)
 
     def by_class(self, class_costs: Floats) -> Self:
@@ -201,7 +201,7 @@ class MarginLoss(ScalarLoss):
         return np.multiply(products, self.signed_costs, out=products)
 
     def best_intercept(self) -> Floats:
-        return np.array([self.kernel.best_intercept(*self.class_costs)]) - self._mean_offset()
+        return np.array(self.kernel.best_intercept(*self.class_costs.tolist()) - self._mean_offset(), ndmin=1)
 
     def margins(self, scores: Floats) -> Floats:
         return np.sign(self.signed_costs) * self.shifted(scores)[:, 0]
@@ -269,5 +269,5 @@ def margin_loss(
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -86,12 +86,12 @@ class Penalty:
     @property
     def free_columns(self) -> Indices:
         """Those whose factor is zero."""
-        return np.flatnonzero(np.equal(self._factors, 0))
+        return np.empty(0, np.int64) if self.by_column is None else np.flatnonzero(self._factors == 0)
 
     @property
     def holds_every_column(self) -> bool:
         """Whether it grows along each. If not, the duals must meet equations."""
-        return bool(self) and bool(np.all(self._factors))
+        return bool(self) and (self.by_column is None or bool(self.by_column.factors.all()))
 
     def value(self, theta: Floats) -> float:
         weights = theta[WEIGHTS]

@@ -193,7 +193,7 @@ class ProblemSet:
 
     def join(self, thetas: list[Floats]) -> tuple[Floats, Floats]:
         """`coef_` and `intercept_`. A class without weight gets a score that never wins."""
-        theta = np.hstack(thetas)
+        theta = np.concatenate(thetas, axis=1)
         coef, intercept = np.zeros(self._coef_shape), np.full(self._coef_shape[0], NEVER)
         coef[self.outputs], intercept[self.outputs] = theta[:-1].T, theta[-1]
         if self.spec.bounds is not None:  # the change of units has rounded them
@@ -220,15 +220,14 @@ class ProblemSet:
     def _costs(self) -> Floats | float:
         if self.spec.is_hard_margin:
             return 1.0
-        weights = 1.0 if self.response.weights is None else self.response.weights
-        with np.errstate(over="ignore"):
-            costs = weights * self.loss_factor
-        if not COST_RANGE[0] <= (largest := np.max(costs)) <= COST_RANGE[1]:
+        weights, factor = self.response.weights, float(self.loss_factor)
+        largest = factor if weights is None else factor * float(weights.max())
+        if not COST_RANGE[0] <= largest <= COST_RANGE[1]:
             raise ValueError(
                 f"C times the largest weight is {largest:g}, but it must be from 1e-100 to 1e100."
             )
         # Weights that underflow, as boosting's do, would lose the sign that holds their row's label.
-        return np.maximum(costs, 1e-150 * largest)
+        return factor if weights is None else np.maximum(weights * factor, 1e-150 * largest)
 
 
 def _origin(spec: Specification, response: Response) -> Floats:

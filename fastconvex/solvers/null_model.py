@@ -25,10 +25,11 @@ def null_theta(problem: Problem, class_costs: Floats) -> Floats:
     """`class_costs` are those of all the rows, of which `problem` may hold a sample."""
     if not problem.is_plain:
         return problem.null_model()
-    loss, theta = problem.loss.by_class(class_costs), np.zeros(problem.shape)
-    if problem.design.intercept and np.ptp(class_costs) > TIE * class_costs.max():
-        intercept = loss.best_intercept() if loss.is_smooth else np.sign(loss.best_intercept())
-        theta[-1] = intercept.round(12)  # classes of equal weight must tie, however their weights were summed
+    loss, theta, totals = problem.loss, np.zeros(problem.shape), class_costs.tolist()
+    if problem.design.intercept and max(totals) - min(totals) > TIE * max(totals):
+        best = (loss if class_costs is loss.class_costs else loss.by_class(class_costs)).best_intercept()
+        # Classes of equal weight must tie, however their weights were summed.
+        theta[-1] = np.rint(1e12 * best) / 1e12 if loss.is_smooth else np.sign(best)
     return theta
 
 
