@@ -9,8 +9,10 @@ import scipy.sparse as sp
 import statsmodels.api as sm
 from in_blocks import as_dask
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import shops
 from scipy.optimize import nnls
 from sklearn import linear_model
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -212,3 +214,15 @@ def test_a_bad_cell_is_found(name):
 def test_a_prediction_that_overflows_is_refused():
     with pytest.raises(ValueError, match="at row 1 is exp"):
         fc.PoissonRegressor().fit(X, COUNTS).predict([X[0], X[0] + [1e5, 0, 0, 0, 0]])
+
+
+@pytest.mark.parametrize("name", ["Ridge", "PoissonRegressor"])
+def test_one_hot_fields_are_fitted_by_backfitting(name, without_solver):
+    X, labels = shops(4000, 1200)[:2]
+    y, offset = np.random.default_rng(0).poisson(1 + labels), np.random.default_rng(1).normal(0, 0.3, 4000)
+    model = getattr(fc, name)(alpha=1.0 if name == "Ridge" else 1e-3).fit(X, y, offset=offset)
+    without_solver("backfitting")
+    newton = clone(model).set_params(tol=1e-10).fit(X, y, offset=offset)
+    assert (model.solvers_, newton.solvers_) == (("backfitting",), ("Newton",))
+    errors = model.predict(X, offset=0) - (expected := newton.predict(X, offset=0))
+    assert errors.std() < 0.01 * expected.std()
