@@ -50,11 +50,12 @@ class _State(NamedTuple):
 def applies(problem: Problem) -> bool:
     """Whether the whole Hessian is out of reach, and the columns' covariance is not."""
     design, (side, width) = problem.design, problem.shape
+    if width < SETTINGS.fewest_classes or side > min(design.n_rows, LARGEST_FACTOR):
+        return False
     rows = min(design.n_rows, ROWS_PER_UNKNOWN * side * width)
     work = rows * hessian_row_work(design.storage, side - 1, width) + factor_work(side * width)
     is_costly = work > NEWTON.factor_work * problem.pass_work + NEGLIGIBLE_WORK
-    has_shape = width >= SETTINGS.fewest_classes and side <= min(design.n_rows, LARGEST_FACTOR)
-    return has_shape and is_costly and design.storage.stores_zeros and problem.penalty.is_l2
+    return is_costly and design.storage.stores_zeros and problem.penalty.is_l2
 
 
 def may_try_ascent(problem: Problem) -> bool:
