@@ -11,11 +11,13 @@ from ..solvers.driver import Stopping
 from .base import stopping_at
 from .fitting.outcome import FitResult
 from .regressor import LARGEST_ALPHA, LinearRegressor
+from .statistics.inference import kept_inference
+from .summary import WithSummary
 
 RIDGE_SOLVERS = "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
 
 
-class _LeastSquares(LinearRegressor):
+class _LeastSquares(WithSummary, LinearRegressor):
     _loss, _takes_several_outputs = "squared_error", True
 
 
@@ -78,6 +80,10 @@ class LinearRegression(_LeastSquares):
 
     def _specification(self) -> Specification:
         return self._specification_at(0.0, 0.0)
+
+    def _record(self, result: FitResult) -> None:
+        super()._record(result)
+        self._inference = kept_inference(self, result)
 
     def _loss_weight(self, total_weight: float) -> float:
         return 2.0

@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.arrays import Floats
 from ..problem.specification import Specification
-from ..runtime import arguments
 from .base import LinearClassifier
 from .compatibility.parameters import logistic_specification
 from .fitting.outcome import FitResult
 from .prediction.scores import log_probabilities, probabilities
-from .statistics.inference import Inference, findings_for, kept_inference
-from .summary import Summary
+from .statistics.inference import Inference, TrainingData, kept_inference
+from .summary import Summary, summary_of
 
 
 class LogisticRegression(LinearClassifier):
@@ -127,7 +125,7 @@ class LogisticRegression(LinearClassifier):
     def _record(self, result: FitResult) -> None:
         super()._record(result)
         self.n_iter_ = np.array([len(solution.history) for solution in result.solutions], dtype=np.int32)
-        self._inference = kept_inference(self, result.problems, result.solutions) if result.has_rows else None
+        self._inference = kept_inference(self, result)
 
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Each row's probabilities, in the order of `classes_`."""
@@ -143,22 +141,33 @@ class LogisticRegression(LinearClassifier):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
+        offset: ArrayLike | None = None,
         alpha: float = 0.05,
+        covariance: str | None = None,
+        clusters: ArrayLike | None = None,
+        reference: Any = None,
     ) -> Summary:
         """Coefficients, odds ratios, standard errors, z, p and intervals, at the exact optimum.
 
         Parameters
         ----------
-        X, y, sample_weight : optional
-            The training data. A model with `C=inf` and up to 500 coefficients does not need it.
+        X, y, sample_weight, offset : optional
+            The training data. The classical errors of a model with `C=inf` and up to 500 coefficients do
+            not need it.
         alpha : float, default=0.05
             The intervals cover `1 - alpha`.
+        covariance : {"classical", "robust"}, optional
+            "robust" is the sandwich estimator, which statsmodels calls HC1. `clusters` implies it.
+        clusters : array of shape (n_samples,), optional
+            Each row's group. The errors then allow for any dependence within a group.
+        reference : a class, optional
+            The one that the others are compared with; by default the first.
 
         Raises
         ------
         ValueError
-            Where standard errors would have no meaning: with an L1 penalty, or separable classes.
+            Where standard errors would have no meaning: with an L1 penalty, a coefficient at its bound, or
+            separable classes.
         """
-        check_is_fitted(self, "coef_")
-        alpha = arguments.fraction("alpha", alpha)
-        return Summary(self, findings_for(self, X, y, sample_weight), alpha)
+        data = TrainingData(X, y, sample_weight, offset, clusters)
+        return summary_of(self, "logit", data, alpha, covariance, reference)

@@ -6,9 +6,10 @@ from ..problem.specification import Specification
 from ..runtime import arguments
 from .compatibility.parameters import SOLVERS
 from .regressor import LinearRegressor
+from .summary import WithSummary
 
 
-class PoissonRegressor(LinearRegressor):
+class PoissonRegressor(WithSummary, LinearRegressor):
     """Poisson regression with the log link, solved to a proved optimum.
 
     Minimises `weighted mean of the deviance / 2 + alpha * ((1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1)`,

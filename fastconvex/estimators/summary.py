@@ -1,28 +1,30 @@
-"""The table of a logistic regression's coefficients, with their uncertainty."""
+"""The table of a logistic, linear or Poisson regression's coefficients, with their uncertainty."""
 
+import copy
 import math
-import textwrap
-from typing import Any, NamedTuple
+from collections import namedtuple
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
+from sklearn.utils.validation import check_is_fitted
 
-from ..runtime.messages import listed, printable
+from .._kernels.arrays import Floats
+from ..problem.traits import EVERY_LOSS
+from ..runtime import arguments
+from ..runtime.messages import listed
 from .linear_model import column_names
+from .statistics.findings import Findings, total_weight
+from .statistics.inference import TrainingData, findings_for
+from .statistics.intervals import Interval, intervals
+from .statistics.report import Report, notes_on, table_rows
 
-NEARLY_COLLINEAR = 1e6  # an inflation of variance
-
-
-class Term(NamedTuple):
-    """One row of a summary."""
-
-    coef: float
-    odds_ratio: float
-    std_error: float
-    z: float
-    p_value: float
-    ci_low: float
-    ci_high: float
+# One row of a summary, for each link.
+Term = namedtuple("Term", "coef odds_ratio std_error z p_value ci_low ci_high ratio_low ratio_high")
+RateTerm = namedtuple("RateTerm", "coef rate_ratio std_error z p_value ci_low ci_high ratio_low ratio_high")
+LinearTerm = namedtuple("LinearTerm", "coef std_error t p_value ci_low ci_high")
+TERMS: dict[str, Any] = {"logit": Term, "log": RateTerm, "identity": LinearTerm}
 
 
 class Summary:
@@ -32,39 +34,41 @@ class Summary:
     ----------
     names : list
         "intercept", then the columns' names. Past two classes, each is a pair (class, name).
-    coef, odds_ratio, std_error, z, p_value, ci_low, ci_high : arrays in the order of `names`
+    coef, std_error, z, p_value, ci_low, ci_high : arrays in the order of `names`
         Wald's two-sided test, and the interval for `coef`. They are NaN for a column that was left out.
-    log_likelihood, aic : float
+        A linear model has `t` in place of `z`.
+    odds_ratio or rate_ratio, ratio_low, ratio_high : arrays in the order of `names`
+        `exp(coef)` and its interval, for a logistic or a Poisson model.
+    covariance : array with a row and a column to each of `names`
+    log_likelihood, null_log_likelihood, aic, lr_statistic, lr_p_value : float
+        The null model has only the intercept and the offset. Under a penalty, the test against it is NaN.
+    r_squared, adjusted_r_squared, residual_std_error, f_statistic, f_p_value : float
+        For a linear model.
     notes : list of str
         How to read the numbers, where a penalty, weights or collinear columns change their meaning.
     """
 
-    def __init__(self, model: Any, findings: dict[str, Any], alpha: float) -> None:
-        columns, classes = column_names(model), model.classes_[findings["classes"]].tolist()
-        has_intercept = len(findings["estimates"]) > len(columns)
-        terms = [_intercept_name(columns), *columns] if has_intercept else columns
-        self.names: list[Any] = terms if len(classes) == 2 else [(k, t) for k in classes[1:] for t in terms]
+    def __init__(
+        self, model: Any, findings: Findings, link: str, alpha: float, reference: Any = None
+    ) -> None:
+        self._model, self._findings = copy.copy(model), findings  # a later fit leaves the copy as it is
+        self._link, self._alpha = link, alpha
+        columns = column_names(model)
+        self._has_intercept = len(findings["estimates"]) > len(columns)
+        self.names: list[Any] = [_intercept_name(columns), *columns] if self._has_intercept else columns
+        self.notes = notes_on(model, findings, columns)
+        self._title, self._contrasts = "Poisson regression" if link == "log" else "Least squares", np.eye(1)
+        if link == "logit":
+            self._compare_with(reference, model.classes_[findings["classes"]].tolist())
+        self._set_table()
+        self._set_tests()
 
-        coef, errors = (np.roll(findings[key], has_intercept, 0).T.ravel() for key in ("estimates", "errors"))
-        self.coef, self.std_error = np.where(errors > 0, [coef, errors], np.nan)
-        with np.errstate(over="ignore"):
-            self.odds_ratio = np.exp(self.coef)
-        self.z = self.coef / self.std_error
-        self.p_value = 2 * ndtr(-np.abs(self.z))
-        half_width = -ndtri(alpha / 2) * self.std_error
-        self.ci_low, self.ci_high = self.coef - half_width, self.coef + half_width
-        self.log_likelihood: float = findings["log_likelihood"]
-        self.aic: float = 2 * findings["freedom"] - 2 * self.log_likelihood
-        self.notes = _notes(findings, columns)
-
-        compared = repr(classes[1]) if len(classes) == 2 else "each class"
-        self._title = f"Log-odds of {compared} against {classes[0]!r}, from {findings['n_rows']:,} rows"
-        self._alpha = alpha
-
-    def __getitem__(self, name: Any) -> Term:
+    def __getitem__(self, name: Any) -> Any:
         if name not in self.names:
             raise KeyError(f"{name!r} is not in the summary, whose rows are {listed(self.names)}.")
-        return self._term(self.names.index(name))
+        return TERMS[self._link](
+            *(float(column[self.names.index(name)]) for column in self._columns.values())
+        )
 
     def to_frame(self) -> Any:
         """A pandas frame, indexed by `names`."""
@@ -72,24 +76,165 @@ class Summary:
             import pandas as pd
         except ImportError as error:
             raise ImportError("to_frame needs pandas: pip install pandas") from error
-        return pd.DataFrame({field: getattr(self, field) for field in Term._fields}, pd.Index(self.names))
+        return pd.DataFrame(self._columns, pd.Index(self.names))
+
+    @property
+    def covariance(self) -> Floats:
+        root = self._by_name(self._contrasts @ self._root()[: len(self._findings["estimates"])])
+        root[np.isnan(self.std_error)] = np.nan
+        return root @ root.T
+
+    def predict(self, X: Any, *, offset: ArrayLike | None = None, interval: str = "mean") -> Interval:
+        """Each row's `mean`, with the `low` and `high` ends of its interval.
+
+        A classifier's mean is the probability of its second class or, past two, of each class.
+
+        Parameters
+        ----------
+        X, offset
+            As the model's `predict` takes them, in memory.
+        interval : {"mean", "observation"}, default="mean"
+            What the interval is to cover. "observation" is a new y, and is for linear models.
+        """
+        is_for_mean = arguments.option("interval", interval, "mean", "observation") == "mean"
+        if not is_for_mean and self._link != "identity":
+            raise ValueError(
+                "interval='observation' is for linear models. Counts and classes have only 'mean'."
+            )
+        self._root()
+        noise = 0.0 if is_for_mean else self.residual_std_error
+        return intervals(self._model, self._findings, self._link, X, offset, self._quantile, noise)
 
     def __repr__(self) -> str:
-        ends = f"[{50 * self._alpha:g}%", f"{100 - 50 * self._alpha:g}%]"
-        rows = [["", "coef", "odds ratio", "std error", "z", "p", *ends]]
-        formats = "#.5g", "#.5g", "#.5g", ".2f", "#.3g", "#.5g", "#.5g"
-        for place, name in enumerate(self.names):
-            term = self._term(place)
-            cells = ["-"] * len(term) if math.isnan(term.coef) else map(format, term, formats)
-            rows.append([printable(": ".join(map(str, name)) if isinstance(name, tuple) else name), *cells])
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        table = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
-        totals = f"Log-likelihood {self.log_likelihood:.4f}, AIC {self.aic:.4f}"
-        notes = [textwrap.fill(note, 90) for note in self.notes]
-        return "\n\n".join([f"{self._title}\n{totals}", "\n".join(table), *notes])
+        return self._report().text()
 
-    def _term(self, place: int) -> Term:
-        return Term(*(float(getattr(self, field)[place]) for field in Term._fields))
+    def _repr_html_(self) -> str:
+        return self._report().html()
+
+    def _compare_with(self, reference: Any, classes: list[Any]) -> None:
+        if np.ndim(reference) or (reference is not None and reference not in classes):
+            raise ValueError(f"reference must be one of the classes {listed(classes)}, not {reference!r}.")
+        place = 0 if reference is None else classes.index(reference)
+        against_first = np.eye(len(classes))[:, 1:]
+        self._contrasts = np.delete(against_first - against_first[place], place, axis=0)
+        baseline = classes.pop(place)
+        self._title = f"Log-odds of {'each class' if classes[1:] else repr(classes[0])} against {baseline!r}"
+        if classes[1:]:
+            self.names = [(label, name) for label in classes for name in self.names]
+
+    def _set_table(self) -> None:
+        findings, contrasts = self._findings, self._contrasts
+        errors = findings["errors"]
+        is_unmeasured = findings.get("unmeasured", np.zeros(errors.shape, bool))[: len(errors)]
+        is_left_out = (errors == 0) & ~is_unmeasured
+        if not np.array_equal(np.abs(contrasts), np.eye(len(contrasts))):
+            errors = np.linalg.norm(contrasts @ self._root()[: len(errors)], axis=2)
+            is_unmeasured = is_unmeasured.any(axis=1, keepdims=True)
+        self.coef = self._by_name(np.where(is_left_out, np.nan, findings["estimates"] @ contrasts.T))
+        self.std_error = self._by_name(np.where(is_left_out | is_unmeasured, np.nan, errors))
+        statistic = self.coef / self.std_error
+        if self._link == "identity":
+            self.t, self._quantile = statistic, -float(stdtrit(self._t_freedom, self._alpha / 2))
+            self.p_value = 2 * stdtr(self._t_freedom, -np.abs(statistic))
+        else:
+            self.z, self._quantile = statistic, -float(ndtri(self._alpha / 2))
+            self.p_value = 2 * ndtr(-np.abs(statistic))
+        self.ci_low, self.ci_high = (self.coef + sign * self._quantile * self.std_error for sign in (-1, 1))
+        if self._link != "identity":
+            with np.errstate(over="ignore"):
+                ratio, self.ratio_low, self.ratio_high = np.exp([self.coef, self.ci_low, self.ci_high])
+            setattr(self, TERMS[self._link]._fields[1], ratio)
+
+    def _set_tests(self) -> None:
+        findings = self._findings
+        self.log_likelihood: float = findings["log_likelihood"]
+        self.null_log_likelihood: float = findings.get("null_log_likelihood", math.nan)
+        self.aic: float = 2 * findings["freedom"] - 2 * self.log_likelihood
+        null_freedom = findings.get("has_constant", True) * len(self._contrasts)
+        tested = findings["freedom"] - null_freedom
+        self._tested = tested = tested if tested > 0 and findings["C"] == math.inf else math.nan
+        gain = float(np.maximum(self.log_likelihood - self.null_log_likelihood, 0))
+        self.lr_statistic = math.nan if math.isnan(tested) else 2 * gain
+        self.lr_p_value = float(chdtrc(tested, self.lr_statistic))
+        if self._link == "identity":
+            total, (squares, null_squares) = total_weight(findings), findings["squares"].tolist()
+            variance = squares / (total - findings["freedom"])
+            self.residual_std_error = math.sqrt(variance)
+            self.r_squared = 1 - squares / null_squares
+            self.adjusted_r_squared = 1 - variance / (null_squares / (total - null_freedom))
+            self.f_statistic = findings.get("wald", max(null_squares - squares, 0) / variance) / tested
+            self.f_p_value = float(fdtrc(tested, self._t_freedom, self.f_statistic))
+
+    @property
+    def _t_freedom(self) -> float:
+        clusters = self._findings.get("clusters")
+        return clusters - 1 if clusters else total_weight(self._findings) - self._findings["freedom"]
+
+    @property
+    def _columns(self) -> dict[str, Floats]:
+        return {field: getattr(self, field) for field in TERMS[self._link]._fields}
+
+    def _by_name(self, values: Floats) -> Floats:
+        """From the order of theta to that of `names`."""
+        rolled = np.roll(values, self._has_intercept, axis=0).swapaxes(0, 1)
+        return rolled.reshape(len(self.names), *values.shape[2:])
+
+    def _root(self) -> Floats:
+        if "root" not in self._findings:
+            raise ValueError("This model was saved without its covariance. Pass its data: summary(X, y).")
+        return self._findings["root"]
+
+    def _report(self) -> Report:
+        heading = [
+            f"{self._title}, from {self._findings['n_rows']:,} rows",
+            f"Log-likelihood {self.log_likelihood:.4f}, AIC {self.aic:.4f}",
+        ]
+        if not math.isnan(self.lr_statistic):
+            heading.append(
+                f"Null log-likelihood {self.null_log_likelihood:.4f}, likelihood-ratio test "
+                f"chi2({self._tested:g}) = {self.lr_statistic:#.5g}, p = {self.lr_p_value:#.3g}"
+            )
+        if self._link == "identity":
+            test = f", F({self._tested:g}, {self._t_freedom:.10g}) = {self.f_statistic:#.5g}"
+            heading.append(
+                f"R squared {self.r_squared:.4f}, adjusted {self.adjusted_r_squared:.4f}, residual error "
+                f"{self.residual_std_error:#.5g}"
+                + ("" if math.isnan(self.f_statistic) else f"{test}, p = {self.f_p_value:#.3g}")
+            )
+        return Report(heading, table_rows(self.names, self._columns, self._alpha), self.notes)
+
+
+class WithSummary:
+    """The `summary` of a regressor whose loss is a likelihood."""
+
+    _loss: str
+
+    def summary(
+        self,
+        X: Any = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        alpha: float = 0.05,
+        covariance: str | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Summary:
+        """Coefficients, standard errors, tests and intervals, at the exact optimum.
+
+        The arguments are those of `LogisticRegression.summary`. Only a `LinearRegression` can do without
+        its training data: if it has an intercept, no weights or bounds, and up to 500 coefficients.
+        """
+        data = TrainingData(X, y, sample_weight, offset, clusters)
+        return summary_of(self, EVERY_LOSS[self._loss].link, data, alpha, covariance)
+
+
+def summary_of(
+    model: Any, link: str, data: TrainingData, alpha: Any, covariance: Any, reference: Any = None
+) -> Summary:
+    check_is_fitted(model, "coef_")
+    alpha = arguments.fraction("alpha", alpha)
+    return Summary(model, findings_for(model, data, covariance), link, alpha, reference)
 
 
 def _intercept_name(columns: list[str]) -> str:
@@ -97,36 +242,3 @@ def _intercept_name(columns: list[str]) -> str:
     while name in columns:
         name = f"({name})"
     return name
-
-
-def _notes(findings: dict[str, Any], columns: list[str]) -> list[str]:
-    notes, C = [], findings["C"]
-    if C < math.inf:
-        notes.append(
-            f"The L2 penalty (C={C:g}) shrinks the coefficients, so these are not classical tests. They "
-            f"describe the approximate posterior under a normal prior of standard deviation {C**0.5:.3g} on "
-            "each coefficient: the intervals are credible intervals, and p is twice the chance of the "
-            f"opposite sign. AIC counts {findings['freedom']:.2f} effective parameters."
-        )
-    if len(findings["redundant"]):
-        effect = (
-            "Only the penalty decides how such columns share their effect."
-            if C < math.inf
-            else "They are left out, so the coefficients of the columns that they depend on absorb their "
-            "effect and differ from coef_. A category that is left out is the baseline of its group."
-        )
-        notes.append(
-            "These columns are collinear, being constant or combinations of earlier ones: "
-            f"{listed([columns[j] for j in findings['redundant']])}. {effect}"
-        )
-    if findings["inflation"] > NEARLY_COLLINEAR:
-        notes.append(
-            "Some columns are nearly collinear, which inflates a standard error "
-            f"{findings['inflation'] ** 0.5:,.0f} times. Their separate effects are poorly determined."
-        )
-    if findings["weight"] is not None:
-        notes.append(
-            f"Weights count as repeated rows, {findings['weight']:,.6g} in all. If they are class weights or "
-            "survey weights, the standard errors do not describe the sample."
-        )
-    return notes

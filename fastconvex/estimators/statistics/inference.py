@@ -1,120 +1,205 @@
-"""What `summary()` needs of the training data, reduced to a few numbers for each coefficient."""
+"""The way from a fitted model, and perhaps its training data, to its findings or to a refusal."""
 
 import math
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._kernels.arrays import Floats, Labels
 from ...certificate.primal import Point
 from ...data.sources import comes_in_blocks
+from ...problem.penalty import AT_BOUND
 from ...problem.specification import ProblemSet, Specification
+from ...runtime import arguments
 from ...runtime.blas import single_threaded_blas
+from ...runtime.messages import listed
 from ...solvers.driver import Stopping
 from ...solvers.solve import SolverResult
 from ..fitting.fit import for_columns, problems_of, solve
-from ..fitting.outcome import cause_of_separation
+from ..fitting.outcome import FitResult, cause_of_separation
 from ..inputs.columns import naming_columns
 from ..inputs.matching import unreported
 from ..inputs.matrix import checked_matrix, labels_and_weights
-from ..linear_model import dense_coefficients
-from .information import Undetermined, estimates_near
+from ..linear_model import column_names, dense_coefficients
+from .findings import Findings, Meaningless, findings_at, findings_from_sums, kept_sums
+from .information import Undetermined, optimum_near
+from .sandwich import cluster_codes
 
-# Findings, or the reason why there can be none, or None if they must be computed from the data.
-# Model files hold this, so its keys are fixed for good.
-Inference: TypeAlias = dict[str, Any] | str | None
+# Findings, or the sums that they follow from, or the reason why there can be none, or None if they must be
+# computed from the data. Model files hold this.
+Inference: TypeAlias = Findings | str | None
 
 MOST_KEPT = 500  # coefficients. With more, they could take longer than the fit.
 MOST_COEFFICIENTS = 3000  # their dense Hessian takes 72 MB
-SEPARABLE = (
-    "The classes are separable, wholly or in part, {cause}. So some coefficients are infinite and have no "
-    "standard errors. Remove the columns that give the class away, or use a finite C."
-)
 UNDETERMINED = (
     "Rounding errors swamp the standard errors: some columns are almost combinations of others, or almost "
-    "separate the classes. Remove them, or use a smaller C."
+    "give y away. Remove them, or use a stronger penalty."
 )
 
 
-def kept_inference(model: Any, problems: ProblemSet, solutions: list[SolverResult]) -> Inference:
+class TrainingData(NamedTuple):
+    """As the user gave it to `summary`."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    offset: Any
+    clusters: Any
+
+
+def kept_inference(model: Any, result: FitResult) -> Inference:
     """Only an unpenalised fit pays for this, since it is made of exact Hessians anyway."""
-    if problems.spec.C < math.inf or solutions[0].theta.size > MOST_KEPT or solutions[0].reason == "max_iter":
+    problems, solution = result.problems, result.solutions[0]
+    if problems.spec.C < math.inf or not result.has_rows or problems.n_problems > 1:
         return None
-    return _findings(model, problems, solutions[0]) if problems.n_problems == 1 else None
+    if solution.theta.size > MOST_KEPT or solution.reason == "max_iter":
+        return None
+    if problems.spec.traits.is_quadratic:
+        return kept_sums(problems, solution)
+    try:
+        with _computing():
+            return _findings(model, problems, solution, False, None)
+    except Meaningless as reason:
+        return str(reason)
 
 
-def findings_for(model: Any, X: Any, y: Any, sample_weight: Any) -> dict[str, Any]:
-    inference = getattr(model, "_inference", None)
-    if not isinstance(inference, str) and (inference is None or X is not None):
-        spec = model._specification()
-        _refuse_unsuitable(model, spec, X)
-        inference = _from_data(model, spec, X, y, sample_weight)
-    if isinstance(inference, str):
-        raise ValueError(inference)
-    return inference
+def findings_for(model: Any, data: TrainingData, covariance: Any) -> Findings:
+    is_clustered = data.clusters is not None
+    if (
+        arguments.option("covariance", covariance, None, "classical", "robust") == "classical"
+        and is_clustered
+    ):
+        raise ValueError("Clustered errors are robust ones, so leave covariance='classical' out.")
+    is_robust, kept = is_clustered or covariance == "robust", getattr(model, "_inference", None)
+    if isinstance(kept, str):
+        raise ValueError(kept)
+    try:
+        with _computing():
+            if kept is not None and data.X is None and not is_robust:
+                return findings_from_sums(kept) if "gram" in kept else kept
+            spec = model._specification()
+            _refuse_unsuitable(model, spec, is_robust)
+            _need_data(model, spec, data, is_robust)
+            return _from_data(model, spec, data, is_robust)
+    except Meaningless as reason:
+        raise ValueError(str(reason)) from None
 
 
-def _refuse_unsuitable(model: Any, spec: Specification, X: Any) -> None:
+@contextmanager
+def _computing() -> Iterator[None]:
+    try:
+        with single_threaded_blas(), np.errstate(all="ignore"):
+            yield
+    except Undetermined:
+        raise Meaningless(UNDETERMINED) from None
+
+
+def _without_penalty(spec: Specification) -> str:
+    if not spec.traits.is_regression:
+        return "LogisticRegression(C=float('inf'))"
+    return "LinearRegression()" if spec.traits.is_quadratic else "PoissonRegressor(alpha=0)"
+
+
+def _refuse_unsuitable(model: Any, spec: Specification, is_robust: bool) -> None:
+    width = len(dense_coefficients(model))
     if spec.l1_ratio > 0 and spec.C < math.inf:
         raise ValueError(
-            "An L1 penalty chooses columns by looking at the data, so standard errors would mislead. "
-            "Fit the chosen columns with C=inf, on rows that played no part in the choice."
+            "An L1 penalty chooses columns by looking at the data, so standard errors would mislead. Fit "
+            f"the chosen columns with {_without_penalty(spec)}, on rows that played no part in the choice."
         )
-    if spec.multi_class == "ovr" and len(model.classes_) > 2:
+    if width > 1 and spec.traits.is_regression:
+        raise ValueError(f"A summary covers one output, but this model has {width}. Fit each by itself.")
+    if width > 1 and spec.multi_class == "ovr":
         raise ValueError(
             "multi_class='ovr' fits several models, which share no likelihood. Leave multi_class out, or "
             "fit y == label for one class at a time."
         )
-    if (count := len(model.intercept_) * (model.n_features_in_ + 1)) > MOST_COEFFICIENTS:
+    if (count := width * (model.n_features_in_ + 1)) > MOST_COEFFICIENTS:
         raise ValueError(f"A summary covers at most {MOST_COEFFICIENTS:,} coefficients, not {count:,}.")
-    if X is None and spec.C < math.inf:
+    if is_robust and spec.C < math.inf:
         raise ValueError(
-            f"This model has an L2 penalty (C={spec.C:g}), under which the classical standard errors and "
-            "p-values do not hold. For those, fit LogisticRegression(C=float('inf')). For this model's "
-            "Bayesian ones, pass its training data: summary(X, y)."
-        )
-    if X is None or comes_in_blocks(X):
-        raise ValueError(
-            "Pass the training data, in memory: summary(X, y). A model keeps its standard errors only "
-            f"after a finished fit in memory, of at most {MOST_KEPT} coefficients."
+            "Robust errors ignore the bias that this model's L2 penalty brings, so their intervals would "
+            f"mislead. Fit {_without_penalty(spec)}."
         )
 
 
-def _from_data(model: Any, spec: Specification, X: Any, y: Any, sample_weight: Any) -> dict[str, Any] | str:
-    y, sample_weight = labels_and_weights(X, y, sample_weight, model)
+def _need_data(model: Any, spec: Specification, data: TrainingData, is_robust: bool) -> None:
+    call = "summary(X, y, offset=...)" if model.has_offset_ else "summary(X, y)"
+    if data.X is None and spec.C < math.inf:
+        raise ValueError(
+            "This model has an L2 penalty, under which the classical standard errors and p-values do not "
+            f"hold. For those, fit {_without_penalty(spec)}. For this model's Bayesian ones, pass its "
+            f"training data: {call}."
+        )
+    if data.X is None or comes_in_blocks(data.X):
+        reason = "Robust errors are" if is_robust else "This model did not keep its errors, so they are"
+        raise ValueError(f"Pass the training data, in memory: {call}. {reason} computed from the rows.")
+    if model.has_offset_ and data.offset is None:
+        raise ValueError(f"This model was fitted with an offset, so pass that too: {call}.")
+
+
+def _from_data(model: Any, spec: Specification, data: TrainingData, is_robust: bool) -> Findings:
+    y, sample_weight = labels_and_weights(data.X, data.y, data.sample_weight, model)
     with model._workers() as workers, unreported(), naming_columns(model):
-        X = checked_matrix(model, X, workers, reset=False)
-        problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers)
-        problem, starts = problems.problem(0), problems.split(dense_coefficients(model), model.intercept_)
-        if starts is None or not math.isclose(
-            Point(problem, problem.design.centred(starts[0])).value, model.objective_, rel_tol=1e-6
-        ):
+        X = checked_matrix(model, data.X, workers, reset=False)
+        problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers, data.offset)
+        rows = problems.response.rows
+        codes = None if data.clusters is None else cluster_codes(data.clusters, X.shape[0], rows)
+        starts = problems.split(dense_coefficients(model), model.intercept_)
+        if starts is None or not _gives_objective(model, problems, starts[0]):
             raise ValueError(
-                "summary needs the X, y and sample_weight that the model was fitted on, with its arguments "
-                "unchanged since. These do not give its objective_."
+                "summary needs the X, y, sample_weight and offset that the model was fitted on, with its "
+                "arguments unchanged since. These do not give its objective_."
             )
-        return _findings(model, problems, solve(problems, Stopping(1e-6, 1000), starts).solutions[0])
+        solution = solve(problems, Stopping(1e-6, 1000), starts).solutions[0]
+        return _findings(model, problems, solution, is_robust, codes)
 
 
-def _findings(model: Any, problems: ProblemSet, solution: SolverResult) -> dict[str, Any] | str:
+def _gives_objective(model: Any, problems: ProblemSet, theta: Floats) -> bool:
+    problem, units = problems.problem(0), 1.0
+    if problems.spec.traits.is_regression:
+        units = model._loss_weight(problems.response.class_totals.sum()) / problems.loss_factor
+    value = Point(problem, problem.design.centred(theta)).value
+    return math.isclose(value, model.objective_ / units, rel_tol=1e-6, abs_tol=_rounding(problems))
+
+
+def _rounding(problems: ProblemSet) -> float:
+    """An objective that is nothing beside that of no model, as an exact fit's is."""
+    return 1e-14 * problems.problem(0).null_objective_limit()
+
+
+def _findings(
+    model: Any, problems: ProblemSet, solution: SolverResult, is_robust: bool, codes: Labels | None
+) -> Findings:
     if solution.reason == "separable":
-        return SEPARABLE.format(cause=cause_of_separation([solution], model))
-    try:
-        with single_threaded_blas(), np.errstate(all="ignore"):
-            estimates = estimates_near(problems.problem(0), solution.theta)
-    except Undetermined:
-        return UNDETERMINED
-    spec, response = problems.spec, problems.response
-    cost = spec.C if spec.C < math.inf else 1.0  # the objective's multiple of the log-likelihood
-    terms = slice(None if spec.fit_intercept else -1)
-    return {
-        "estimates": estimates.values[terms],
-        "errors": estimates.errors[terms] * math.sqrt(cost),
-        "classes": response.present,
-        "redundant": estimates.redundant,
-        "log_likelihood": -estimates.loss / cost,
-        "freedom": estimates.freedom,
-        "inflation": estimates.inflation,
-        "n_rows": len(response.labels),
-        "weight": None if response.weights is None else float(response.weights.sum()),
-        "C": spec.C,
-    }
+        what = "The classes are separable, wholly or in part,"
+        what = "Some counts of zero are set apart" if problems.spec.traits.is_regression else what
+        raise Meaningless(
+            f"{what} {cause_of_separation([solution], model)}. So some coefficients are infinite and have no "
+            "standard errors. Remove the columns that give y away, or penalise them."
+        )
+    start = problems.design.centred(solution.theta)
+    _refuse_active_bounds(model, problems, start)
+    optimum = optimum_near(problems.problem(0), start)
+    _refuse_active_bounds(model, problems, start + optimum.change)
+    # A column that was left out as redundant must not have helped the fit.
+    worse_by = optimum.point.value - solution.objective * (1 + 1e-6)
+    if worse_by > 0 and worse_by > _rounding(problems):
+        raise Undetermined
+    return findings_at(problems, optimum, is_robust, codes)
+
+
+def _refuse_active_bounds(model: Any, problems: ProblemSet, theta: Floats) -> None:
+    if not problems.penalty.has_bounds:
+        return
+    _, low, high = problems.penalty.terms(theta.shape)
+    room = AT_BOUND * np.abs(theta)
+    if len(columns := np.flatnonzero(((theta - room <= low) | (theta + room >= high)).any(axis=1))):
+        names = column_names(model)
+        raise Meaningless(
+            f"The coefficients of {listed([names[j] for j in columns])} are held at their bounds, where "
+            "estimates are not normally distributed, so standard errors would mislead. Fit without those "
+            "bounds, or without those columns."
+        )

@@ -1,23 +1,27 @@
-"""A logistic model's optimum to the last digit, and the standard errors there.
+"""A model's optimum to the last digit, and the inverse of the Hessian there.
 
-The errors are sqrt(diag(H^-1)), where H = X' diag(weight * p * (1 - p)) X is Fisher's information (McCullagh
-and Nelder, 1989, "Generalized Linear Models"). An L2 penalty is added to H, as in Laplace's approximation.
-Softmax coefficients are determined only as differences, so each class is compared with the first.
+The Hessian H = X' diag(weight * variance) X is Fisher's information (McCullagh and Nelder, 1989, "Generalized
+Linear Models"). An L2 penalty is added to H, as in Laplace's approximation. Softmax coefficients are
+determined only as differences, so each class is compared with the first.
+
+A covariance is held as a root R, of the shape (columns + 1, compared classes, rank), and is R R'. A variance
+is then a sum of squares, which keeps its digits where a column lies far from zero.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from ..._kernels.arrays import EPSILON, Floats, Indices
+from ..._kernels.arrays import Floats, Indices
 from ...certificate.primal import Point
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ...solvers.linalg.hessian import Hessian
 from ...solvers.linalg.preconditioner import hessian_matrix, sum_to_zero
 from ...solvers.smooth.line_search import step_along
+from .redundancy import Redundancy, redundancy
 
 MOST_HESSIANS = 12  # Newton's method converges quadratically here, unless the optimum is undetermined
 SETTLED = 1e-9  # a change of the scores under which the Hessian stays as it is
@@ -29,90 +33,79 @@ class Undetermined(Exception):
     """The objective is too flat in some direction for its optimum to be pinned down."""
 
 
-@dataclass(frozen=True)
-class Estimates:
-    """Shaped like theta, but without the first class."""
+class Curvature:
+    """The inverse of a Hessian, over the coefficients that are not held at zero."""
 
-    values: Floats
-    errors: Floats  # as if the objective were minus the log-likelihood
-    redundant: Indices  # columns that are combinations of earlier ones. Without a penalty they are held at 0.
-    loss: float
-    freedom: float  # the number of coefficients, less what the penalty holds fixed
-    inflation: float  # the most that the other columns multiply a coefficient's variance by
-
-
-def estimates_near(problem: Problem, start: Floats) -> Estimates:
-    design = problem.design
-    is_independent, theta = _without_redundancy(problem, design.centred(start))
-    is_free = is_independent.copy()
-    if problem.penalty:
-        is_free[:-1], theta = True, design.centred(start)
-    point, change = Point(problem, sum_to_zero(theta)), math.inf
-    for _ in range(MOST_HESSIANS):
-        curvature = _Curvature(problem, point, is_free)
-        before, point = point.scores, _descended(problem, point, curvature)
-        previous, change = change, float((np.abs(point.scores - before) / (1 + np.abs(before))).max())
-        if change <= SETTLED or previous / 10 < change <= NOISY:
-            break
-    else:
-        raise Undetermined
-    theta, root = design.uncentred(point.theta), design.uncentred(curvature.root.reshape(len(theta), -1))
-    return Estimates(
-        theta if theta.shape[1] == 1 else theta[:, 1:] - theta[:, :1],
-        np.linalg.norm(root.reshape(curvature.root.shape), axis=2),
-        np.flatnonzero(~is_independent[:-1]),
-        problem.summed_loss(point.scores),
-        curvature.freedom,
-        curvature.inflation,
-    )
-
-
-def _without_redundancy(problem: Problem, theta: Floats) -> tuple[np.ndarray, Floats]:
-    """Which columns add to the intercept and the columns before them, and the same model on those alone.
-
-    This is Gram-Schmidt, in the inner product of the Gram matrix.
-    """
-    costs = problem.loss.costs
-    gram = np.roll(problem.design.gram(costs / costs.max()), 1, axis=(0, 1))  # the intercept comes first
-    lengths = np.sqrt(gram.diagonal())[:, None]
-    lengths[lengths == 0] = 1
-    gram /= lengths * lengths.T
-    basis = np.zeros_like(gram)
-    for j in range(len(gram)):
-        overlaps = basis[:j, :j] @ gram[j, :j]
-        combination = overlaps @ basis[:j, :j]
-        if (residual := gram[j, j] - overlaps @ overlaps) > 500 * EPSILON * (1 + combination @ combination):
-            basis[j, : j + 1] = np.append(-combination, 1) / math.sqrt(residual)
-    is_independent = np.roll(basis.diagonal() > 0, -1)
-    if is_independent[:-1].all():
-        return is_independent, theta
-    projected = basis.T @ (basis @ (gram @ (lengths * np.roll(theta, 1, axis=0)))) / lengths
-    return is_independent, np.roll(projected, -1, axis=0)
-
-
-class _Curvature:
-    """The Hessian over the free coefficients. Its inverse is `root` times its transpose."""
-
-    def __init__(self, problem: Problem, point: Point, is_free: np.ndarray) -> None:
-        side, self.width = problem.shape
+    def __init__(self, hessian: Floats, ridge: Floats, held: Indices, has_intercept: bool) -> None:
+        """`hessian` is the loss's, ordered like a flattened theta. `ridge` is the penalty's, by column."""
+        side = len(ridge)
+        self.width = len(hessian) // side
         first, contrasts = int(self.width > 1), max(self.width - 1, 1)
-        chosen = np.arange(side * self.width).reshape(side, -1)[is_free, first:].ravel()
-        hessian = Hessian(problem.design, problem.curvature(point.scores), Penalty())
-        matrix = hessian_matrix(hessian)[np.ix_(chosen, chosen)]
+        moving = np.setdiff1d(np.arange(side - (not has_intercept)), held)
+        chosen = np.arange(len(hessian)).reshape(side, -1)[moving, first:].ravel()
+        matrix, size = hessian[np.ix_(chosen, chosen)], len(chosen)
         # The penalty falls on each class's difference from the mean of the classes.
-        prior = problem.penalty.l2 * (np.eye(contrasts) - first / self.width)
-        if problem.penalty:
-            for top in range(0, (side - 1) * contrasts, contrasts):
-                matrix[top : top + contrasts, top : top + contrasts] += prior
-        self.root = np.zeros((side, contrasts, len(matrix)))
-        root, self.inflation = _inverse_root(matrix) if len(matrix) else (matrix, 1.0)
-        self.root[is_free] = root.reshape(is_free.sum(), contrasts, len(matrix))
-        self.freedom = len(matrix) - float(np.vdot(self.root[:-1], prior @ self.root[:-1]))
+        prior, places = np.eye(contrasts) - first / self.width, np.arange(len(moving))
+        blocks = matrix.reshape(len(moving), contrasts, len(moving), contrasts)
+        blocks[places, :, places, :] += ridge[moving, None, None] * prior
+        self.root = np.zeros((side, contrasts, size))
+        # The most that the other columns multiply a coefficient's variance by.
+        root, self.inflation = _inverse_root(matrix) if size else (matrix, 1.0)
+        self.root[moving] = root.reshape(len(moving), contrasts, size)
+        # The number of coefficients, less what the penalty holds fixed.
+        self.freedom = size - float(ridge @ (self.root * (prior @ self.root)).sum(axis=(1, 2)))
 
     def step(self, gradient: Floats) -> Floats:
         step, compared = np.zeros_like(gradient), slice(int(self.width > 1), None)
         step[:, compared] = self.root @ np.tensordot(-gradient[:, compared], self.root)
         return sum_to_zero(step)
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """In the units of the problem's design, and as if there were no bounds."""
+
+    point: Point
+    curvature: Curvature
+    change: Floats  # from the start
+    redundant: Indices  # columns that are combinations of earlier ones
+    left_out: Redundancy  # those of them that no penalty decides, which are held at zero
+    has_constant: bool  # whether the columns can add one number to every score, as an intercept does
+
+
+def optimum_near(problem: Problem, start: Floats) -> Optimum:
+    problem, design = replace(problem, penalty=_without_bounds(problem.penalty)), problem.design
+    weights = problem.loss.costs / problem.loss.costs.mean()
+    gram, ridge = design.gram(weights), problem.penalty.diagonal(problem.shape)[:, 0]
+    redundant = redundancy(gram)
+    left_out = redundancy(gram, np.flatnonzero(ridge[:-1] == 0)) if ridge.any() else redundant
+    first = point = Point(problem, sum_to_zero(left_out.without(start)))
+    change = math.inf
+    for _ in range(MOST_HESSIANS):
+        hessian = hessian_matrix(Hessian(design, problem.curvature(point.scores), Penalty()))
+        curvature = Curvature(hessian, ridge, left_out.columns, design.intercept)
+        before, point = point.scores, _descended(problem, point, curvature)
+        previous, change = change, float((np.abs(point.scores - before) / (1 + np.abs(before))).max())
+        if problem.loss.traits.is_quadratic or change <= SETTLED or previous / 10 < change <= NOISY:
+            break
+    else:
+        raise Undetermined
+    has_constant = design.intercept or _spans_ones(gram, design.rmatvec(weights[:, None])[:, 0], len(weights))
+    return Optimum(point, curvature, point.theta - first.theta, redundant.columns, left_out, has_constant)
+
+
+def _without_bounds(penalty: Penalty) -> Penalty:
+    if penalty.by_column is None or not penalty.l2:
+        return Penalty(penalty.l2)
+    endless = np.full_like(penalty.by_column.high, np.inf)
+    return replace(penalty, by_column=penalty.by_column._replace(low=-endless, high=endless))
+
+
+def _spans_ones(gram: Floats, sums: Floats, total: float) -> bool:
+    """Whether a last column of ones, in place of the zeros that the design has there, would be redundant."""
+    bordered = np.pad(gram, (0, 1))
+    bordered[-2, :-1] = bordered[:-1, -2] = np.append(sums[:-1], total)
+    return len(gram) - 1 in redundancy(bordered).columns
 
 
 def _inverse_root(matrix: Floats) -> tuple[Floats, float]:
@@ -124,7 +117,7 @@ def _inverse_root(matrix: Floats) -> tuple[Floats, float]:
     return scale * root, inflation
 
 
-def _descended(problem: Problem, point: Point, curvature: _Curvature) -> Point:
+def _descended(problem: Problem, point: Point, curvature: Curvature) -> Point:
     """Newton steps with one Hessian, for as long as each gains a digit."""
     previous = math.inf
     while True:
