@@ -276,14 +276,10 @@ def test_a_penalty_gives_the_laplace_posterior(kind, factors):
         model.summary(X, Y[kind], covariance="robust")
 
 
-@pytest.mark.parametrize("kind", ["logistic", "softmax"])
-def test_free_columns_that_are_collinear_are_left_out(kind):
-    rows, y = np.c_[X, np.eye(3)[COUNTS % 3]], Y[kind]
+def test_free_columns_that_are_collinear_are_left_out():
+    rows, y, factors = np.c_[X, np.eye(3)[COUNTS % 3]], Y["linear"], [1, 1, 1, 0, 0, 0]
     full, fewer = (
-        fc.LogisticRegression(penalty_factor=[1, 1, 1, 0, 0, 0][:n])
-        .fit(rows[:, :n], y)
-        .summary(rows[:, :n], y)
-        for n in (6, 5)
+        fc.Ridge(10, penalty_factor=factors[:n]).fit(rows[:, :n], y).summary(rows[:, :n], y) for n in (6, 5)
     )
     assert_allclose(full.to_frame().dropna(), fewer.to_frame(), rtol=1e-6)
     assert "leaves free are left out" in full.notes[1]
@@ -312,13 +308,31 @@ def test_least_squares_without_noise_or_with_several_outputs_is_refused(rows, y,
         fc.LinearRegression().fit(rows, y).summary(*(rows, y) * has_data)
 
 
-def test_a_column_that_only_the_fit_can_resolve_is_not_dropped():
+def test_a_column_that_only_the_fit_can_resolve_is_left_out_with_a_note():
     rows = np.c_[UNIT[:, 0], UNIT[:, 0] + 1e-9 * UNIT[:, 1]]
     model = fc.LinearRegression().fit(rows, Y["linear"])
     with pytest.raises(ValueError, match="Pass the training data"):
         model.summary()
-    with pytest.raises(ValueError, match="Rounding errors swamp"):
-        model.summary(rows, Y["linear"])
+    assert_agrees(summary := model.summary(rows, Y["linear"]), theirs("linear", sm.add_constant(rows[:, 0])))
+    assert "'x1'. They are left out" in summary.notes[0]
+
+
+@pytest.mark.parametrize("kind", Y)
+def test_a_fit_on_a_stream_is_summarised_from_its_table(kind, tmp_path):
+    pd.DataFrame(X, columns=[*"abc"]).assign(y=Y[kind]).to_csv(path := tmp_path / "rows.csv", index=False)
+    model = ours(kind, tol=0.1).fit(stream := fc.stream(path, target="y"))
+    with pytest.raises(ValueError, match="in memory"):
+        model.summary(stream)
+    assert_agrees(model.summary(fc.read_table(path, target="y")), theirs(kind))
+
+
+def test_a_class_without_weight_has_no_rows_and_no_chance():
+    kept = Y["softmax"] != 1
+    summary = summarised("softmax", weights=kept, clusters=GROUPS)
+    pair = summarised("softmax", X[kept], Y["softmax"][kept], clusters=GROUPS[kept])
+    assert_allclose(summary.to_frame(), pair.to_frame(), rtol=1e-6)
+    assert_allclose(np.array(summary.predict(X))[:, :, 2], pair.predict(X), rtol=1e-6)
+    assert not np.array(summary.predict(X))[:, :, 1].any()
 
 
 def test_what_has_no_meaning_is_refused():

@@ -33,6 +33,7 @@ Inference: TypeAlias = Findings | str | None
 
 MOST_KEPT = 500  # coefficients. With more, they could take longer than the fit.
 MOST_COEFFICIENTS = 3000  # their dense Hessian takes 72 MB
+NEAR = 1e-4  # a gap from which a few exact Newton steps reach the optimum
 UNDETERMINED = (
     "Rounding errors swamp the standard errors: some columns are almost combinations of others, or almost "
     "give y away. Remove them, or use a stronger penalty."
@@ -60,7 +61,7 @@ def kept_inference(model: Any, result: FitResult) -> Inference:
         return kept_sums(problems, solution)
     try:
         with _computing():
-            return _findings(model, problems, solution, False, None)
+            return _findings(model, problems, _minimiser(model, problems, solution), False, None)
     except Meaningless as reason:
         return str(reason)
 
@@ -153,8 +154,10 @@ def _from_data(model: Any, spec: Specification, data: TrainingData, is_robust: b
                 "summary needs the X, y, sample_weight and offset that the model was fitted on, with its "
                 "arguments unchanged since. These do not give its objective_."
             )
-        solution = solve(problems, Stopping(1e-6, 1000), starts).solutions[0]
-        return _findings(model, problems, solution, is_robust, codes)
+        theta = starts[0]
+        if not (model.converged_ and model.gap_ <= NEAR):
+            theta = _minimiser(model, problems, solve(problems, Stopping(NEAR, 1000), starts).solutions[0])
+        return _findings(model, problems, theta, is_robust, codes)
 
 
 def _gives_objective(model: Any, problems: ProblemSet, theta: Floats) -> bool:
@@ -162,17 +165,11 @@ def _gives_objective(model: Any, problems: ProblemSet, theta: Floats) -> bool:
     if problems.spec.traits.is_regression:
         units = model._loss_weight(problems.response.class_totals.sum()) / problems.loss_factor
     value = Point(problem, problem.design.centred(theta)).value
-    return math.isclose(value, model.objective_ / units, rel_tol=1e-6, abs_tol=_rounding(problems))
+    rounding = 1e-14 * problem.null_objective_limit()  # which is all that an exact fit's objective is
+    return math.isclose(value, model.objective_ / units, rel_tol=1e-6, abs_tol=rounding)
 
 
-def _rounding(problems: ProblemSet) -> float:
-    """An objective that is nothing beside that of no model, as an exact fit's is."""
-    return 1e-14 * problems.problem(0).null_objective_limit()
-
-
-def _findings(
-    model: Any, problems: ProblemSet, solution: SolverResult, is_robust: bool, codes: Labels | None
-) -> Findings:
+def _minimiser(model: Any, problems: ProblemSet, solution: SolverResult) -> Floats:
     if solution.reason == "separable":
         what = "The classes are separable, wholly or in part,"
         what = "Some counts of zero are set apart" if problems.spec.traits.is_regression else what
@@ -180,14 +177,16 @@ def _findings(
             f"{what} {cause_of_separation([solution], model)}. So some coefficients are infinite and have no "
             "standard errors. Remove the columns that give y away, or penalise them."
         )
-    start = problems.design.centred(solution.theta)
+    return solution.theta
+
+
+def _findings(
+    model: Any, problems: ProblemSet, theta: Floats, is_robust: bool, codes: Labels | None
+) -> Findings:
+    start = problems.design.centred(theta)
     _refuse_active_bounds(model, problems, start)
     optimum = optimum_near(problems.problem(0), start)
     _refuse_active_bounds(model, problems, start + optimum.change)
-    # A column that was left out as redundant must not have helped the fit.
-    worse_by = optimum.point.value - solution.objective * (1 + 1e-6)
-    if worse_by > 0 and worse_by > _rounding(problems):
-        raise Undetermined
     return findings_at(problems, optimum, is_robust, codes)
 
 

@@ -71,6 +71,8 @@ def _scores_and_errors(model: Any, findings: Findings, X: Any, offset: Any) -> t
     theta, size = np.hstack([terms.reshape(len(root), -1), findings["aliases"]]), terms[0].size
     with model._workers() as workers, naming_columns(model):
         design = Design(storage_for(checked_matrix(model, X, workers, reset=False)), False, workers)
+        if design.n_columns + 1 != len(theta):
+            raise ValueError(f"X has {design.n_columns} features, but the summary has {len(theta) - 1}.")
         offsets = checked_offset(0 if offset is None else offset, design.n_rows, width)
         results, step = [], MOST_SCORES_AT_ONCE // theta.shape[1] + 1
         for start in range(0, design.n_rows, step):

@@ -95,7 +95,7 @@ def _on_redundancy(findings: Findings, columns: list[str]) -> str:
         effect = "Only the penalty decides how such columns share their effect."
         effect += f" Those that it leaves free {left_out}" * (not findings["errors"][redundant].all())
     return (
-        "These columns are collinear, being constant or combinations of earlier ones: "
+        "These columns are collinear, being constant or combinations of earlier ones to about six digits: "
         f"{listed([columns[j] for j in redundant])}. {effect}"
     )
 

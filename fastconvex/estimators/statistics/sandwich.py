@@ -41,7 +41,7 @@ def cluster_codes(clusters: Any, n_rows: int, rows: Indices | None) -> Labels:
         raise ValueError("clusters must be all numbers or all text.") from None
     if not codes.any():
         raise ValueError("Clustered errors need at least 2 clusters, but every row with weight is in one.")
-    return codes
+    return codes.astype(np.int32, copy=False)
 
 
 def whitened_spread(point: Point, root: Floats, codes: Labels | None, total: float) -> Floats:
