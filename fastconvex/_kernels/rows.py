@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import LINE, Floats, Indices, Labels
+from .by_column import threshold_of
 from .jit import inlined, kernel, prefetch
 
 MOST_PREFETCHED = 32 * LINE  # of a row; past that the CPU has seen the pattern
@@ -21,11 +22,13 @@ class LabelledRows(NamedTuple):
     width: int
     labels: Labels
     weights: Floats  # empty if all are one
+    offsets: Floats | None  # with a column to each model
 
     @classmethod
-    def of(cls, X: Any, labels: Labels, weights: Floats | None) -> Self:
+    def of(cls, X: Any, labels: Labels, weights: Floats | None, offsets: Floats | None = None) -> Self:
         """A dense X is copied unless it is in C order, and in a type that Numba has."""
-        rest = X.shape[1], _frozen(labels), _frozen(np.empty(0) if weights is None else weights)
+        weights = np.empty(0) if weights is None else weights
+        rest = X.shape[1], _frozen(labels), _frozen(weights), _frozen(offsets)
         if isinstance(X, np.ndarray):
             X = X.astype(np.float32, order="C") if X.dtype == np.float16 else X
             return cls(_frozen(X).reshape(-1), None, None, *rest)
@@ -51,9 +54,9 @@ class LabelledRows(NamedTuple):
         values, labels = np.empty(entries, self.values.dtype), np.empty(len(order), np.int32)
         weights = np.empty(len(order) if len(self.weights) else 0)
         _gather(self, order, values, columns, labels, weights)
-        return type(self)(
-            _frozen(values), _frozen(columns), _frozen(starts), self.width, _frozen(labels), _frozen(weights)
-        )
+        offsets = None if self.offsets is None else self.offsets[order]
+        by_row = _frozen(labels), _frozen(weights), _frozen(offsets)
+        return type(self)(_frozen(values), _frozen(columns), _frozen(starts), self.width, *by_row)
 
     def scaled(self, scale: Floats, centre: Floats) -> Self:
         """A copy of the values, less the centre if they are dense, times their columns' scale."""
@@ -74,14 +77,14 @@ def _frozen(array: Any) -> Any:
 
 
 @inlined
-def _span(starts: Any, width: int, row: int) -> tuple[Any, Any]:
+def row_span(starts: Any, width: int, row: int) -> tuple[Any, Any]:
     if starts is None:
         return np.uint64(row * width), np.uint64(width)
     return np.uint64(starts[row]), np.uint64(starts[row + 1] - starts[row])
 
 
 @inlined
-def _column(columns: Any, first: Any, place: Any) -> Any:
+def column_at(columns: Any, first: Any, place: Any) -> Any:
     return place if columns is None else columns[first + place]
 
 
@@ -91,22 +94,33 @@ def soft_threshold(value: float, threshold: float) -> float:
 
 
 @inlined
-def dot_and_square(rows: LabelledRows, row: int, vector: Floats, threshold: float) -> tuple[float, float]:
+def plus_offset(score: float, offsets: Any, row: int, positive: int) -> float:
+    """For the model of the class `positive`. Two classes have one model."""
+    return score if offsets is None else score + offsets[row, min(positive, offsets.shape[1] - 1)]
+
+
+@inlined
+def dot_and_square(
+    rows: LabelledRows, row: int, vector: Floats, threshold: float, terms: Any
+) -> tuple[float, float]:
     """x . soft_threshold(vector, threshold), and x . x"""
-    first, length = _span(rows.starts, rows.width, row)
+    first, length = row_span(rows.starts, rows.width, row)
     dot = square = 0.0
     for place in range(length):
-        value, entry = np.float64(rows.values[first + place]), vector[_column(rows.columns, first, place)]
-        dot += value * (entry if threshold == 0 else soft_threshold(entry, threshold))
+        column = column_at(rows.columns, first, place)
+        value, entry = np.float64(rows.values[first + place]), vector[column]
+        dot += value * (
+            entry if threshold == 0 else soft_threshold(entry, threshold_of(terms, column, threshold))
+        )
         square += value * value
     return dot, square
 
 
 @inlined
 def add_row(rows: LabelledRows, row: int, factor: float, vector: Floats) -> None:
-    first, length = _span(rows.starts, rows.width, row)
+    first, length = row_span(rows.starts, rows.width, row)
     for place in range(length):
-        vector[_column(rows.columns, first, place)] += factor * rows.values[first + place]
+        vector[column_at(rows.columns, first, place)] += factor * rows.values[first + place]
 
 
 @kernel
@@ -119,7 +133,7 @@ def _gather(
         labels[place] = rows.labels[row]
         if len(weights):
             weights[place] = rows.weights[row]
-        first, length = _span(rows.starts, rows.width, row)
+        first, length = row_span(rows.starts, rows.width, row)
         _copy(rows.values, first, length, values, filled)
         _copy(rows.columns, first, length, columns, filled)
         filled += length
@@ -131,10 +145,11 @@ def fetch_ahead(rows: LabelledRows, order: Indices, place: int) -> None:
     if place + 3 * AHEAD < len(order):
         _fetch(rows.starts, order[place + 3 * AHEAD], 2)  # sooner still, as they say where the row lies
         row = order[place + AHEAD]
-        first, length = _span(rows.starts, rows.width, row)
+        first, length = row_span(rows.starts, rows.width, row)
         _fetch(rows.labels, row, 1)
         if len(rows.weights):
             _fetch(rows.weights, row, 1)
+        _fetch_offsets(rows.offsets, row)
         _fetch(rows.values, first, length)
         _fetch(rows.columns, first, length)
 
@@ -146,6 +161,12 @@ def _fetch(array: Any, first: Any, count: Any) -> None:
         stop = start + min(np.intp(count) * array.itemsize, MOST_PREFETCHED)
         for address in range(start & -LINE, stop, LINE):
             prefetch(address)
+
+
+@inlined
+def _fetch_offsets(offsets: Any, row: int) -> None:
+    if offsets is not None:
+        _fetch(offsets, row * offsets.shape[1], offsets.shape[1])
 
 
 @inlined

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Floats, Indices
+from .by_column import ColumnTerms, least_factor, threshold_of
+from .column_steps import finish_columns, finish_rows, note_eager_weights
 from .jit import call_loss, inlined, kernel
-from .rows import LabelledRows, add_row, dot_and_square, fetch_ahead, soft_threshold
+from .rows import LabelledRows, add_row, dot_and_square, fetch_ahead, plus_offset, soft_threshold
 
 GIVEN, FROM_DATA, PA_1, PA_2 = range(4)  # where a step's rate comes from
 SMALLEST_SCALE = 1e-4  # the sums behind an average lose digits as the scale falls
@@ -40,6 +42,7 @@ class State(NamedTuple):
     correction: Floats  # the sum of scale * raw over the averaged steps is scale_sum * raw - correction
     previous: Floats  # for momentum: the coefficients one step ago
     duals: Floats  # room for one number to each row of a batch
+    terms: ColumnTerms | None
 
 
 class StepRule(NamedTuple):
@@ -68,13 +71,21 @@ class Batch(NamedTuple):
 
 @inlined
 def _with_row(
-    batch: Batch, rows: LabelledRows, row: int, rule: StepRule, raw: Floats, scale: float, threshold: float
+    batch: Batch,
+    rows: LabelledRows,
+    row: int,
+    rule: StepRule,
+    raw: Floats,
+    scale: float,
+    threshold: float,
+    terms: Any,
 ) -> tuple[Batch, float]:
     """The batch's sums with one more row, and that row's dual variable."""
     sign = 1.0 if rows.labels[row] == rule.positive else -1.0
     weight = rows.weights[row] if len(rows.weights) else 1.0
-    dot, square = dot_and_square(rows, row, raw, threshold)
-    value, slope = call_loss(rule.loss, sign * (scale * dot + raw[rows.width]))
+    dot, square = dot_and_square(rows, row, raw, threshold, terms)
+    score = plus_offset(scale * dot + raw[rows.width], rows.offsets, row, rule.positive)
+    value, slope = call_loss(rule.loss, sign * score)
     dual, square = -sign * weight * slope, square + rule.intercept_square
     return Batch(
         batch.size + 1,
@@ -94,13 +105,17 @@ def descend(rows: LabelledRows, order: Indices, rates: Floats, rule: StepRule, s
         for place in range(min(rule.batch_size, len(order) - first)):
             fetch_ahead(rows, order, first + place)
             row = order[first + place]
-            batch, duals[place] = _with_row(batch, rows, row, rule, raw, scalars.scale, scalars.threshold)
+            batch, duals[place] = _with_row(
+                batch, rows, row, rule, raw, scalars.scale, scalars.threshold, state.terms
+            )
+        note_eager_weights(state.terms, state)
         factor, correction = _begin_step(batch, rates[step] if len(rates) else 0.0, rule, state)
         for place in range(batch.size):
             if duals[place] != 0:
                 add_row(rows, order[first + place], factor * duals[place], raw)
                 if correction != 0:
                     add_row(rows, order[first + place], correction * duals[place], state.correction)
+        finish_rows(state.terms, rule, state, rows, order, first, batch.size)
 
 
 @kernel
@@ -108,7 +123,7 @@ def sum_rows(rows: LabelledRows, start: int, stop: int, rule: StepRule, theta: F
     """For a batch too large for one call: add these rows' X' duals to `out`."""
     batch = Batch(0, 0.0, 0.0, 0.0, 0.0)
     for row in range(start, stop):
-        batch, dual = _with_row(batch, rows, row, rule, theta, 1.0, 0.0)
+        batch, dual = _with_row(batch, rows, row, rule, theta, 1.0, 0.0, None)
         if dual != 0:
             add_row(rows, row, dual, out)
     return batch
@@ -116,11 +131,13 @@ def sum_rows(rows: LabelledRows, start: int, stop: int, rule: StepRule, theta: F
 
 @kernel
 def step_on_sums(batch: Batch, correlations: Floats, given: float, rule: StepRule, state: State) -> None:
+    note_eager_weights(state.terms, state)
     factor, correction = _begin_step(batch, given, rule, state)
     for column in range(len(correlations)):
         state.raw[column] += factor * correlations[column]
         if correction != 0:
             state.correction[column] += correction * correlations[column]
+    finish_columns(state.terms, rule, state)
 
 
 @inlined
@@ -174,7 +191,8 @@ def _rate(batch: Batch, given: float, rule: StepRule, state: State) -> float:
     smoothness = rule.curvature * (square - cancelled)
     if scalars.gradient_squares > scalars.next_refresh:
         _refresh_dog_rate(rule.intercept_square, state)
-    inverse = max(smoothness, scalars.inverse_dog_rate) + rule.l2 * (1 + rule.stochastic * scalars.steps)
+    steps = least_factor(state.terms) * scalars.steps  # the least penalised column must still converge
+    inverse = max(smoothness, scalars.inverse_dog_rate) + rule.l2 * (1 + rule.stochastic * steps)
     return scalars.rate_factor * (1 - rule.momentum) * batch.size / (rule.batch_size * inverse)
 
 
@@ -182,8 +200,8 @@ def _rate(batch: Batch, given: float, rule: StepRule, state: State) -> float:
 def _refresh_dog_rate(intercept_square: float, state: State) -> None:
     """Distance over gradients: rate = |theta| / sqrt(the sum of the squared gradients so far)."""
     scalars, square = state.scalars[0], 0.0
-    for value in state.raw[:-1]:
-        square += soft_threshold(value, scalars.threshold) ** 2
+    for column, value in enumerate(state.raw[:-1]):
+        square += soft_threshold(value, threshold_of(state.terms, column, scalars.threshold)) ** 2
     unit_margin = scalars.rows / scalars.squares  # the squared length that moves a typical margin by one
     square = scalars.scale**2 * square + FIRST_MARGIN**2 * unit_margin
     if intercept_square:
@@ -209,7 +227,8 @@ def _write_out(decay: float, momentum: float, state: State) -> None:
     scalars, raw = state.scalars[0], state.raw
     for column in range(len(raw)):
         is_intercept, entry = column == len(raw) - 1, raw[column]
-        value = entry if is_intercept else scalars.scale * soft_threshold(entry, scalars.threshold)
+        threshold = 0.0 if is_intercept else threshold_of(state.terms, column, scalars.threshold)
+        value = entry if is_intercept else scalars.scale * soft_threshold(entry, threshold)
         if scalars.scale_sum != 0 and not is_intercept:
             state.correction[column] -= scalars.scale_sum * entry
         raw[column] = value if is_intercept else decay * value

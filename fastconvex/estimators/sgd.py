@@ -79,7 +79,7 @@ class SGDClassifier(ClassifyingModel):
     standardize : bool, default=False
         Step on, and penalise, each numeric column divided by its standard deviation. `coef_` is in X's
         units. It is not for `partial_fit`.
-    fit_intercept, class_weight, verbose, warm_start, n_jobs
+    penalty_factor, bounds, fit_intercept, class_weight, verbose, warm_start, n_jobs
         As in `LogisticRegression`, but the progress bar shows the objective.
 
     Attributes
@@ -98,7 +98,10 @@ class SGDClassifier(ClassifyingModel):
         The objective adds up the losses as the epoch met them, in the units of `certify`.
     """
 
-    standardize: bool = False  # for pickles from before the argument
+    # Pickles from before these arguments lack them.
+    standardize: bool = False
+    penalty_factor: Any = None
+    bounds: Any = None
 
     def __init__(
         self,
@@ -126,6 +129,8 @@ class SGDClassifier(ClassifyingModel):
         average: bool | int = False,
         batch_size: int | None = 1,
         standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
     ) -> None:
         self.loss = loss
         self.penalty = penalty
@@ -150,6 +155,8 @@ class SGDClassifier(ClassifyingModel):
         self.average = average
         self.batch_size = batch_size
         self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
 
     def fit(
         self,
@@ -158,6 +165,8 @@ class SGDClassifier(ClassifyingModel):
         coef_init: ArrayLike | None = None,
         intercept_init: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """Run epochs until `tol` or `max_iter` ends them.
 
@@ -169,6 +178,8 @@ class SGDClassifier(ClassifyingModel):
         coef_init, intercept_init : arrays shaped like `coef_` and `intercept_`, optional
             Where to start.
         sample_weight : array of shape (n_samples,), optional
+        offset : array of shape (n_samples,), or (n_samples, n_classes) past two classes, optional
+            Is added to each row's score.
         """
         settings = SGDSettings(self)
         y, sample_weight = labels_and_weights(X, y, sample_weight)
@@ -183,11 +194,11 @@ class SGDClassifier(ClassifyingModel):
                     "fastconvex.stream."
                 )
             if comes_in_blocks(X):
-                data = StreamRows(scan(source_of(X, y, sample_weight), self.class_weight, workers))
+                data = StreamRows(scan(source_of(X, y, sample_weight, offset), self.class_weight, workers))
                 note_block_columns(self, data.dataset)
             else:
                 storage = storage_for(checked_matrix(self, X, workers, True, sample_weight))
-                response = checked_response(y, sample_weight, self.class_weight, storage.n_rows)
+                response = checked_response(y, sample_weight, self.class_weight, storage.n_rows, offset)
                 check_data(storage.shape, storage.n_entries, len(response.classes))
                 data = ArrayRows(storage, response)
             if is_warm:
@@ -197,8 +208,11 @@ class SGDClassifier(ClassifyingModel):
             if (asked := standardization_of(self))["standardize"]:
                 moments = data.moments(workers)
                 units = StandardUnits(data.storage, moments, asked["is_numeric"], self.fit_intercept)
-            training = Training(settings, data, units, thetas, self._generator(0), workers, is_whole=True)
+            training = Training(
+                self, settings, data, units, thetas, self._generator(0), workers, is_whole=True
+            )
             training.run(settings.max_iter)
+            self.__dict__.pop("has_offset_", None)
             self._adopt(training)
         if training.has_diverged:
             self.converged_ = False
@@ -209,7 +223,13 @@ class SGDClassifier(ClassifyingModel):
         return self
 
     def partial_fit(
-        self, X: Any, y: Any = None, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """One epoch over these rows, carrying on from earlier calls or from `fit`.
 
@@ -221,27 +241,40 @@ class SGDClassifier(ClassifyingModel):
             raise ValueError("early_stopping should be False with partial_fit.")
         if arguments.flag("standardize", self.standardize):
             raise ValueError("standardize=True needs all the rows, which partial_fit never sees. Use fit.")
+        if self.has_offset_ and offset is None:
+            raise ValueError(
+                "Earlier rows had an offset. Pass these rows' own, or offset=0 if they have none."
+            )
         if classes is None and not hasattr(self, "classes_") and (is_table(X) or isinstance(X, Source)):
             classes = X.encoding.labels or None
         y, sample_weight = labels_and_weights(X, y, sample_weight, self)
         with self._fitting() as workers:
-            for part in parts_of(self, X, y, sample_weight):
+            for part in parts_of(self, X, y, sample_weight, offset):
                 self._carry_on(*part, classes=classes, settings=settings, workers=workers)
         return self
 
     def _carry_on(
-        self, X: Any, y: Any, sample_weight: Any, *, classes: Any, settings: SGDSettings, workers: Workers
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        offset: Any,
+        *,
+        classes: Any,
+        settings: SGDSettings,
+        workers: Workers,
     ) -> None:
         is_first = not hasattr(self, "classes_")
         X = checked_matrix(self, X, workers, is_first, sample_weight, is_sample=True)
         classes = self._all_classes(classes)
-        response = response_of_part(y, sample_weight, self.class_weight, X.shape[0], classes)
+        response = response_of_part(y, sample_weight, offset, self.class_weight, X.shape[0], classes)
         data = ArrayRows(storage_for(X), response)
         if is_first:
             need_room_for_coefficients(X.shape[1], n_models(len(data.classes)))
         start = (dense_coefficients(self), self.intercept_) if hasattr(self, "coef_") else (None, None)
         random = self._generator(int(getattr(self, "t_", 1)) - 1)
-        training = Training(settings, data, None, self._thetas(data, *start), random, workers, is_whole=False)
+        thetas = self._thetas(data, *start)
+        training = Training(self, settings, data, None, thetas, random, workers, is_whole=False)
         for descent, checkpoint in zip(training.descents, getattr(self, "_memories", []), strict=False):
             descent.resume(checkpoint)
         training.run(1)
@@ -261,20 +294,19 @@ class SGDClassifier(ClassifyingModel):
         return np.pad(coef, [(0, 0), (0, 1)])[:, [place_of.get(name, -1) for name in names]]
 
     @available_if(_has_probabilities)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Each row's probabilities, for the log loss and the modified Huber loss."""
         is_huber = link_of(self.loss) == "linear"
-        return self._by_rows(
-            X, _huber_probabilities if is_huber else partial(probabilities, one_vs_rest=True)
-        )
+        finish = _huber_probabilities if is_huber else partial(probabilities, one_vs_rest=True)
+        return self._by_rows(X, finish, offset)
 
     @available_if(_has_probabilities)
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """The logarithms of `predict_proba`. Those of the log loss stay finite."""
         if link_of(self.loss) == "logit":
-            return self._by_rows(X, partial(log_probabilities, one_vs_rest=True))
+            return self._by_rows(X, partial(log_probabilities, one_vs_rest=True), offset)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return np.log(self.predict_proba(X, offset=offset))
 
     def _generator(self, steps: int) -> np.random.Generator:
         """The steps so far are part of the seed, so that repeated `partial_fit` shuffles afresh."""
@@ -319,6 +351,8 @@ class SGDClassifier(ClassifyingModel):
         self.t_ = 1 + max(float(descent.scalars["steps"]) for descent in training.descents)
         self.converged_, self.gap_ = training.has_converged, math.inf
         self._memories = [descent.checkpoint() for descent in training.descents]
+        if training.data.offsets is not None:
+            self.has_offset_ = True
 
 
 def _huber_probabilities(scores: Floats) -> Floats:

@@ -117,7 +117,7 @@ def sgd_specification(model: Any, n_rows: int) -> Specification:
         raise ValueError(f"Cannot certify a model with {loss!r}: a proof needs the dual of a built-in loss.")
     C, l1_ratio = (1 / ((l2 + l1) * n_rows), l1 / (l2 + l1)) if l2 + l1 else (math.inf, 0.0)
     return Specification(
-        loss.name, C, l1_ratio, model.fit_intercept, model.class_weight, **standardization_of(model)
+        loss.name, C, l1_ratio, model.fit_intercept, model.class_weight, **column_options(model)
     )
 
 

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedShuffleSplit
 
 from ..._kernels.arrays import Floats
 from ..._kernels.rows import LabelledRows
 from ...data.checks.arrays import checked_labels, checked_weights
+from ...data.checks.response import offsets_by_row, with_offset
 from ...data.checks.size import check_size
 from ...data.design import Design
 from ...data.moments import Moments, moments_of
@@ -32,13 +33,17 @@ SCALED_ENTRIES = 1 << 19  # at once: 4 MB, which is still in the cache when the 
 SAMPLED_ROWS = 4096  # in standard units, from which the learning rate is set
 
 
-def parts_of(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Any]]:
-    """X, y and weights for `partial_fit`. A stream comes a block at a time, in its own order."""
+def parts_of(
+    model: Any, X: Any, y: Any, sample_weight: Any, offset: Any
+) -> Iterator[tuple[Any, Any, Any, Any]]:
+    """X, y, weights and offsets for `partial_fit`. A stream comes a block at a time, in its own order."""
     if not isinstance(X, Source):
-        yield X, y, sample_weight
+        yield X, y, sample_weight, offset
         return
     stream: Any = source_of(X, y, sample_weight)
     is_first, start = not hasattr(model, "classes_"), 0
+    is_by_row = offset is not None and not np.isscalar(offset)
+    offset = offsets_by_row(offset, stream.shape[0]) if is_by_row else offset
     with nullcontext(None) if is_first else recoding(model, stream) as recode:
         for block, labels in stream.pieces():
             rows = slice(start, start := start + len(labels))
@@ -46,11 +51,12 @@ def parts_of(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[tuple[A
             if weights is None or weights.any():
                 encoding = stream.encoding if is_first else named_encoding(model) or stream.encoding
                 y = labels if is_first else as_classes(labels, model.classes_)
-                yield Encoded(recode(block) if recode else block, encoding), y, weights
+                own = offset[rows] if is_by_row else offset
+                yield Encoded(recode(block) if recode else block, encoding), y, weights, own
 
 
 def response_of_part(
-    y: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any, n_rows: int, classes: NDArray[Any]
+    y: Any, sample_weight: Any, offset: Any, class_weight: Any, n_rows: int, classes: NDArray[Any]
 ) -> Response:
     """For some rows of many, which may lack some of the classes."""
     if isinstance(class_weight, str) and class_weight == "balanced":
@@ -65,7 +71,13 @@ def response_of_part(
     labels = np.array([place_of[name] for name in names.tolist()], np.int32)[codes]
     weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
     factors = None if class_weight is None else class_factors(class_weight, classes, np.ones(len(classes)))
-    return Response.of(classes, labels, weights).with_class_factors(factors)
+    return with_offset(Response.of(classes, labels, weights), offset).with_class_factors(factors)
+
+
+def _ordered(storage: Storage, response: Response) -> OrderedRows:
+    return OrderedRows(
+        LabelledRows.of(storage.to_matrix(), response.labels, response.weights, response.offsets)
+    )
 
 
 class ArrayRows:
@@ -75,7 +87,7 @@ class ArrayRows:
         self.classes, self.n_rows = response.classes, storage.n_rows
         every = response.with_every_row(self.n_rows)  # the mean loss counts the rows without weight
         self.mean_weight = 1.0 if every.weights is None else float(every.weights.mean())
-        self._piece = OrderedRows(LabelledRows.of(storage.to_matrix(), every.labels, every.weights))
+        self.offsets, self._piece = every.offsets, _ordered(storage, every)
 
     def pieces(self, random: np.random.Generator) -> Iterator[OrderedRows]:
         yield self._piece
@@ -101,6 +113,8 @@ class ArrayRows:
 
         def error_rate(theta: Floats, positive: int) -> float:
             scores = design.finite(design.scores(theta[:, None]))[:, 0] + theta[-1]
+            if rows.offsets is not None:
+                scores += rows.offsets[held, min(positive, rows.offsets.shape[1] - 1)]
             return float(np.average((scores > 0) != (rows.labels[held] == positive), weights=weights[held]))
 
         return error_rate
@@ -114,12 +128,12 @@ class StreamRows:
         check_size((1, dataset.n_columns), len(dataset.summary.classes))
         self.dataset, self.classes, self.n_rows = dataset, dataset.summary.classes, dataset.n_rows
         self.mean_weight = float(dataset.summary.class_totals.sum()) / dataset.n_rows
-        self.storage = next(dataset.shuffled(np.random.default_rng(0))).storage  # a sample
+        sample = next(dataset.shuffled(np.random.default_rng(0)))
+        self.storage, self.offsets = sample.storage, sample.response.offsets
 
     def pieces(self, random: np.random.Generator) -> Iterator[OrderedRows]:
         for block in self.dataset.shuffled(random):
-            X, response = block.storage.to_matrix(), block.response
-            yield OrderedRows(LabelledRows.of(X, response.labels, response.weights))
+            yield _ordered(block.storage, block.response)
 
     def moments(self, workers: Workers) -> Moments:
         return self.dataset.moments(self.storage.centre())

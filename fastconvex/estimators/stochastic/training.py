@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._kernels import updates
 from ..._kernels.arrays import Floats
+from ..._kernels.by_column import ColumnTerms
 from ...losses import hinge, trainable
 from ...runtime import arguments
 from ...runtime.progress import CountingBar
@@ -17,6 +18,7 @@ from ...runtime.workers import Workers
 from ...solvers.driver import Record
 from ...solvers.sgd.descent import Descent, Schedule, fitted_to, rule_for, run_epoch
 from ..compatibility.parameters import sgd_penalty_weights
+from ..inputs.by_column import coefficient_bounds, penalty_factors
 from .data import ArrayRows, StandardUnits, StreamRows
 
 RATE_KINDS = {
@@ -85,6 +87,7 @@ class Training:
 
     def __init__(
         self,
+        model: Any,
         settings: SGDSettings,
         data: ArrayRows | StreamRows,
         units: StandardUnits | None,
@@ -98,8 +101,14 @@ class Training:
         self.error_rate = data.hold_out(fraction, random, workers) if fraction else None
         storage = units.sample if units else data.storage
         rule = fitted_to(settings.rule, settings.loss, storage, data.n_rows, is_whole)
+        self.bounds = coefficient_bounds(model, model.bounds)
+        if (factors := penalty_factors(model, model.penalty_factor)) is not None:
+            # The rule takes the usual factor, since columns with any other need work at every step.
+            usual = float(np.quantile(factors, 0.5, method="higher")) or 1.0
+            rule, factors = rule._replace(l2=usual * rule.l2, l1=usual * rule.l1), factors / usual
+        terms = self._terms(factors)
         self.descents = [
-            Descent(rule._replace(positive=1 if len(thetas) == 1 else label), settings.schedule, theta)
+            Descent(rule._replace(positive=1 if len(thetas) == 1 else label), settings.schedule, theta, terms)
             for label, theta in enumerate(units.from_user(thetas) if units else thetas)
         ]
         self.history: list[Record] = []
@@ -113,20 +122,47 @@ class Training:
     @property
     def has_diverged(self) -> bool:
         """Whether the last epoch, at a rate of the user's, was far worse than having no model."""
-        at_zero = self.data.mean_weight * float(self.settings.loss(0.0))
         is_given = self.settings.schedule is not None and len(self.history) > 1
-        return is_given and max(run.objective for run in self._runs) > DIVERGED * at_zero > 0
+        return is_given and max(run.objective for run in self._runs) > DIVERGED * self._null_objective() > 0
 
     def models(self, descents: list[Descent]) -> Floats:
         """A row to each, in X's units."""
         thetas = np.array([descent.model() for descent in descents])
-        return self.units.for_user(thetas) if self.units else thetas
+        if self.units:
+            thetas = self.units.for_user(thetas)
+            if self.bounds:  # the change of units has rounded them
+                thetas[:, :-1] = np.clip(thetas[:, :-1], *self.bounds)
+        return thetas
 
     def run(self, epochs: int) -> None:
         with CountingBar(epochs, "epoch", self.settings.verbose) as bar:
             while len(self.history) < epochs and not self.has_converged:
                 self._epoch([run for run in self._runs if not run.is_done])
                 bar.show(len(self.history), self.history[-1].objective)
+
+    def _terms(self, factors: Floats | None) -> ColumnTerms | None:
+        """In the units of the steps."""
+        if factors is None and self.bounds is None:
+            return None
+        ones = np.ones(self.data.storage.n_columns)
+        ends = np.array(self.bounds or [-np.inf * ones, np.inf * ones]) / (
+            self.units.scale if self.units else 1
+        )
+        return ColumnTerms.of(
+            ones if factors is None else factors, ends[0], ends[1], self.settings.rule.l2 > 0
+        )
+
+    def _null_objective(self) -> float:
+        """At the least w that the bounds allow, were a typical score there on the wrong side."""
+        descent, offsets, penalty = self.descents[0], self.data.offsets, 0.0
+        score = 0.0 if offsets is None else float(np.sqrt(np.square(offsets).mean()))
+        if terms := descent.state.terms:
+            least = Descent(descent.rule, None, np.zeros(len(terms.factors) + 1), terms)
+            row_length = math.sqrt(
+                descent.scalars["squares"] / descent.scalars["rows"] / self.data.mean_weight
+            )
+            score, penalty = score + row_length * float(np.linalg.norm(least.latest())), least.penalty()
+        return self.data.mean_weight * float(self.settings.loss(-score)) + penalty
 
     def _epoch(self, runs: list[_Run]) -> None:
         descents, shuffler = [run.descent for run in runs], self.random if self.settings.shuffle else None
@@ -138,7 +174,7 @@ class Training:
         for run in runs:
             self._after_epoch(run, run.descent.scalars["loss"] / self.data.n_rows + run.descent.penalty())
         # In the units of `objective_` and `certify`: the summed loss, times C if there is a penalty.
-        alpha = descents[0].rule.l2 + descents[0].rule.l1
+        alpha = self.settings.rule.l2 + self.settings.rule.l1
         objective = sum(run.objective for run in self._runs) * (1 / alpha if alpha else self.data.n_rows)
         self.history.append(Record(float(objective), math.nan, time.perf_counter() - self._began))
 

@@ -11,4 +11,6 @@ gradients. The lazy scaling of v, and of the average of the iterates, follows Bo
 gradient descent tricks". The rate from the data is 1 / (max(L, 1 / DoG) + l2 * (1 + steps)). L estimates a
 batch's smoothness, and DoG adapts the rate of Ivgi, Hinder and Carmon (2023), "DoG is SGD's best friend".
 Averaging is Polyak and Juditsky's (1992), and the passive-aggressive rates are Crammer et al.'s (2006).
+
+A column's penalty factor multiplies its l2 and its l1, and bounds are met by projecting after each step.
 """

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._kernels import updates
 from ..._kernels.arrays import Floats, Indices, aligned_copy, aligned_zeros
+from ..._kernels.by_column import ColumnTerms
 from ..._kernels.rows import LabelledRows
 from ..._kernels.updates import FROM_DATA, SCALARS, Batch, State, StepRule
 from ...data.design import Design
@@ -27,6 +28,7 @@ SHARED_ENTRIES = 1 << 18  # a batch of this many is worth sharing between thread
 CHUNK_ENTRIES = 1 << 21  # in one call: it outlasts a hand-over, and Ctrl-C need not wait long
 WAKING_CHUNKS = 1 / 32  # less work than this is too brief to wake a thread for
 ROW_ENTRIES, SUMMED_ROW_ENTRIES = 30, 10  # what a row costs beside its entries, in a step and in a sum
+EAGER_ENTRIES = 5  # what a column costs that needs work at every step
 ENTRY_WORK = 20  # in the units of data/cost.py
 # Model files and pickles hold these scalars under other names, which are fixed for good.
 STORED_AS = {
@@ -42,30 +44,39 @@ SAMPLE_ROWS, POWER_STEPS = 500, 15  # for the top eigenvalue, of which a rate ne
 class Descent:
     """theta is the coefficients followed by the intercept. Without a schedule, rates come from the data."""
 
-    def __init__(self, rule: StepRule, schedule: Schedule | None, theta: Floats) -> None:
+    def __init__(
+        self, rule: StepRule, schedule: Schedule | None, theta: Floats, terms: ColumnTerms | None = None
+    ) -> None:
         self.rule, self.schedule = rule, schedule
+        self._factors = 1.0 if terms is None else terms.factors
+        terms = terms and terms._replace(before=terms.before.copy())  # descents may run side by side
         correction = np.zeros(len(theta) if rule.average_from < math.inf else 0)
         previous = theta.copy() if rule.momentum else np.zeros(0)
-        self.state = State(np.zeros(1, SCALARS), aligned_copy(theta), correction, previous, np.zeros(0))
+        self.state = State(
+            np.zeros(1, SCALARS), aligned_copy(theta), correction, previous, np.zeros(0), terms
+        )
+        self._clip(self.state.raw)
         self.scalars = self.state.scalars[0]
         self.scalars["scale"] = self.scalars["rate_factor"] = 1
         self._batch, self._correlations = NO_ROWS, np.zeros(0)
 
     def latest(self) -> Floats:
         raw, scalars = self.state.raw, self.scalars
-        return np.append(scalars["scale"] * soft_threshold(raw[:-1], scalars["threshold"]), raw[-1])
+        weights = scalars["scale"] * self._thresholded(raw[:-1], scalars["threshold"])
+        return self._clip(np.append(weights, raw[-1]))
 
     def model(self) -> Floats:
         """The average of the iterates if one has begun, and otherwise the latest."""
         scalars, raw, correction = self.scalars, self.state.raw, self.state.correction
         if not scalars["averaged"]:
             return self.latest()
-        weights = soft_threshold(scalars["scale_sum"] * raw[:-1] - correction[:-1], scalars["threshold_sum"])
-        return np.append(weights, correction[-1]) / scalars["averaged"]
+        sums = self._thresholded(scalars["scale_sum"] * raw[:-1] - correction[:-1], scalars["threshold_sum"])
+        return self._clip(np.append(sums, correction[-1]) / scalars["averaged"])
 
     def penalty(self) -> float:
-        weights = self.latest()[:-1]
-        return float(self.rule.l2 / 2 * np.square(weights).sum() + self.rule.l1 * np.abs(weights).sum())
+        sizes = np.abs(self.latest()[:-1])
+        weighted = sizes if self.state.terms is None else self._factors * sizes
+        return float(self.rule.l2 / 2 * (weighted * sizes).sum() + self.rule.l1 * weighted.sum())
 
     def decay_rate(self, factor: float) -> None:
         """Lower the rate of all later steps.
@@ -74,7 +85,8 @@ class Descent:
         free a coefficient that the early, large ones had left deep inside it.
         """
         scalars, raw, correction = self.scalars, self.state.raw[:-1], self.state.correction[:-1]
-        forgotten = (1 - factor) * np.clip(raw, -scalars["threshold"], scalars["threshold"])
+        thresholds = self._factors * scalars["threshold"]
+        forgotten = (1 - factor) * np.clip(raw, -thresholds, thresholds)
         raw -= forgotten
         if len(correction):
             correction -= scalars["scale_sum"] * forgotten
@@ -118,6 +130,17 @@ class Descent:
             updates.step_on_sums(self._batch, self._correlations, self._rates(1).sum(), self.rule, self.state)
             self._batch = NO_ROWS
 
+    def _thresholded(self, values: Floats, threshold: float) -> Floats:
+        if not threshold:
+            return values
+        return values - np.clip(values, -self._factors * threshold, self._factors * threshold)
+
+    def _clip(self, theta: Floats) -> Floats:
+        """In place. Rounding may leave a coefficient just outside its bounds."""
+        if terms := self.state.terms:
+            np.clip(theta[:-1], terms.low, terms.high, out=theta[:-1])
+        return theta
+
     def _rates(self, count: int) -> Floats:
         if self.schedule is None:
             return np.zeros(0)
@@ -146,7 +169,7 @@ def run_epoch(
     workers: Workers,
 ) -> None:
     """The descents differ only in their class. Given a generator, each piece is shuffled."""
-    rule, collected = descents[0].rule, 0
+    rule, terms, collected = descents[0].rule, descents[0].state.terms, 0
     for given in pieces:
         piece = given.shuffled(random) if random is not None and rule.batch_size < given.n_rows else given
         step_entries = rule.batch_size * (piece.rows.entries_per_row + ROW_ENTRIES)
@@ -154,6 +177,7 @@ def run_epoch(
             collected = _large_batches(piece, descents, collected, workers)
         else:
             step_entries += piece.rows.width if rule.momentum else 0
+            step_entries += EAGER_ENTRIES * len(terms.eager) if terms else 0
             _small_batches(piece, descents, step_entries, workers)
     for descent in descents:
         descent.step_on_batch()
@@ -185,10 +209,6 @@ def _large_batches(piece: OrderedRows, descents: Sequence[Descent], collected: i
             if collected == 0:
                 descent.step_on_batch()
     return collected
-
-
-def soft_threshold(values: Floats, threshold: float) -> Floats:
-    return values - np.clip(values, -threshold, threshold) if threshold else values
 
 
 def batch_sums(
