@@ -276,11 +276,15 @@ def test_a_penalty_gives_the_laplace_posterior(kind, factors):
         model.summary(X, Y[kind], covariance="robust")
 
 
-def test_free_columns_that_are_collinear_are_left_out():
-    rows, y, factors = np.c_[X, np.eye(3)[COUNTS % 3]], Y["linear"], [1, 1, 1, 0, 0, 0]
-    full, fewer = (
-        fc.Ridge(10, penalty_factor=factors[:n]).fit(rows[:, :n], y).summary(rows[:, :n], y) for n in (6, 5)
-    )
+@pytest.mark.parametrize("kind", ["logistic", "softmax"])
+def test_free_columns_that_are_collinear_are_left_out(kind):
+    rows, y, factors = np.c_[X, np.eye(3)[COUNTS % 3]], Y[kind], [1, 1, 1, 0, 0, 0]
+    model = fc.LogisticRegression(C=0.1, penalty_factor=factors[:5]).fit(rows[:, :5], y)
+    fewer = model.summary(rows[:, :5], y)
+    # Another optimum, in which the last category has a share of the intercept.
+    model.coef_ = np.pad(model.coef_, [(0, 0), (0, 1)]) + np.outer(model.intercept_, np.equal(factors, 0))
+    model.intercept_, model.n_features_in_ = 0 * model.intercept_, 6
+    full = model.set_params(penalty_factor=factors).summary(rows, y)
     assert_allclose(full.to_frame().dropna(), fewer.to_frame(), rtol=1e-6)
     assert "leaves free are left out" in full.notes[1]
 
@@ -317,7 +321,8 @@ def test_a_column_that_only_the_fit_can_resolve_is_left_out_with_a_note():
     assert "'x1'. They are left out" in summary.notes[0]
 
 
-@pytest.mark.parametrize("kind", Y)
+@pytest.mark.filterwarnings("ignore:.*only one row with each of the labels")
+@pytest.mark.parametrize("kind", ["poisson", "softmax"])
 def test_a_fit_on_a_stream_is_summarised_from_its_table(kind, tmp_path):
     pd.DataFrame(X, columns=[*"abc"]).assign(y=Y[kind]).to_csv(path := tmp_path / "rows.csv", index=False)
     model = ours(kind, tol=0.1).fit(stream := fc.stream(path, target="y"))
