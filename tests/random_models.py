@@ -126,6 +126,8 @@ def random_case(seed, loss, extras, rows=150, columns=6):
     Z = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1)) * random.choice([0, 1])
     Z[:, 0] = Z[:, 0] > 0
     Z *= random.random(Z.shape) < 0.5 if is_sparse else 1
+    if "group" in extras:  # one-hot, and so collinear with the intercept. The next column repeats one of them
+        Z[:, :4] = np.eye(3)[random.integers(3, size=rows)][:, [0, 1, 2, 2]]
     units = 10.0 ** random.uniform(-2, 2, columns) if random.random() < 0.6 else np.ones(columns)
     fit_intercept = random.random() < 0.8
     X = (Z + (0 if is_sparse or not fit_intercept else random.choice([0, 0, 100], columns))) * units
@@ -145,6 +147,8 @@ def random_case(seed, loss, extras, rows=150, columns=6):
         factors = 10.0 ** random.uniform(-1, 1, columns) if "factors" in extras else np.ones(columns)
         factors[random.choice(columns, 2 * ("free" in extras), replace=False)] = 0
         options["penalty_factor"] = factors
+    if "group" in extras:
+        options["penalty_factor"] = np.where(np.arange(columns) < 4, 0, options.get("penalty_factor", 1.0))
     if "bounds" in extras:
         kinds = [
             (0, np.inf),

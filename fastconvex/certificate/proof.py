@@ -14,7 +14,7 @@ from .dual import NEGLIGIBLE_SUM, Bound, relative_gap
 from .dual_blocks import BlockDuals, evaluate_blocks
 from .immutable import Immutable
 from .primal import Model, Point, Primal, checked_step, checked_theta, objective_of, theta_of
-from .separation import Gains, Verdict, can_fall_for_ever, gains_of, judged, judged_ray
+from .separation import Gains, Verdict, gains_of, judged, judged_ray, vanishing_objective
 from .tiled import TiledPoint
 
 GREATEST_ROUNDING = 1e-6  # relative. An objective that is further below its bound shows a fault
@@ -89,6 +89,7 @@ class Certifier:
         self.duals: Floats | None = None  # behind the bound, unless they stayed with their blocks
         self.null_objective = math.nan if problem.sample.is_plain else _null_objective(problem)
         self.floor = _floor(problem.sample, self.null_objective)
+        self.vanishing = vanishing_objective(problem.sample, self.floor)
 
     @property
     def gap(self) -> float:
@@ -111,7 +112,7 @@ class Certifier:
             bound, verdict = judged(problem, start, objective, bound, gains)
         elif candidate.ray is not None and problem.penalty:
             bound, verdict = judged_ray(problem, checked_step(problem.sample, candidate.ray), bound)
-        if objective < self.floor and can_fall_for_ever(problem.sample):  # all else is fitted exactly
+        if objective < self.vanishing:
             bound, verdict = 0.0, "separable"
         if objective * (1 - 4 * EPSILON) <= self.objective:  # ties go to the later
             self.theta, self.objective = theta, objective

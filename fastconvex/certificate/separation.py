@@ -17,6 +17,7 @@ from .primal import Point
 
 MOVING = 0.05  # a change of margin that a step near an optimum would not make
 LOWERING = 1e-4  # a margin's fall, relative to the greatest rise, that an inexact step explains
+VANISHING = 1e-6  # the expected counts of the rows that have none, over the least count of any other
 FLAT = 1e-11  # a Newton decrement, relative to the objective
 
 Verdict = Literal["separable", "flat"]
@@ -49,12 +50,16 @@ def judged(
     return bound, "flat" if (gradient**2 <= 100 * FLAT * objective * diagonal).all() else None
 
 
-def can_fall_for_ever(problem: Problem) -> bool:
-    """Whether some row's loss never reaches zero, while some weight can grow at no cost."""
+def vanishing_objective(problem: Problem, floor: float) -> float:
+    """Below it there is no optimum, since all is fitted but rows whose loss never reaches zero. It may be 0."""
     loss, penalty = problem.loss, problem.penalty
-    _, low, high = penalty.terms_at(penalty.free_columns)
-    is_unlimited = not penalty or bool(np.isinf([low, high]).any())
-    return is_unlimited and loss.has_asymptote and (loss.targets is None or not loss.targets.all())
+    if not (floor and loss.has_asymptote) or (loss.targets is not None and loss.targets.all()):
+        return 0.0
+    if penalty and not np.isinf(penalty.terms_at(penalty.free_columns)[1:]).any():
+        return 0.0
+    if loss.targets is None or not (counts := loss.costs * loss.targets).any():
+        return floor
+    return max(floor, VANISHING * float(counts[counts > 0].min()))
 
 
 def judged_ray(problem: BlockProblem, ray: Floats, bound: float) -> tuple[float, Verdict | None]:

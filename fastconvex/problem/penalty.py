@@ -65,6 +65,7 @@ class Penalty:
     l2: float = 0.0
     l1: float = 0.0
     by_column: ByColumn | None = None
+    damping: Floats | None = None  # that a Hessian adds to `diagonal` and `ridge`. It has theta's rows
 
     def __bool__(self) -> bool:
         return self.l2 > 0 or self.l1 > 0 or self.by_column is not None
@@ -123,11 +124,12 @@ class Penalty:
         gradient[INTERCEPT] = 0
         if self.by_column:
             gradient[WEIGHTS] *= self._factors
-        return gradient
+        return gradient if self.damping is None else gradient + self.damping * theta
 
     def diagonal(self, shape: tuple[int, ...], columns: Indices | None = None) -> Floats:
         """The L2 part's Hessian, shaped like theta or like its rows for `columns` and the intercept."""
-        return _by_coordinate(self.l2 * self._factors, 0, shape, columns)
+        damping = 0 if self.damping is None else self.damping[WEIGHTS]
+        return _by_coordinate(self.l2 * self._factors + damping, 0, shape, columns)
 
     def thresholds(self, shape: tuple[int, ...], columns: Indices | None = None) -> Floats:
         """Each coordinate's factor in the L1 part, shaped as `diagonal` is."""

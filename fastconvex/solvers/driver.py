@@ -59,7 +59,7 @@ def drive(
             share = iterate.objective / certifier.floor
             iterate = replace(iterate, expected_gap=min(iterate.expected_gap, 1) * share)
 
-        verdict, is_tried = None, iterate.expected_gap == 0
+        verdict, is_tried = None, iterate.expected_gap == 0 or iterate.objective < certifier.vanishing
         if is_tried:
             verdict = certifier.consider(iterate.candidate())
             gap = certifier.gap + EPSILON

@@ -36,6 +36,16 @@ def test_a_fit_is_proved(loss, extras, small_sample):
         case.check()
 
 
+@pytest.mark.parametrize("extras", [["group"], ["group", "bounds", "offset"]], ids="+".join)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_collinear_free_columns_keep_small_coefficients(loss, extras, small_sample):
+    for seed in 0, 6, 54:
+        case = random_case(seed, loss, extras, rows=300, columns=9)
+        model = case.fit(*as_dask(case.X, case.y, 160)) if seed == 0 else case.fit()
+        case.check()
+        assert (np.abs(model.coef_) @ np.abs(case.dense).max(axis=0) < 1e4).all()
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_the_bound_holds_however_early_the_stop(loss):
     for seed, max_iter in itertools.product(range(3), range(3)):

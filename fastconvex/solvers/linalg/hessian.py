@@ -15,6 +15,7 @@ from ...data.design import Design
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ..sampling import run_bits_for, sample_rows
+from .singular import damped, singular_columns
 
 Vector = TypeVar("Vector", Floats, Singles)
 
@@ -30,6 +31,16 @@ class Hessian:
     @classmethod
     def at(cls, problem: Problem, scores: Floats, damping: float = 0.0) -> "Hessian":
         """`damping` gives every row that share of the mean curvature."""
+        return cls._of_rows(problem, scores, damping).with_definite_matrix(problem)
+
+    def with_definite_matrix(self, problem: Problem) -> "Hessian":
+        if not len(columns := singular_columns(problem)):
+            return self
+        diagonal = self.design.column_squares(self.row_diagonals)
+        return replace(self, penalty=damped(self.penalty, columns, diagonal))
+
+    @classmethod
+    def _of_rows(cls, problem: Problem, scores: Floats, damping: float) -> "Hessian":
         curvature, loss = problem.curvature(scores), problem.loss
         if not loss.has_flat_region or (damping and curvature.any()):
             hessian = cls(problem.design, curvature, problem.penalty)

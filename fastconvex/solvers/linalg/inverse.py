@@ -52,8 +52,7 @@ def by_factor(hessian: Hessian) -> Inverse:
     inverse: Inverse = roughly
     if has_lost_digits:
         is_affordable = design.storage.stores_zeros or design.n_rows * len(matrix) ** 2 <= MOST_QR_WORK
-        has_full_rank = not len(penalty.free_columns)
-        inverse = _by_qr(hessian, moves) if is_affordable and has_full_rank else by_products
+        inverse = _by_qr(hessian, moves) if is_affordable else by_products
     return _without(null, inverse) if null.size else inverse
 
 

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats, Indices
 from ...problem.penalty import Penalty
+from ...problem.problem import Problem
 from ...runtime.workers import Workers
 from ..l1.by_gram import minimise_model
 from ..linalg.preconditioner import Cholesky, fill_null_space
+from ..linalg.singular import damped, singular_columns
 from .block_sums import Derivatives
 
 LARGEST_WHOLE = 1500  # coefficients, for which one matrix is summed
@@ -42,7 +44,7 @@ class BlockHessian:
     penalty: Penalty
 
     @classmethod
-    def of(cls, sums: Derivatives, columns: Indices | None, penalty: Penalty) -> "BlockHessian":
+    def of(cls, sums: Derivatives, columns: Indices | None, sample: Problem) -> "BlockHessian":
         """It takes over the matrices, and adds the penalty's part to them."""
         (side, width), matrices = sums.correlations.shape, sums.matrices
         if columns is None:
@@ -52,6 +54,8 @@ class BlockHessian:
         inside = np.einsum("kii->ki", matrices)
         diagonal = inside.reshape(side, width).copy() if sums.diagonal is None else sums.diagonal
         np.maximum(inside, diagonal.flat[places] / 2, out=inside)  # a sample can miss a column altogether
+        singular = singular_columns(sample)
+        penalty = damped(sample.penalty, singular, diagonal) if len(singular) else sample.penalty
         ridge = penalty.diagonal(diagonal.shape)
         inside += ridge.flat[places]
         return cls(matrices, places, diagonal + ridge, penalty)

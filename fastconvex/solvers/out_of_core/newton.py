@@ -91,7 +91,7 @@ def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
     while True:
         request, objective = state.request, state.objective
         gradient = problem.penalty.ridge(request.theta) - state.derivatives.correlations
-        curvature = BlockHessian.of(state.derivatives, request.columns, problem.penalty)
+        curvature = BlockHessian.of(state.derivatives, request.columns, problem.sample)
         model = QuadraticModel(problem, request, objective, gradient, curvature)
         step = model.step(forcing_term(excess), slack=SETTINGS.slack * target.gap * objective)
         if problem.sample.loss.has_flat_region and request.smoothing is None:

@@ -112,7 +112,7 @@ class QuadraticModel:
 
     def _times(self, direction: Floats) -> Floats:
         product = self.problem.map_reduce(partial(hessian_times, self.request, direction))
-        return product + self.problem.penalty.ridge(direction)
+        return product + self.curvature.penalty.ridge(direction)
 
     def _cost(self, residual: Floats) -> float:
         """What a bound loses if this much of the gradient is not cancelled."""

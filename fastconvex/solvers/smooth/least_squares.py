@@ -46,6 +46,8 @@ def applies(problem: Problem) -> bool:
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     """One step reaches the optimum from anywhere, so it has no use for a start."""
     hessian = Hessian(problem.design, problem.loss.costs[:, None], problem.penalty)
+    if problem.penalty:  # without one, the null space is projected out
+        hessian = hessian.with_definite_matrix(problem)
     is_factorised = problem.shape[0] <= LARGEST_FACTOR
     inverse = by_factor(hessian) if is_factorised else by_conjugate_gradients(hessian)
     theta = problem.null_model()
