@@ -51,7 +51,7 @@ def judged(
 
 
 def vanishing_objective(problem: Problem, floor: float) -> float:
-    """Below it there is no optimum, since all is fitted but rows whose loss never reaches zero. It may be 0."""
+    """Below it, all is fitted but rows whose loss never reaches zero, so there is no optimum."""
     loss, penalty = problem.loss, problem.penalty
     if not (floor and loss.has_asymptote) or (loss.targets is not None and loss.targets.all()):
         return 0.0
