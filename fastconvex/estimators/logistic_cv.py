@@ -11,8 +11,9 @@ from ..runtime import arguments
 from ..solvers.solve import SolverResult
 from .compatibility import parameters
 from .logistic import LogisticRegression
-from .model_selection.cross_validation import CrossValidated, SearchResult
+from .model_selection.cross_validation import CrossValidated
 from .model_selection.grid import best_point
+from .model_selection.search import Search
 
 
 class LogisticRegressionCV(CrossValidated, LogisticRegression):
@@ -20,8 +21,9 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
 
     Parameters
     ----------
-    Cs : int or list of floats, default=10
-        The values of C, or how many to spread logarithmically from 1e-4 to 1e4.
+    Cs : "auto", int or list of floats, default=10
+        The values of C, or how many to spread logarithmically from 1e-4 to 1e4. "auto" starts where the
+        model stops being empty, in whatever units X has, and goes on until the best C is inside the grid.
     l1_ratios : list of floats, optional
         The values of `l1_ratio` to try. By default only 0, the L2 penalty.
     cv : int, splitter or list of (train, test) rows, optional
@@ -34,10 +36,12 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         If False, the model is the mean of each fold's best one. It is no optimum, so `gap_` is `inf`.
     use_legacy_attributes : bool, default=False
         Give the attributes the shapes, and the dicts by class, of older scikit-learn releases.
-    alphas : int or list of floats, optional
+    alphas : "auto", int or list of floats, optional
         `1 / Cs`, as scikit-learn spells them from 1.10 on. `alphas_` and `alpha_` match.
-    standardize, tol, fit_intercept, class_weight, max_iter, verbose, n_jobs, penalty, multi_class
+    penalty_factor, bounds, standardize
         As in `LogisticRegression`.
+    tol, fit_intercept, class_weight, max_iter, verbose, n_jobs, penalty, multi_class
+        Likewise.
     solver, dual, intercept_scaling, random_state
         Accepted for scikit-learn's sake. They have no effect.
 
@@ -81,6 +85,8 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         use_legacy_attributes: bool = False,
         alphas: Any = None,
         standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
     ) -> None:
         self.Cs = Cs
         self.l1_ratios = l1_ratios
@@ -103,6 +109,8 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         self.use_legacy_attributes = use_legacy_attributes
         self.alphas = alphas
         self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
 
     @property
     def alpha_(self) -> float:
@@ -112,7 +120,7 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
     def alphas_(self) -> Floats:
         return 1 / self.Cs_
 
-    def _grid(self) -> Floats:
+    def _grid(self) -> Floats | None:
         return parameters.logistic_path_Cs(self)
 
     def _specification(self) -> Specification:
@@ -129,25 +137,26 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
     def _estimator_for(self, spec: Specification) -> LogisticRegression:
         return LogisticRegression(C=spec.C, l1_ratio=spec.l1_ratio, multi_class=self.multi_class)
 
-    def _refit(
-        self, problems: ProblemSet, search: SearchResult, ratio: int, index: int
-    ) -> list[SolverResult]:
+    def _refit(self, problems: ProblemSet, search: Search, ratio: int, index: int) -> list[SolverResult]:
         if self.refit:
             self.C_, self.l1_ratio_ = problems.spec.C, problems.spec.l1_ratio
             return super()._refit(problems, search, ratio, index)
         folds = np.flatnonzero(np.isfinite(search.scores).all(axis=(1, 2)))
         ratios, indices = np.transpose([best_point(search.scores[fold], self.Cs_) for fold in folds])
-        self.C_, self.l1_ratio_ = float(self.Cs_[indices].mean()), float(search.l1_ratios[ratios].mean())
+        self.C_, self.l1_ratio_ = (
+            float(self.Cs_[indices].mean()),
+            float(np.take(search.l1_ratios, ratios).mean()),
+        )
         points = np.transpose([folds, ratios, indices]).tolist()
         mean = np.mean([search.coefficients.at(tuple(point)) for point in points], axis=0)
-        self.classes_ = problems.response.classes
+        self.classes_, self.has_offset_ = problems.response.classes, problems.response.offsets is not None
         self.coef_, self.intercept_ = search.coefficients.widened(mean)
         self.objective_, self.gap_, self.history_, self.solvers_ = math.nan, math.inf, [], ()
         self._inference = "With refit=False the model is a mean of fits, which has no standard errors."
         return []
 
-    def _record_search(self, search: SearchResult, spec: Specification) -> None:
-        self.l1_ratios_, self.scores_, self.gaps_ = search.l1_ratios, search.scores, search.gaps
+    def _record_search(self, search: Search, spec: Specification) -> None:
+        self.l1_ratios_, self.scores_, self.gaps_ = np.array(search.l1_ratios), search.scores, search.gaps
         self._keep_paths(search.coefficients, self.scores_.shape)
         self.n_iter_ = search.iterations
         if self.use_legacy_attributes:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..problem.specification import ProblemSet, Specification
-from .model_selection.cross_validation import CrossValidated, SearchResult
+from .model_selection.cross_validation import CrossValidated
+from .model_selection.search import Search
 from .statistics.platt import fit_sigmoids
 from .svm import LinearSVM
 
@@ -19,8 +20,10 @@ class LinearSVMCV(CrossValidated, LinearSVM):
         As in `LogisticRegressionCV`.
     scoring : str or callable, default="accuracy"
         Any scikit-learn scorer. One that judges probabilities needs `probability=True`.
-    loss, standardize, tol, fit_intercept, class_weight, probability, random_state, max_iter, verbose, n_jobs
+    loss, penalty_factor, bounds, standardize
         As in `LinearSVM`.
+    tol, fit_intercept, class_weight, probability, random_state, max_iter, verbose, n_jobs
+        Likewise.
 
     Attributes
     ----------
@@ -55,6 +58,8 @@ class LinearSVMCV(CrossValidated, LinearSVM):
         verbose: int = 0,
         n_jobs: int | None = None,
         standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
     ) -> None:
         self.Cs = Cs
         self.loss = loss
@@ -70,6 +75,8 @@ class LinearSVMCV(CrossValidated, LinearSVM):
         self.verbose = verbose
         self.n_jobs = n_jobs
         self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
 
     def _specification(self) -> Specification:
         return self._specification_at(self.C_)
@@ -86,6 +93,6 @@ class LinearSVMCV(CrossValidated, LinearSVM):
                 fit_sigmoids(problems, self._stopping(), None) if problems else np.array([[1.0, 0.0]])
             )
 
-    def _record_search(self, search: SearchResult, spec: Specification) -> None:
+    def _record_search(self, search: Search, spec: Specification) -> None:
         self.C_, self.scores_, self.gaps_ = spec.C, search.scores[:, 0], search.gaps[:, 0]
         self._keep_paths(search.coefficients, self.scores_.shape)

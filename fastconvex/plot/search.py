@@ -1,4 +1,4 @@
-"""What a cross-validation found along its grid of C."""
+"""What a cross-validation or a path found along its grid of penalties."""
 
 from typing import Any
 
@@ -6,9 +6,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.arrays import Floats, Indices
+from ..estimators.elastic_net_cv import ElasticNetCV
 from ..estimators.linear_model import column_names
 from ..estimators.model_selection.cross_validation import CrossValidated
 from ..estimators.model_selection.grid import mean_and_error, usable_folds
+from ..estimators.path import Path
+from ..estimators.regressor import LinearRegressor
 from .axes import Axes, axes_for, legend_beside, plain
 
 MOST_NAMED = 10
@@ -16,67 +19,110 @@ MOST_DRAWN = 300
 
 
 def cv_curve(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """The mean held-out score against C, with a band of one standard error, for each `l1_ratio`.
+    """The mean held-out score against the penalty, with a band of one standard error, for each `l1_ratio`.
 
     Parameters
     ----------
-    model : a fitted `LogisticRegressionCV` or `LinearSVMCV`
+    model : a fitted `LogisticRegressionCV`, `LinearSVMCV` or `ElasticNetCV`
     """
-    places, ratios = _grid(model)
-    scores = next(iter(model.scores_.values())) if isinstance(model.scores_, dict) else model.scores_
-    means, errors = mean_and_error(usable_folds(_by_ratio(model, scores))[..., places])
+    ratios, grids = _grids(model)
+    if isinstance(model, ElasticNetCV):
+        scores, name = np.moveaxis(model.mse_path_.reshape(*grids.shape, -1), -1, 0), "mean squared error"
+    else:
+        given = next(iter(model.scores_.values())) if isinstance(model.scores_, dict) else model.scores_
+        scores, name = _by_ratio(model, given), model.scoring or "accuracy"
+    means, errors = mean_and_error(usable_folds(scores))
 
     ax = axes_for(ax)
-    for ratio, mean, error in zip(ratios, means, errors, strict=True):
-        label = f"l1_ratio={ratio:g}" if len(ratios) > 1 else "mean ± standard error"
-        (line,) = ax.plot(model.Cs_[places], mean, marker="o", markersize=4, label=label)
-        ax.fill_between(model.Cs_[places], mean - error, mean + error, color=line.get_color(), alpha=0.15)
-    scoring = model.scoring or "accuracy"
-    _finish(ax, model, f"held-out {plain(scoring) if isinstance(scoring, str) else 'score'}")
+    for ratio, grid, mean, error in zip(ratios, grids, means, errors, strict=True):
+        places, label = _places(grid), f"l1_ratio={ratio:g}" if len(ratios) > 1 else "mean ± standard error"
+        (line,) = ax.plot(grid[places], mean[places], marker="o", markersize=4, label=label)
+        ax.fill_between(
+            grid[places], (mean - error)[places], (mean + error)[places], color=line.get_color(), alpha=0.15
+        )
+    _finish(ax, model, _choice(model), f"held-out {plain(name) if isinstance(name, str) else 'score'}")
     ax.legend()
     return ax
 
 
 def coefficient_path(model: Any, *, label: Any = None, ax: "Axes | None" = None) -> "Axes":
-    """Each coefficient against C, at the chosen `l1_ratio`: its median over the folds.
+    """Each coefficient against the penalty. A search gives its median over the folds, at the chosen `l1_ratio`.
 
-    The ten largest at the chosen C are named, and the next few hundred are drawn in grey.
+    The ten largest at the chosen penalty, or at a path's weakest, are named. The next few hundred are grey.
 
     Parameters
     ----------
-    model : a fitted `LogisticRegressionCV` or `LinearSVMCV`
-    label : the class whose coefficients to draw, if there are more than two classes
+    model : what `fastconvex.path` returns, or a fitted `LogisticRegressionCV`, `LinearSVMCV` or `ElasticNetCV`
+    label : whose coefficients to draw: a class if there are over two, or the number of one of several outputs
     """
-    places, ratios = _grid(model)
-    classes = model.classes_[-len(model.coef_) :].tolist()
-    if label is None and len(classes) == 1:
-        label = classes[0]
-    if label not in classes:
-        raise ValueError(f"label must name a class that has coefficients, one of {classes}, not {label!r}.")
-    paths = model.coefs_paths_
-    paths = _by_ratio(model, paths[label] if isinstance(paths, dict) else paths[..., classes.index(label), :])
-    ratio = np.abs(ratios - np.ravel(getattr(model, "l1_ratio_", 0))[0]).argmin()
-    Cs, paths = model.Cs_[places], np.median(paths[:, ratio, places, : model.n_features_in_], axis=0)
-    chosen = np.abs(np.log(Cs / min(np.ravel(model.C_)[0], Cs[-1]))).argmin()
+    if isinstance(model, Path):
+        fitted, choice = model[int(model.Cs.argmax())], None
+        grid = model.alphas if isinstance(fitted, LinearRegressor) else model.Cs
+        output, ylabel = _output(fitted, label)
+        paths = model.coefs.reshape(len(grid), -1, fitted.n_features_in_)[:, output]
+    else:
+        (ratios, grids), fitted, choice = _grids(model), model, _choice(model)
+        ratio = int(np.abs(ratios - np.ravel(getattr(model, "l1_ratio_", 0))[0]).argmin())
+        grid, (output, ylabel) = grids[ratio], _output(model, label)
+        paths = _median_path(model, ratio, output)
+    grid, paths = grid[places := _places(grid)], paths[places]
+    weakest = grid[0] if isinstance(fitted, LinearRegressor) else grid[-1]
+    chosen = np.abs(np.log(grid / np.clip(weakest if choice is None else choice, grid[0], grid[-1]))).argmin()
     order = np.lexsort((-np.abs(paths).max(axis=0), -np.abs(paths[chosen])))
 
-    ax, names = axes_for(ax), column_names(model)
-    ax.plot(Cs, paths[:, order[MOST_NAMED:MOST_DRAWN]], color="0.75", linewidth=0.6)
+    ax, names = axes_for(ax), column_names(fitted)
+    ax.plot(grid, paths[:, order[MOST_NAMED:MOST_DRAWN]], color="0.75", linewidth=0.6)
     for column in order[:MOST_NAMED]:
-        ax.plot(Cs, paths[:, column], label=plain(names[column]))
-    _finish(ax, model, "coefficient" if len(classes) == 1 else f"coefficient for class {plain(label)}")
+        ax.plot(grid, paths[:, column], label=plain(names[column]))
+    _finish(ax, fitted, choice, ylabel)
     legend_beside(ax)
     return ax
 
 
-def _grid(model: Any) -> tuple[Indices, Floats]:
-    """The places of the finite values of C, rising, and the values of l1_ratio."""
-    if not isinstance(model, CrossValidated):
-        raise TypeError(f"model must be a LogisticRegressionCV or a LinearSVMCV, not {type(model).__name__}.")
-    check_is_fitted(model, "scores_")
-    if not (count := np.isfinite(model.Cs_).sum()):
-        raise ValueError("Cs has no finite value to draw.")
-    return np.argsort(model.Cs_)[:count], getattr(model, "l1_ratios_", np.zeros(1))
+def _grids(model: Any) -> tuple[Floats, Floats]:
+    """The values of l1_ratio and, for each, those of C or of a regressor's alpha."""
+    if not isinstance(model, CrossValidated | ElasticNetCV):
+        raise TypeError(
+            f"model must be a LogisticRegressionCV, a LinearSVMCV or an ElasticNetCV, not {type(model).__name__}. "
+            "coefficient_path also draws what fastconvex.path returns."
+        )
+    check_is_fitted(model, "gaps_")
+    grid = model.alphas_ if isinstance(model, ElasticNetCV) else model.Cs_
+    ratios = getattr(model, "l1_ratios_", np.zeros(1))
+    return ratios, np.broadcast_to(grid, (len(ratios), grid.shape[-1]))
+
+
+def _choice(model: Any) -> float:
+    return model.alpha_ if isinstance(model, ElasticNetCV) else np.ravel(model.C_)[0]
+
+
+def _places(grid: Floats) -> Indices:
+    """Those of the values that a logarithmic axis can show, rising."""
+    places = np.flatnonzero((grid > 0) & (grid < np.inf))
+    if not len(places):
+        raise ValueError("The grid has no finite value above zero to draw.")
+    return places[np.argsort(grid[places])]
+
+
+def _output(model: Any, label: Any) -> tuple[int, str]:
+    """Its row of `coef_`, and what to call the axis."""
+    count, has_classes = np.size(model.intercept_), hasattr(model, "classes_")
+    labels = model.classes_[-count:].tolist() if has_classes else list(range(count))
+    if label is None and count == 1:
+        label = labels[0]
+    if label not in labels:
+        kind = "a class" if has_classes else "an output"
+        raise ValueError(f"label must name {kind} that has coefficients, one of {labels}, not {label!r}.")
+    which = f" for {'class' if has_classes else 'output'} {plain(label)}" if count > 1 else ""
+    return labels.index(label), f"coefficient{which}"
+
+
+def _median_path(model: Any, ratio: int, output: int) -> Floats:
+    if isinstance(model, ElasticNetCV):
+        return model.coef_path_.toarray()
+    paths = model.coefs_paths_
+    paths = list(paths.values())[output] if isinstance(paths, dict) else paths[..., output, :]
+    return np.median(_by_ratio(model, paths)[:, ratio, :, : model.n_features_in_], axis=0)
 
 
 def _by_ratio(model: Any, array: Floats) -> Floats:
@@ -87,8 +133,10 @@ def _by_ratio(model: Any, array: Floats) -> Floats:
     return array.swapaxes(1, 2) if is_legacy else array
 
 
-def _finish(ax: Axes, model: Any, ylabel: str) -> None:
-    if np.isfinite(C := np.ravel(model.C_)[0]):
-        ax.axvline(C, color="black", linestyle=":", linewidth=1, label=f"chosen C={C:.3g}")
-    ax.set(xscale="log", xlabel="C (the penalty weakens to the right)", ylabel=ylabel)
+def _finish(ax: Axes, model: Any, choice: float | None, ylabel: str) -> None:
+    name = "alpha" if isinstance(model, LinearRegressor) else "C"
+    if choice is not None and 0 < choice < np.inf:
+        ax.axvline(choice, color="black", linestyle=":", linewidth=1, label=f"chosen {name}={choice:.3g}")
+    ax.set(xscale="log", xlabel=f"{name} (the penalty weakens to the right)", ylabel=ylabel)
+    ax.xaxis.set_inverted(name == "alpha")
     ax.grid(alpha=0.3)

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
 import fastconvex as fc
-from fastconvex.estimators.model_selection import cross_validation, narrowing
+from fastconvex.estimators.model_selection import cross_validation, narrowing, search
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*scored best at")
 
@@ -38,7 +38,7 @@ def widths(monkeypatch):
         seen.append(problems.design.n_columns)
         return problems, basis
 
-    monkeypatch.setattr(cross_validation, "narrowed", watched)
+    monkeypatch.setattr(search, "narrowed", watched)
     return seen
 
 

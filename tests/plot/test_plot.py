@@ -191,6 +191,30 @@ def test_an_svms_search_is_drawn_too(ax):
     assert len(ax.get_legend().get_texts()) == 10 + 1
 
 
+def test_a_regressors_search_is_drawn_against_alpha(ax):
+    X = table(60, 4)[0]
+    model = fc.ElasticNetCV(l1_ratio=[0.1, 1], alphas=6, cv=3).fit(X, X[:, 1] + X[:, 0] ** 2)
+    curve = fc.plot.cv_curve(model, ax=ax).lines[1].get_data()
+    assert_allclose(curve, [model.alphas_[1, ::-1], model.mse_path_[1, ::-1].mean(axis=1)])
+    assert ax.xaxis_inverted()
+    ax.clear()
+    line = fc.plot.coefficient_path(model, ax=ax).lines[0]
+    assert line.get_label() == "x1"
+    assert line.get_ydata()[0] == pytest.approx(1, abs=0.3)
+
+
+def test_a_path_on_all_the_rows_is_drawn(ax):
+    X, y = table(60, 4, 3)
+    path = fc.path(fc.LogisticRegression(l1_ratio=1), pd.DataFrame(X, columns=list("abcd")), y, [1, 0.1, 3])
+    line = next(
+        each for each in fc.plot.coefficient_path(path, label=2, ax=ax).lines if each.get_label() == "b"
+    )
+    assert_allclose(line.get_data(), [[0.1, 1, 3], path.coefs[[1, 0, 2], 2, 1]])
+    ax.clear()
+    fc.plot.coefficient_path(fc.path(fc.Lasso(), X, X[:, 1:3], alphas=[0, 0.1, 2]), label=1, ax=ax)
+    assert (ax.lines[0].get_label(), list(ax.lines[0].get_xdata())) == ("x2", [0.1, 2])
+
+
 def test_losses_stand_beside_the_zero_one_loss(ax):
     assert fc.plot.losses("hinge", np.exp, ax=ax) is ax
     assert [line.get_label() for line in ax.lines] == ["zero-one", "hinge", "exp"]

@@ -54,7 +54,9 @@ def refuse_unknown_objective(model: Any) -> None:
     ):
         raise ValueError(
             f"Cannot certify {model!r}. It must be fastconvex's or scikit-learn's LogisticRegression, "
-            "LogisticRegressionCV, LinearSVM, LinearSVC, SGDClassifier or two-class SVC(kernel='linear')."
+            "LogisticRegressionCV, LinearSVM, LinearSVC, SGDClassifier, two-class SVC(kernel='linear'), "
+            "LinearRegression, Ridge, Lasso, ElasticNet, LassoCV, ElasticNetCV, PoissonRegressor or "
+            "QuantileRegressor."
         )
 
 

@@ -57,7 +57,7 @@ def logistic_path_specifications(model: Any) -> list[Specification]:
     return [logistic_specification(model, 1.0, ratio) for ratio in ratios]
 
 
-def logistic_path_Cs(model: Any) -> Floats:
+def logistic_path_Cs(model: Any) -> Floats | None:
     """For our LogisticRegressionCV. A count of alphas spreads them as a count of Cs does."""
     if model.alphas is None:
         return grid_of_Cs(model.Cs)

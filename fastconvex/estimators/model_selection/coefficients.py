@@ -25,6 +25,17 @@ class Coefficients(NamedTuple):
         bits = np.zeros((*grid, -(-math.prod(model_shape) // 8)), np.uint8)
         return cls(grid, model_shape, basis, bits, [np.empty(0)] * math.prod(grid))
 
+    def followed_by(self, later: "Coefficients") -> "Coefficients":
+        """With more Cs."""
+        bits, parts = np.concatenate([self.is_nonzero, later.is_nonzero], axis=2), (self, later)
+        nonzeros = [
+            model
+            for path in range(math.prod(self.grid[:2]))
+            for part in parts
+            for model in part.nonzeros[path * part.grid[2] : (path + 1) * part.grid[2]]
+        ]
+        return self._replace(grid=bits.shape[:3], is_nonzero=bits, nonzeros=nonzeros)
+
     def put(self, point: Point, coef: Floats, intercept: Floats) -> None:
         model = np.column_stack([coef, intercept])
         self.is_nonzero[point] = np.packbits(is_nonzero := model != 0)

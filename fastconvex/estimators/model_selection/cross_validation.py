@@ -1,103 +1,53 @@
-"""What the estimators that choose their own C share: paths on every fold, a choice, and a last fit."""
+"""What the classifiers that choose their own C share: a search, its scores, a choice, and a last fit."""
 
 import copy
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import StratifiedGroupKFold, check_cv
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..._kernels.arrays import Floats, Indices, Labels
+from ..._kernels.arrays import Floats
 from ...data.checks import size
-from ...data.checks.arrays import checked_labels, checked_weights, refuse_missing
+from ...data.checks.arrays import checked_labels, checked_weights
+from ...data.checks.response import checked_offset
 from ...data.response import encoded
 from ...data.sources import comes_in_blocks, is_dask, refuse_blocks
 from ...encoding.frames import is_frame, unbatched
-from ...problem.specification import NEVER, ProblemSet, Specification
+from ...problem.specification import ProblemSet, Specification
 from ...runtime import arguments
-from ...runtime.blas import single_threaded_blas
-from ...runtime.progress import Bar
-from ...runtime.workers import Workers
 from ...solvers.solve import SolverResult
 from ..base import LinearClassifier
-from ..compatibility.routing import Metadata, refuse_unrequested, routed, search_routing
+from ..compatibility.routing import refuse_unrequested, routed, search_routing
 from ..fitting.fit import for_columns, problems_of, solve, starts_from
-from ..fitting.outcome import fitting, has_converged
+from ..fitting.outcome import FitResult, fitting
 from ..inputs.columns import copy_columns
 from ..inputs.matching import Encoded, is_table, unreported
 from ..inputs.matrix import checked_matrix, labels_and_weights
 from ..prediction import evaluation
+from .automatic_grid import first_grid, further_Cs, is_rising
 from .coefficients import Coefficients
-from .grid import chosen_point, grid_of_Cs
-from .narrowing import narrowed
-from .path import follow_path
+from .folds import Fold, stratified_folds
+from .grid import chosen_point, grid_of_Cs, judged_folds, warn_at_edge
 from .scoring import (
     FAST_SCORES,
     RowScores,
     Scorer,
     ScoringData,
-    fast_score,
+    fast_scores,
     reads_only_predictions,
     scorer_scores,
 )
+from .search import Search
 
-USUAL_FOLDS = 5
 MOST_PATH_ENTRIES = 1 << 21  # in a `coefs_paths_` that is made before it is asked for
-SHARED_ARGUMENTS = "tol", "fit_intercept", "class_weight", "max_iter", "n_jobs", "standardize"
-
-
-class Fold(NamedTuple):
-    train: Indices
-    test: Indices
-
-
-def folds_of(cv: Any, X: Any, classes: NDArray[Any], labels: Labels, metadata: Metadata) -> list[Fold]:
-    every_row, y, groups = np.arange(len(labels)), labels, metadata.get("groups")
-    refuse_missing("groups", np.asanyarray(groups))
-    if cv is None:
-        most = np.bincount(y).max() if groups is None else min(np.bincount(y).max(), len(np.unique(groups)))
-        cv = int(np.clip(most, 2, USUAL_FOLDS))
-    if isinstance(cv, Integral):
-        cv = cv if groups is None else StratifiedGroupKFold(cv)
-    else:
-        y = classes[y]  # the user's own splitter may care for the names
-    others = {name: value for name, value in metadata.items() if name != "groups"}
-    pairs = list(check_cv(cv, y, classifier=True).split(X, y, groups, **others))
-    if not pairs:
-        raise ValueError("cv gave no folds. If it is a generator, an earlier fit may have used it up.")
-    try:  # indexing checks the row numbers, and turns masks into them
-        return [Fold(_rising(every_row[np.asarray(a)]), _rising(every_row[np.asarray(b)])) for a, b in pairs]
-    except IndexError as error:
-        raise ValueError(f"cv must give non-empty sets of the {len(y)} rows of X, but {error}.") from None
-
-
-def _rising(rows: Indices) -> Indices:
-    return rows if (rows[1:] >= rows[:-1]).all() else np.sort(rows)
-
-
-def _median_model(coefficients: Coefficients, ratio: int, index: int) -> tuple[Floats, Floats] | None:
-    models = np.array([coefficients.at((fold, ratio, index)) for fold in range(coefficients.grid[0])])
-    if np.abs(models[..., -1]).max() == -NEVER:
-        return None
-    return coefficients.widened(np.median(models, axis=0, overwrite_input=True))
-
-
-class SearchResult(NamedTuple):
-    """Arrays by fold, l1_ratio and C."""
-
-    l1_ratios: Floats
-    scores: Floats
-    gaps: Floats
-    iterations: NDArray[np.int32]
-    coefficients: Coefficients
-    fits: list[list[SolverResult]]  # for each fit, its solutions if it fell short, and otherwise none
+SHARED_ARGUMENTS = "tol", "fit_intercept", "class_weight", "max_iter", "n_jobs"
+COLUMN_ARGUMENTS = "standardize", "penalty_factor", "bounds"
 
 
 class CrossValidated(LinearClassifier):
@@ -117,10 +67,10 @@ class CrossValidated(LinearClassifier):
 
     @abstractmethod
     def _estimator_for(self, spec: Specification) -> LinearClassifier:
-        """The estimator without cross-validation. `SHARED_ARGUMENTS` are set afterwards."""
+        """The estimator without cross-validation. The shared arguments are set afterwards."""
 
     @abstractmethod
-    def _record_search(self, search: SearchResult, spec: Specification) -> None:
+    def _record_search(self, search: Search, spec: Specification) -> None:
         """Set the attributes that describe the search and its choice."""
 
     @cached_property
@@ -142,7 +92,8 @@ class CrossValidated(LinearClassifier):
         else:
             self._paths = coefficients._asdict() | {"shape": shape}
 
-    def _grid(self) -> Floats:
+    def _grid(self) -> Floats | None:
+        """None if the data must decide."""
         return grid_of_Cs(self.Cs)
 
     def fit(
@@ -151,6 +102,8 @@ class CrossValidated(LinearClassifier):
         y: Any = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
         **params: Any,
     ) -> Self:
         """Score every C on every fold, choose one, and fit all the rows with it.
@@ -163,6 +116,8 @@ class CrossValidated(LinearClassifier):
             Weights the rows in both fitting and scoring.
         groups : array of shape (n_samples,), optional
             Passed to the splitter. If `cv` is a number, no group is split between folds.
+        offset : array of shape (n_samples,), or with a column to each class, optional
+            Is added to the scores in both fitting and scoring.
         **params
             With scikit-learn's metadata routing, whatever else `cv` or `scoring` has requested.
         """
@@ -172,11 +127,14 @@ class CrossValidated(LinearClassifier):
         metadata = params | {"sample_weight": sample_weight, "groups": groups}
         specs, stopping, given = self._specifications(), self._stopping(), X
         with fitting(self), self._workers() as workers:
-            self.Cs_, rule = self._grid(), arguments.option("rule", self.rule, "best", "1se")
+            Cs, rule = self._grid(), arguments.option("rule", self.rule, "best", "1se")
             X = checked_matrix(self, given, workers, reset=True, sample_weight=sample_weight)
             classes, labels = encoded(checked_labels(y, X.shape[0]))
             size.refuse_identifiers(X.shape[0], len(classes), size.MOST_REFITTED_IDENTIFIERS)
-            problems = problems_of(for_columns(specs[0], self), X, y, sample_weight, workers)
+            problems = problems_of(for_columns(specs[0], self), X, y, sample_weight, workers, offset)
+            offsets = (
+                None if offset is None else checked_offset(offset, X.shape[0], problems.response.n_outputs)
+            )
             for_scorer = routed(self.scoring, "score", metadata, usual="sample_weight")
             if (weights := for_scorer.pop("sample_weight", None)) is not None:
                 weights = checked_weights(weights, X.shape[0])
@@ -184,12 +142,14 @@ class CrossValidated(LinearClassifier):
                 X = unbatched(given)
             elif not (self._fast_scoring() and isinstance(self.cv, Integral | None)):
                 X = problems.design.storage.to_matrix()  # as the user's splitter or scorer knows it
-            folds = folds_of(self.cv, X, classes, labels, routed(self.cv, "split", metadata, usual="groups"))
-            l1_ratios = [spec.l1_ratio for spec in specs]
-            data = ScoringData(X, classes, labels, weights, for_scorer)
-            search = self._search(problems, l1_ratios, folds, data)
-            ratio, index = chosen_point(type(self).__name__, search.scores, self.Cs_, rule)
-            problems = problems.at(float(self.Cs_[index]), l1_ratios[ratio])
+            for_splitter = routed(self.cv, "split", metadata, usual="groups")
+            folds = stratified_folds(self.cv, X, classes, labels, for_splitter)
+            data = ScoringData(X, classes, labels, weights, offsets, for_scorer)
+            search = self._search(problems, Cs, [spec.l1_ratio for spec in specs], folds, data)
+            self.Cs_, scores = search.Cs[0].copy(), judged_folds(type(self).__name__, search.scores, rule)
+            ratio, index = chosen_point(scores, search.Cs, rule)
+            self._warn_at_edge(scores, is_automatic=Cs is None)
+            problems = problems.at(float(self.Cs_[index]), search.l1_ratios[ratio])
             last_fit = self._refit(problems, search, ratio, index)
             self._record_search(search, problems.spec)
             self._warn([*search.fits, *filter(None, [last_fit])], stopping)
@@ -199,115 +159,102 @@ class CrossValidated(LinearClassifier):
         return FAST_SCORES[name] if (name := self.scoring or "accuracy") in self._fast_scorings else None
 
     def _search(
-        self, problems: ProblemSet, l1_ratios: list[float], folds: list[Fold], data: ScoringData
-    ) -> SearchResult:
+        self,
+        problems: ProblemSet,
+        Cs: Floats | None,
+        l1_ratios: list[float],
+        folds: list[Fold],
+        data: ScoringData,
+    ) -> Search:
         scorer = Scorer(self.scoring, data.classes)  # a misspelt name should not wait for the fits
-        fast = self._fast_scoring()
-        shape, paths = (len(folds), len(l1_ratios), len(self.Cs_)), [*np.ndindex(len(folds), len(l1_ratios))]
-        storage, n_outputs = problems.design.storage, size.n_models(len(data.classes))
-        problems, basis = narrowed(problems, self.Cs_, l1_ratios)
-        n_columns = problems.design.n_columns
-        size.need_room_for_search(storage.n_columns, n_columns, math.prod(shape) * n_outputs)
-        scores, gaps, iterations = np.empty(shape), np.empty(shape), np.empty(shape, np.int32)
-        coefficients = Coefficients.empty(shape, (n_outputs, n_columns + 1), basis)
-        fits, stopping = np.full(shape, None), self._stopping()
-
-        def run(number: int, workers: Workers) -> list[Any]:
-            (k, ratio), models = paths[number], [None] * len(self.Cs_)
-            path = self._path(problems, l1_ratios[ratio], folds[k], workers, is_calibrated=not fast)
-            score = fast and fast_score(fast, problems.design.view(workers, folds[k].test), data)
-            for index, model, solutions in path:
-                point, C = (k, ratio, index), self.Cs_[index]
-                coefficients.put(point, model.coef_, model.intercept_)
-                gaps[point], iterations[point] = model.gap_, len(model.history_)
-                if solutions:
-                    fits[point] = [] if has_converged(solutions, stopping) else solutions
-                if score:
-                    scores[point] = score(model)
-                model.coef_, models[index] = None, model
-                bar.advance(1, f"fold {k + 1}/{len(folds)}, C={C:.3g}, gap <= {model.gap_:.1e}")
-            return models
-
-        with single_threaded_blas(), Bar(scores.size, arguments.count("verbose", self.verbose) > 0) as bar:
-            models = problems.design.workers.spread(run, len(paths))
-        if not fast:  # the user's scorer runs in the user's thread
+        options: dict[str, Any] = {"verbose": arguments.count("verbose", self.verbose) > 0}
+        if fast := self._fast_scoring():
+            options["score_path"] = partial(fast_scores, fast, data, problems.spec)
+        else:
+            options["make_model"] = self._bare_model
             if reads_only_predictions(self.scoring) and not hasattr(self, "feature_names_in_"):
-                data = data._replace(X=storage.to_matrix())  # a frame is encoded once
-            with unreported():
-                for (k, ratio), path in zip(paths, models, strict=True):
-                    widened = partial(self._widened_models, path, coefficients, k, ratio)
-                    scores[k, ratio] = scorer_scores(scorer, widened, folds[k].test, data)
-        made = [solutions for solutions in fits.flat if solutions is not None]
-        return SearchResult(np.array(l1_ratios), scores, gaps, iterations, coefficients, made)
+                data = data._replace(X=problems.design.storage.to_matrix())  # a frame is encoded once
+        added, by_ratio = first_grid(problems, l1_ratios) if Cs is None else Cs, (len(l1_ratios), 1)
+        search = Search(problems, np.tile(added, by_ratio), l1_ratios, folds, self._stopping(), **options)
+        while True:
+            if not fast:
+                self._apply_scorer(scorer, search, len(added), data)
+            if Cs is not None or not len(added := further_Cs(search.scores, search.Cs[0])):
+                return search
+            search.extend(np.tile(added, by_ratio))
 
-    def _path(
-        self, problems: ProblemSet, l1_ratio: float, fold: Fold, workers: Workers, is_calibrated: bool
-    ) -> Iterator[tuple[int, Any, list[SolverResult]]]:
-        """A fold's models and their solutions, each with its index in `Cs_`."""
-        response = problems.response.take(fold.train, problems.design.storage.n_rows)
-        if not len(response.present):
-            raise ValueError("One of cv's folds has no training row with any weight.")
-        if len(response.present) == 1:
-            constant = self._constant_model(problems, int(response.present[0]))
-            yield from ((index, copy.copy(constant), []) for index in range(len(self.Cs_)))
-            return
-        training = problems.on(response, workers)
-        for index, result in follow_path(training, self.Cs_, l1_ratio, self._stopping()):
-            model = self._fold_model(result.problems.spec)
-            model._record(result._replace(has_rows=False))
-            if is_calibrated:
-                self._calibrate(model, result.problems)
-            yield index, model, [replace(solution, duals=None) for solution in result.solutions]
+    def _apply_scorer(self, scorer: Scorer, search: Search, count: int, data: ScoringData) -> None:
+        """To the last `count` models of each path. The user's scorer runs in the user's thread."""
+        with unreported():
+            for fold, ratio in np.ndindex(search.scores.shape[:2]):
+                models = partial(self._whole_models, search, fold, ratio, count)
+                search.scores[fold, ratio, -count:] = scorer_scores(
+                    scorer, models, search.folds[fold].test, data
+                )
+
+    def _warn_at_edge(self, scores: Floats, is_automatic: bool) -> None:
+        """An automatic grid may end on scores that have levelled off, and then there is nothing to gain."""
+        means = scores.mean(axis=0)
+        if not is_automatic or is_rising(scores, self.Cs_) or means[:, 0].max() >= means[:, -1].max():
+            warn_at_edge(type(self).__name__, means, self.Cs_, is_automatic)
 
     def _calibrate(self, model: Any, problems: ProblemSet | None) -> None:
         """Give a fold's model whatever else a scorer may ask of it."""
 
     def _fold_model(self, spec: Specification) -> LinearClassifier:
         model = self._estimator_for(spec)
-        model.__dict__.update({name: getattr(self, name) for name in SHARED_ARGUMENTS})
+        model.__dict__.update({name: getattr(self, name) for name in SHARED_ARGUMENTS + COLUMN_ARGUMENTS})
         copy_columns(self, model)
         return model
 
-    def _widened_models(self, models: list[Any], coefficients: Coefficients, *path: int) -> Iterator[Any]:
-        """A path's models for a scorer, which has the coefficients of only one at a time."""
-        for index, bare in enumerate(models):
-            model = copy.copy(bare)
-            model.coef_, model.intercept_ = coefficients.widened(coefficients.at((*path, index)))
-            yield model
-
-    def _constant_model(self, problems: ProblemSet, only_class: int) -> LinearClassifier:
-        """For a fold that is left with one class. It is equally good at every C."""
-        model, classes = self._fold_model(problems.spec), problems.response.classes
-        scores = np.where(np.arange(len(classes)) == only_class, -NEVER, NEVER)
-        model.classes_, model.intercept_ = classes, scores[1:] if len(classes) == 2 else scores
-        model.coef_ = np.zeros((len(model.intercept_), problems.design.n_columns))
-        model.history_, model.gap_ = [], 0.0
-        self._calibrate(model, None)
+    def _bare_model(self, result: FitResult) -> LinearClassifier:
+        """Without its coefficients, which the search keeps in less room."""
+        model = self._fold_model(result.problems.spec)
+        model._record(result)
+        self._calibrate(model, result.problems)
+        model.coef_ = None
         return model
 
-    def _refit(
-        self, problems: ProblemSet, search: SearchResult, ratio: int, index: int
-    ) -> list[SolverResult]:
-        """Fit all the rows, from the median of the folds' models, unless a fold lacked a class."""
-        starts = starts_from(problems, _median_model(search.coefficients, ratio, index))
+    def _whole_models(self, search: Search, fold: int, ratio: int, count: int) -> Iterator[Any]:
+        """For a scorer, which has the coefficients of only one at a time."""
+        for index in range(search.Cs.shape[1])[-count:]:
+            if (model := copy.copy(search.models[fold, ratio, index])) is None:  # the fold has one class
+                model = self._fold_model(search.problems.spec)
+                model.classes_, model.history_, model.gap_ = search.problems.response.classes, [], 0.0
+                self._calibrate(model, None)
+            coefficients = search.coefficients
+            model.coef_, model.intercept_ = coefficients.widened(coefficients.at((fold, ratio, index)))
+            yield model
+
+    def _refit(self, problems: ProblemSet, search: Search, ratio: int, index: int) -> list[SolverResult]:
+        starts = starts_from(problems, search.median_model(ratio, index))
         result = solve(problems, self._stopping(), starts, verbose=self.verbose > 0)
         self._record(result)
         return result.solutions
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **params: Any) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        **params: Any,
+    ) -> float:
         """The score that `scoring` names, with the same positive class as on the folds."""
         check_is_fitted(self, "coef_")
         refuse_unrequested(self, "score", params)
+        self._need_offset(offset)
         if is_table(X):
             y, sample_weight = labels_and_weights(X, y, sample_weight, self)
             X = Encoded(X.X, X.encoding, getattr(X, "filled", {}))  # without its labels
         metadata = routed(self.scoring, "score", params | {"sample_weight": sample_weight}, "sample_weight")
         weights = metadata.pop("sample_weight", None)
         if self.scoring in (None, "accuracy"):
-            return super().score(X, y, weights)
+            return super().score(X, y, weights, offset=offset)
         if self.scoring == "neg_log_loss" and evaluation.is_scored_in_blocks(self, X, y):
             with self._workers() as workers:
-                return evaluation.mean_score(evaluation.log_likelihoods, self, X, y, weights, workers)
+                return evaluation.mean_score(evaluation.log_likelihoods, self, X, y, weights, workers, offset)
         if comes_in_blocks(X) and y is None:
             raise ValueError(
                 f"scoring={self.scoring!r} needs y. Only accuracy and log loss use a stream's own."
@@ -316,10 +263,11 @@ class CrossValidated(LinearClassifier):
         if not is_dask(X):
             _, y, weights = evaluation.in_memory(None, y, weights)
         elif reads_only_predictions(self.scoring):  # so X can be scored once, beside y
-            X, y, weights = evaluation.in_memory(self.decision_function(X), y, weights)
-            X, model = X.reshape(len(X), -1), evaluation.identity_model(self)
+            X, y, weights = evaluation.in_memory(self.decision_function(X, offset=offset), y, weights)
+            X, model, offset = X.reshape(len(X), -1), evaluation.identity_model(self), None
+            model.has_offset_ = False
         weighted = {} if weights is None else {"sample_weight": weights}
-        return Scorer(self.scoring, self.classes_)(model, X, y, metadata | weighted)
+        return Scorer(self.scoring, self.classes_)(model, X, y, metadata | weighted, offset)
 
     def get_metadata_routing(self) -> Any:
         """This estimator's own requests, and those of `cv` and `scoring`, which it hands on."""

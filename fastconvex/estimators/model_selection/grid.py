@@ -12,12 +12,40 @@ from ...runtime.messages import warn
 MOST_POINTS = 10_000
 
 
-def grid_of_Cs(Cs: Any) -> Floats:
-    if isinstance(Cs, Integral) and 0 < int(Cs) <= MOST_POINTS:
+def is_auto(given: Any) -> bool:
+    return isinstance(given, str) and given == "auto"
+
+
+def is_count(given: Any) -> bool:
+    return isinstance(given, Integral) and 0 < int(given) <= MOST_POINTS
+
+
+def grid_of_Cs(Cs: Any) -> Floats | None:
+    """None if the data must decide."""
+    if is_auto(Cs):
+        return None
+    if is_count(Cs):
         return np.logspace(-4, 4, int(Cs))
-    if np.ndim(Cs) != 1 or not 0 < len(Cs) <= MOST_POINTS:
-        raise ValueError(f"Cs must be a count or a list, of 1 to {MOST_POINTS:,} values, not {Cs!r}.")
-    return np.array([arguments.number("Each of Cs", C, 0, open_below=True) for C in Cs])
+    return np.array([arguments.number("Each of Cs", C, 0, open_below=True) for C in _listed("Cs", Cs)])
+
+
+def listed_alphas(alphas: Any) -> Floats:
+    return np.array(
+        [arguments.number("Each of alphas", each, 0, 1e100) for each in _listed("alphas", alphas)]
+    )
+
+
+def reciprocals(values: Floats) -> Floats:
+    """Between C and alpha, either of which may be infinite."""
+    with np.errstate(divide="ignore", over="ignore"):
+        return 1 / values
+
+
+def _listed(name: str, given: Any) -> Any:
+    if np.ndim(given) != 1 or not 0 < len(given) <= MOST_POINTS:
+        wanted = f"'auto', or a count or a list of 1 to {MOST_POINTS:,} values"
+        raise ValueError(f"{name} must be {wanted}, not {given!r}.")
+    return given
 
 
 def usable_folds(scores: Floats) -> Floats:
@@ -39,8 +67,8 @@ def best_point(scores: Floats, Cs: Floats) -> tuple[int, int]:
     return int(ratio), int(index)
 
 
-def chosen_point(name: str, scores: Floats, Cs: Floats, rule: str) -> tuple[int, int]:
-    """From scores by fold, l1_ratio and C."""
+def judged_folds(name: str, scores: Floats, rule: str) -> Floats:
+    """`usable_folds`, of which there must be enough for the rule."""
     usable = usable_folds(scores)
     if not len(usable):
         raise ValueError("No fold has a finite score for every C. Use another scoring, or larger folds.")
@@ -49,17 +77,29 @@ def chosen_point(name: str, scores: Floats, Cs: Floats, rule: str) -> tuple[int,
         warn(f"{name} left out {lost}, whose scores are not all finite.")
     if rule == "1se" and len(usable) < 2:
         raise ValueError("rule='1se' needs at least two folds with scores, to measure a standard error.")
-    means, errors = mean_and_error(usable)
+    return usable
+
+
+def chosen_point(scores: Floats, Cs: Floats, rule: str) -> tuple[int, int]:
+    """From the `judged_folds`, by fold, l1_ratio and C. `Cs` are by l1_ratio too."""
+    means, errors = mean_and_error(scores)
     ratio, index = best_point(means, Cs)
-    if Cs.min() < Cs.max() and Cs[index] in (Cs.min(), Cs.max()) and Cs[index] < np.inf:
-        edge = "smallest" if Cs[index] == Cs.min() else "largest"
-        advice = (
-            "A better C may lie beyond that edge of the grid, so widen Cs."
-            if np.ptp(means[ratio]) > 0
-            else "Every C scored the same, from edge to edge of the grid, so widen Cs or change scoring."
-        )
-        warn(f"{name} scored best at C={Cs[index]:g}, the {edge} in Cs. {advice}")
     if rule == "1se":
         is_near = means[ratio] >= means[ratio, index] - errors[ratio, index]
-        index = int(np.where(is_near, 1 / Cs, -1).argmax())
+        index = int(np.where(is_near, 1 / Cs[ratio], -1).argmax())
     return ratio, index
+
+
+def warn_at_edge(name: str, means: Floats, Cs: Floats, is_automatic: bool) -> None:
+    """`means` are by l1_ratio and C."""
+    ratio, index = best_point(means, Cs)
+    if not (Cs.min() < Cs.max() and Cs[index] in (Cs.min(), Cs.max()) and Cs[index] < np.inf):
+        return
+    edge = "smallest" if Cs[index] == Cs.min() else "largest"
+    if is_automatic and edge == "smallest":
+        advice = "At that edge of the grid the model is all but empty, and no larger C did better."
+    elif np.ptp(means[ratio]) > 0:
+        advice = "A better C may lie beyond that edge of the grid, so widen Cs."
+    else:
+        advice = "Every C scored the same, from edge to edge of the grid, so widen Cs or change scoring."
+    warn(f"{name} scored best at C={Cs[index]:g}, the {edge} in Cs. {advice}")

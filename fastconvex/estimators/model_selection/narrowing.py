@@ -3,9 +3,9 @@
 Problem: find a basis B with orthonormal columns such that every optimum is w = B v. The fits of v to X B then
 have the objectives, the bounds and the scores of the fits of w to X.
 
-Method: a column that no row stores has a zero coefficient under any penalty, and is left out. The L2 penalty
-puts w in the span of the rows, so over the columns that only one row stores, w is a multiple of that row.
-Those columns, which are most of the words of a text, become one to each row.
+Method: a column that no row stores has a zero coefficient, if its bounds allow that, and is left out. The
+plain L2 penalty puts w in the span of the rows, so over the columns that only one row stores, w is a multiple
+of that row. Those columns, which are most of the words of a text, become one to each row.
 """
 
 import math
@@ -33,12 +33,18 @@ def narrowed(problems: ProblemSet, Cs: Floats, l1_ratios: list[float]) -> tuple[
         return n_saved * outputs > max(storage.nbytes / (8 * WORKING_ARRAYS), FEWEST_COEFFICIENTS)
 
     # Without a penalty, a fit may have to name the columns that separate the classes.
-    if not isinstance(storage, Sparse) or Cs.max() == math.inf or not repays(storage.n_columns):
+    has_free_columns = Cs.max() == math.inf or (
+        spec.penalty_factor is not None and not spec.penalty_factor.all()
+    )
+    if not isinstance(storage, Sparse) or has_free_columns or not repays(storage.n_columns):
         return problems, None
     X = storage.to_matrix()
-    counts = np.bincount(X.indices[: storage.n_entries])
-    may_merge = not any(l1_ratios) and not spec.standardize
-    kept = np.flatnonzero(counts > may_merge)
+    counts = np.bincount(X.indices[: storage.n_entries], minlength=0 if spec.bounds is None else X.shape[1])
+    may_merge = (
+        not (any(l1_ratios) or spec.standardize) and spec.penalty_factor is None and spec.bounds is None
+    )
+    is_never_zero = False if spec.bounds is None else (spec.bounds[0] > 0) | (spec.bounds[1] < 0)
+    kept = np.flatnonzero((counts > may_merge) | is_never_zero)
     basis = _basis(X, np.ones(len(kept)), kept, np.arange(len(kept) + 1))
     if may_merge:
         places = np.flatnonzero((counts == 1)[X.indices[: storage.n_entries]])
@@ -47,6 +53,10 @@ def narrowed(problems: ProblemSet, Cs: Floats, l1_ratios: list[float]) -> tuple[
         return problems, None
     if spec.standardize and spec.is_numeric is not None:
         spec = replace(spec, is_numeric=spec.is_numeric[kept])
+    if spec.penalty_factor is not None:
+        spec = replace(spec, penalty_factor=spec.penalty_factor[kept])
+    if spec.bounds is not None:
+        spec = replace(spec, bounds=tuple(ends[kept] for ends in spec.bounds))
     basis = basis.tocsr()
     return ProblemSet(spec, storage.times(basis), problems.response, problems.design.workers), basis
 

@@ -4,6 +4,8 @@ import copy
 import inspect
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +17,12 @@ from ..._kernels.arrays import EPSILON, Floats, Indices, Labels
 from ...data.checks.arrays import checked_labels, refuse_unlike_labels
 from ...data.design import Design
 from ...data.response import encoded
+from ...problem.specification import Specification
 from ..compatibility.routing import Metadata, of_rows
 from ..linear_model import top_class
-from ..prediction.scores import probabilities, squeezed
+from ..prediction.scores import Finish, probabilities, squeezed
+
+MOST_SCORES = 1 << 18  # or coefficients, of the models that share a pass
 
 
 class ScoringData(NamedTuple):
@@ -27,6 +32,7 @@ class ScoringData(NamedTuple):
     classes: NDArray[Any]
     labels: Labels  # indices into `classes`
     weights: Floats | None  # sample weights, without class weights
+    offsets: Floats | None
     metadata: Metadata  # whatever else the scorer has requested
 
 
@@ -42,11 +48,18 @@ class Scorer:
         else:  # an error such as "neg_mean_absolute_error" needs the values of ordered classes
             self._sees_indices = len(classes) == 2 or classes.dtype.kind not in "iuf"
 
-    def __call__(self, model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> float:
+    def __call__(self, model: Any, X: Any, y: Any, metadata: dict[str, Any], offset: Any = None) -> float:
+        if offset is not None:  # scorers know nothing of offsets, so the model brings them
+            model, by_rows = copy.copy(model), partial(_with_offset, model, offset)
+            model._by_rows, model.has_offset_ = by_rows, False
         if self._sees_indices:
             model, y = copy.copy(model), _class_indices(checked_labels(y, n_rows=None), model.classes_)
             model.classes_ = np.arange(len(model.classes_))
         return float(self._scorer(model, X, y, **metadata))
+
+
+def _with_offset(model: Any, usual: Any, X: Any, finish: Finish, offset: Any = None) -> Any:
+    return model._by_rows(X, finish, usual if offset is None else offset)
 
 
 def reads_only_predictions(scoring: Any) -> bool:
@@ -73,34 +86,56 @@ def _class_indices(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
     return np.array([index_of.setdefault(name, len(index_of)) for name in names.tolist()])[codes]
 
 
-def _accuracies(model: Any, scores: Floats, labels: Labels) -> NDArray[Any]:
-    return top_class(np.arange(len(model.classes_)), scores) == labels
+def _accuracies(spec: Specification, scores: Floats, labels: Labels) -> NDArray[Any]:
+    return top_class(np.arange(2 if scores.ndim == 1 else scores.shape[1]), scores) == labels
 
 
-def _log_likelihoods(model: Any, scores: Floats, labels: Labels) -> NDArray[Any]:
+def _log_likelihoods(spec: Specification, scores: Floats, labels: Labels) -> NDArray[Any]:
     """Clipped as scikit-learn clips them, so that a class which the fold lacked has a finite cost."""
-    chances = probabilities(scores, model.multi_class == "ovr")
+    chances = probabilities(scores, spec.multi_class == "ovr")
     return np.log(np.clip(chances.take(np.arange(0, chances.size, chances.shape[1]) + labels), EPSILON, 1))
 
 
 # scikit-learn's own versions of these two take longer than the fits that they judge.
-RowScores = Callable[[Any, Floats, Labels], NDArray[Any]]
+RowScores = Callable[[Specification, Floats, Labels], NDArray[Any]]
 FAST_SCORES: dict[str, RowScores] = {"accuracy": _accuracies, "neg_log_loss": _log_likelihoods}
 
 
-def fast_score(by_row: RowScores, test: Design, data: ScoringData) -> Callable[[Any], float]:
-    """A function that scores a model on the rows of `test`."""
+def fast_scores(
+    by_row: RowScores, data: ScoringData, spec: Specification, test: Design, models: Iterable[Floats]
+) -> list[float]:
+    """Of each model on the rows of `test`. A model is by output and column, with the intercept last."""
     labels = data.labels[test.rows]
     weights = None if data.weights is None else data.weights[test.rows]
     if not len(labels) or (weights is not None and not weights.any()):
-        return lambda _: math.nan
+        return [math.nan for _ in models]
+    offsets = 0 if data.offsets is None else data.offsets[test.rows]
 
-    def score(model: Any) -> float:
-        theta = test.centred(np.ascontiguousarray(np.vstack([model.coef_.T, model.intercept_])))
-        margins = test.finite(test.scores(theta)) + (0 if test.intercept else model.intercept_)
-        return float(np.average(by_row(model, squeezed(margins), labels), weights=weights))
+    def score(model: Floats) -> float:
+        margins = test.finite(test.scores(test.centred(np.ascontiguousarray(model.T))))
+        margins += offsets + (0 if test.intercept else model[:, -1])
+        return float(np.average(by_row(spec, squeezed(margins), labels), weights=weights))
 
-    return score
+    return list(map(score, models))
+
+
+def negated_squared_errors(
+    targets: Floats, weights: Floats | None, test: Design, models: Iterable[Floats]
+) -> list[float]:
+    """The same for a regression's mean squared error. Many models share a pass."""
+    weights = np.ones(test.n_rows) if weights is None else weights[test.rows]
+    if not weights.any():
+        return [math.nan for _ in models]
+    waiting, errors, count = iter(models), [], MOST_SCORES // test.n_columns + 1
+    while batch := list(islice(waiting, count)):
+        thetas, sums = test.centred(np.ascontiguousarray(np.concatenate(batch).T)), np.zeros(len(batch))
+        for rows in np.array_split(np.arange(test.n_rows), test.n_rows * len(batch) // MOST_SCORES + 1):
+            tile = test.take(rows)
+            residuals = tile.scores(thetas)
+            residuals -= targets[tile.rows]
+            sums += weights[rows] @ np.square(residuals, out=residuals)
+        errors += (-test.finite(sums) / weights.sum()).tolist()
+    return errors
 
 
 def scorer_scores(
@@ -114,7 +149,8 @@ def scorer_scores(
         X, y = _safe_indexing(data.X, rows), data.classes[data.labels[rows]]
         weighted = {} if weights is None else {"sample_weight": weights}
         metadata = of_rows(data.metadata, rows, len(data.labels)) | weighted
-        return [scorer(model, X, y, metadata) for model in models()]
+        offset = None if data.offsets is None else data.offsets[rows]
+        return [scorer(model, X, y, metadata, offset) for model in models()]
 
     try:
         return scored(rows, weights)

@@ -52,6 +52,15 @@ def _encodes_frames(estimator: Any) -> bool:
     )
 
 
+def _refuse_offset(wrapper: "MulticlassWrapper", params: Metadata) -> None:
+    """Its members would be fitted with one, and then predict without it."""
+    if params.get("offset") is not None and _encodes_frames(wrapper.estimator):
+        raise ValueError(
+            f"{type(wrapper).__name__} takes no offset. LinearSVM and LogisticRegression do, with a column "
+            "to each class, so fit one of them directly."
+        )
+
+
 class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, PlainlyPickled, ABC):
     estimator: Any
     n_jobs: int | None
@@ -98,7 +107,9 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, PlainlyPickled, ABC
         estimator, verbose = self.estimator, arguments.count("verbose", self.verbose)
         if isinstance(estimator, type) or not hasattr(estimator, "fit"):
             raise ValueError(f"estimator must be a classifier, such as LinearSVM(), not {estimator!r}.")
+        _refuse_offset(self, params)
         params = routed_to_members(self, sample_weight, params)
+        _refuse_offset(self, params)  # it may have come under an alias
         sample_weight = params.pop("sample_weight", None)
         n_jobs, is_shared = arguments.jobs(self.n_jobs), shares_data(estimator)
         threads = thread_count(arguments.jobs(estimator.n_jobs) if is_shared and not n_jobs else n_jobs)

@@ -64,7 +64,7 @@ def _held_out_scores(
     for fold, theta in enumerate(minimisers(without, folds.max() + 1, stopping, design.workers)):
         rows = np.flatnonzero(folds == fold)
         scores[rows] = design.take(rows).scores(design.centred(theta))
-    return scores
+    return loss.shifted(scores)
 
 
 def _sigmoid(problem: Problem, scores: Floats, weights: Floats) -> Floats:

@@ -1,0 +1,156 @@
+"""The proofs of many models of one L1 or elastic-net problem, each at its own multiple of C, in one pass.
+
+The bound is that of dual.py, at minus the loss's derivatives. Every model is zero outside a few columns, so
+only X' duals reads all of X. The squared error on tall data needs no pass at all, since both sides of its gap
+follow from the Gram matrix of X and the targets. They then allow for the rounding errors of its sums.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.arrays import Floats, Indices
+from ..problem.blocks import BlockProblem
+from ..problem.problem import Problem
+from .dual import ROUNDING
+from .immutable import Immutable
+from .proof import Certifier, Proof
+
+MOST_GRAM_COLUMNS = 2000
+
+
+class _Sides(NamedTuple):
+    losses: Floats  # by model, at the problem's own C
+    rows_parts: Floats  # of the dual objective, likewise, once the duals are shrunk by `_factors`
+    norms: Floats  # by column and model: the `dual_norms` of X' duals, at the model's C
+
+
+def covers(problem: Problem) -> bool:
+    """The bound has no equations for free columns, and makes use of no bounds but those at zero."""
+    loss, penalty = problem.loss, problem.penalty
+    ends = np.array(penalty.by_column[1:] if penalty.by_column else 0)
+    has_only_signs = bool(((ends == 0) | np.isinf(ends)).all())
+    return (
+        loss.is_smooth
+        and loss.width == 1
+        and penalty.l1 > 0
+        and penalty.holds_every_column
+        and has_only_signs
+    )
+
+
+def has_gram(problem: Problem) -> bool:
+    design = problem.design
+    return problem.loss.traits.is_quadratic and design.n_columns <= min(design.n_rows, MOST_GRAM_COLUMNS)
+
+
+class PathCertifier(Immutable):
+    """`gram` is that of the columns, the constant one and the targets, if the problem `has_gram`."""
+
+    def __init__(self, problem: Problem) -> None:
+        if not covers(problem):
+            raise ValueError("The models of this problem must be proved one at a time.")
+        self.problem, self.floor = problem, Certifier(BlockProblem.in_memory(problem)).floor
+        self.gram = _gram_with_targets(problem) if has_gram(problem) else None
+
+    def prove(self, columns: Indices, thetas: Floats, growths: Floats) -> tuple[list[Proof], Floats]:
+        """Each row of `thetas` is for the design's given columns and the intercept, at C times its growth.
+
+        Also returns, by column and model, the least `l1` that would keep the weight from growing.
+        """
+        penalty, is_used = self.problem.penalty, np.append(thetas[:, :-1].any(axis=0), True)
+        if len(np.unique(columns)) != len(columns) or not (growths > 0).all():
+            raise ValueError("A solver gave a column twice, or a C that is not positive.")
+        columns, shape = columns[is_used[:-1]], (0, 1)
+        thresholds, low, high = (each[:, 0] for each in penalty.terms(shape, columns))
+        thetas = np.clip(thetas[:, is_used], low, high)
+        models, thetas[:, -1] = self._for_users(columns, thetas)
+        penalties = np.abs(thetas) @ thresholds + thetas**2 @ penalty.diagonal(shape, columns)[:, 0] / 2
+        sides = (self._from_rows if self.gram is None else self._from_gram)(columns, thetas, growths)
+        objectives = penalties + growths * sides.losses
+        bounds = growths * sides.rows_parts - self._conjugates(sides.norms)
+        numbers = (
+            np.where(objectives >= 0, objectives, np.inf),
+            np.fmax(bounds, 0),
+            penalties,
+            growths * self.floor,
+        )
+        return list(map(Proof, models, *(each.tolist() for each in numbers))), sides.norms
+
+    def _for_users(self, columns: Indices, thetas: Floats) -> tuple[Floats, Floats]:
+        """The models on the user's columns, and the design's intercepts that their rounded ones amount to."""
+        design = self.problem.design
+        weights = thetas[:, :-1] * (1 if design.scale is None else design.scale[columns])
+        shifts = weights @ design.centre[columns].astype(np.longdouble)
+        models = np.zeros((len(thetas), design.n_columns + 1, 1))
+        models[:, columns, 0], models[:, -1, 0] = weights, (thetas[:, -1] - shifts) * design.intercept
+        return models, (models[:, -1, 0] + shifts) * design.intercept
+
+    def _from_rows(self, columns: Indices, thetas: Floats, growths: Floats) -> _Sides:
+        design, kernel = self.problem.design, self.problem.loss.kernel
+        scores = (thetas @ design.dense_rows(columns).T)[:, :, None]
+        duals = np.empty_like(scores)
+        losses = [kernel.evaluate(*pair, None, 0, design.n_rows) for pair in zip(scores, duals, strict=True)]
+        duals[~np.isfinite(duals).all(axis=(1, 2))] = 0
+        if design.intercept:
+            duals = _balanced(duals)
+        norms = self._norms(design.finite(design.rmatvec(np.ascontiguousarray(duals[:, :, 0].T * growths))))
+        factors = self._factors(norms)
+        parts = [kernel.dual_value(each, 0, design.n_rows) for each in duals * factors[:, None, None]]
+        return _Sides(np.array(losses), np.array(parts), norms)
+
+    def _from_gram(self, columns: Indices, thetas: Floats, growths: Floats) -> _Sides:
+        """A residual is a combination of the columns and the targets, and so is its dual, over its cost."""
+        gram, design, penalty = self.gram, self.problem.design, self.problem.penalty
+        assert gram is not None
+        residuals, lengths = np.zeros((len(gram), len(thetas))), np.sqrt(gram.diagonal())
+        residuals[np.append(columns, -2)], residuals[-1] = -thetas.T, 1
+        products = gram @ residuals
+        losses = (residuals * products).sum(axis=0) / 2
+        if design.intercept:  # the duals must sum to zero
+            residuals[-2] -= (shifts := products[-2] / gram[-2, -2])
+            products -= np.outer(gram[-2], shifts)
+        sizes = lengths @ np.abs(residuals) + np.abs(thetas[:, -1]) * lengths[-2]
+        errors = ROUNDING * math.sqrt(design.n_rows + len(gram)) * sizes  # of a product with a unit column
+        per_error = lengths[:-2, None] / (penalty.by_column.factors if penalty.by_column else 1)
+        norms = self._norms(products[:-1] * growths) + per_error * (errors * growths)
+        factors = self._factors(norms)
+        parts = factors * products[-1] - factors**2 * (residuals * products).sum(axis=0) / 2
+        return _Sides(losses + errors * sizes, parts - errors * sizes, norms)
+
+    def _norms(self, correlations: Floats) -> Floats:
+        return self.problem.penalty.dual_norms(correlations, np.zeros((len(correlations), 1)))
+
+    def _factors(self, norms: Floats) -> Floats:
+        """Without an L2 part, no norm may exceed `l1`."""
+        penalty = self.problem.penalty
+        return (
+            np.ones(norms.shape[1]) if penalty.l2 else penalty.l1 / np.maximum(norms.max(axis=0), penalty.l1)
+        )
+
+    def _conjugates(self, norms: Floats) -> Floats | float:
+        if not (penalty := self.problem.penalty).l2:
+            return 0.0
+        beyond = np.maximum(norms - penalty.l1, 0) ** 2
+        return (beyond * penalty.by_column.factors if penalty.by_column else beyond).sum(axis=0) / (
+            2 * penalty.l2
+        )
+
+
+def _gram_with_targets(problem: Problem) -> Floats:
+    design, loss = problem.design, problem.loss
+    assert loss.targets is not None
+    targets = loss.targets if loss.offsets is None else loss.targets - loss.offsets[:, 0]
+    crossed = design.rmatvec(weighted := (loss.costs * targets)[:, None])
+    return np.block([[design.gram(loss.costs), crossed], [crossed.T, targets @ weighted]])
+
+
+def _balanced(duals: Floats) -> Floats:
+    """By model, the duals of the heavier sign shrink until the sum is zero. So they stay in their domain."""
+    excess = duals.sum(axis=1, keepdims=True)
+    heavy = duals * (duals * np.sign(excess) > 0)
+    available = heavy.sum(axis=1, keepdims=True)
+    duals = duals - heavy * np.minimum(excess / np.where(available == 0, 1, available), 1)
+    is_balanced = np.abs(duals.sum(axis=1)) <= ROUNDING * np.abs(duals).sum(axis=1)
+    return duals * is_balanced[:, None]

@@ -1,0 +1,117 @@
+"""The path of an L1 or elastic-net problem, where its models use few columns.
+
+Problem: minimise penalty(w) + growth * sum of cost * loss(score), for each of some rising growths.
+
+Method: Newton's method on an active set solves one point after another, in native code, on a dense copy of a
+working set of columns. One pass then proves a batch of points, and shows which columns the working set lacked
+and which it will need next. The squared error on tall data runs on its Gram matrix instead.
+
+Source: Osborne, Presnell and Turlach, "A new approach to variable selection in least squares problems"
+(2000), and Tibshirani et al., "Strong rules for discarding predictors in lasso-type problems" (2012).
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._kernels import native
+from ..._kernels.arrays import Floats, Indices
+from ...certificate.path import PathCertifier, covers, has_gram
+from ...certificate.primal import Point
+from ...certificate.proof import Proof
+from ...problem.problem import Problem
+from ..driver import Stopping
+
+NAME = "active set"
+
+
+class Settings(NamedTuple):
+    spare_columns: int = 128  # in a working set, beyond its support. They cost less than a batch that fails
+    batch_growth: float = 3.0  # of C within a batch. Past it, a working set seldom holds
+    batch_entries: int = 1 << 21  # of an array by model and by row or column
+    most_entries: int = 1 << 21  # of the copied columns, which every step reads
+    most_active: int = 1000  # or, with a Gram matrix, all. Past it, coordinate descent does better
+    passes_per_point: int = 10  # that other solvers take, and that a Gram matrix must not exceed
+    most_steps: int = 100  # at one point. It usually takes under ten
+
+
+SETTINGS = Settings()
+
+
+def applies(problem: Problem, n_points: int) -> bool:
+    design = problem.design
+    if not covers(problem):
+        return False
+    if has_gram(problem):
+        work = design.n_rows * design.storage.gram_work(design.n_columns)
+        return work <= n_points * SETTINGS.passes_per_point * problem.pass_work
+    return _most_columns(problem) >= min(design.n_columns, SETTINGS.spare_columns)
+
+
+def solve(problem: Problem, growths: Floats, stopping: Stopping) -> Iterator[Proof]:
+    """Proofs within `tol` for the first growths. It ends early where other solvers will do better."""
+    design, l1, certifier = problem.design, problem.penalty.l1, PathCertifier(problem)
+    theta, columns, is_stuck = problem.null_model()[:, 0], np.arange(design.n_columns), False
+    if certifier.gram is None:
+        urgency = problem.penalty.dual_norms(Point(problem, theta[:, None]).correlations)[:, 0]
+    longest = design.n_columns if certifier.gram is not None else max(design.n_rows, design.n_columns)
+    while len(growths):
+        if certifier.gram is None:
+            columns = _working_set(columns if is_stuck else np.flatnonzero(theta[:-1]), urgency)
+            if len(columns) > _most_columns(problem):
+                return
+        reach = math.inf if len(columns) == design.n_columns else growths[0] * SETTINGS.batch_growth
+        batch = growths[growths <= reach][: SETTINGS.batch_entries // longest + 1]
+        thetas = _solved(certifier, columns, theta, batch, stopping)
+        if not len(thetas):
+            return
+        with np.errstate(all="ignore"):  # what overflows is not proved
+            proofs, norms = certifier.prove(columns, thetas, batch[: len(thetas)])
+        is_lacking = np.delete(norms, columns, axis=0).max(axis=0, initial=0) > l1
+        count = int(np.append(is_lacking, True).argmax())
+        for proof in proofs[:count]:
+            if not proof.gap <= stopping.tol:
+                return
+            yield proof
+        if count == len(thetas) < len(batch):
+            return
+        theta = np.zeros_like(theta)
+        theta[np.append(columns, -1)] = thetas[min(count, len(thetas) - 1)]
+        growths, urgency, is_stuck = growths[count:], norms[:, -1], not count
+        if count < len(thetas):
+            urgency = np.maximum(urgency, norms[:, count] * (urgency.max() / l1))
+
+
+def _most_columns(problem: Problem) -> int:
+    return SETTINGS.most_entries // problem.design.n_rows
+
+
+def _working_set(kept: Indices, urgency: Floats) -> Indices:
+    """The kept columns, and the most urgent of the others."""
+    if (size := 2 * len(kept) + SETTINGS.spare_columns) >= len(urgency):
+        return np.arange(len(urgency))
+    ranks = -urgency
+    ranks[kept] = -np.inf
+    return np.sort(np.argpartition(ranks, size)[:size])
+
+
+def _solved(
+    certifier: PathCertifier, columns: Indices, start: Floats, growths: Floats, stopping: Stopping
+) -> Floats:
+    """A row to each growth, as far as the method gets, for the columns and the intercept."""
+    problem, gram = certifier.problem, certifier.gram
+    design, loss, penalty = problem.design, problem.loss, problem.penalty
+    terms = np.array([penalty.diagonal((0, 1), columns), *penalty.terms((0, 1), columns)])[:, :, 0]
+    table = np.ascontiguousarray(design.dense_rows(columns).T if gram is None else gram)
+    kernel, start = loss.kernel if gram is None else None, start[np.append(columns, -1)]
+    method = native.ActiveSet(table, kernel, loss.traits.is_quadratic, terms, start)
+    precision = min(max(1e-8 * stopping.tol**2, 1e-26), 1e-16)  # under L1, the gap goes as its root
+    limits = min(stopping.max_iter, SETTINGS.most_steps), SETTINGS.most_active if gram is None else len(gram)
+    thetas = np.empty((len(growths), len(start)))
+    for place, growth in enumerate(growths.tolist()):
+        design.workers.stop_if_cancelled()
+        if not method.solve(1 / growth, precision, *limits, thetas[place]):
+            return thetas[:place]
+    return thetas
