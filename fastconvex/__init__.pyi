@@ -5,6 +5,7 @@ from . import losses as losses
 from . import plot as plot
 from .convexity.variable import Variable as Variable
 from .estimators.certify import certify as certify
+from .estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
 from .estimators.least_squares import ElasticNet as ElasticNet
 from .estimators.least_squares import Lasso as Lasso
 from .estimators.least_squares import LinearRegression as LinearRegression
@@ -13,6 +14,7 @@ from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
 from .estimators.one_vs_one import OneVsOneClassifier as OneVsOneClassifier
 from .estimators.one_vs_rest import OneVsRestClassifier as OneVsRestClassifier
+from .estimators.path import path as path
 from .estimators.poisson import PoissonRegressor as PoissonRegressor
 from .estimators.quantile import QuantileRegressor as QuantileRegressor
 from .estimators.sgd import SGDClassifier as SGDClassifier
