@@ -62,7 +62,8 @@ def race_path(is_logistic, X, y, span):
     times = least_seconds(ours, 15), least_seconds(partial(theirs, tol), 15)
     name = f"{'logistic' if is_logistic else 'squared'} loss, over a factor of {span}"
     print(
-        f"{name}: {1e3 * times[0]:.1f} ms (gaps <= {path.gaps.max():.0e}), adelie {1e3 * times[1]:.1f} ms (tol {tol:.0e})"
+        f"{name}: {1e3 * times[0]:.1f} ms (gaps <= {path.gaps.max():.0e}), "
+        f"adelie {1e3 * times[1]:.1f} ms (tol {tol:.0e})"
     )
 
 
@@ -72,7 +73,8 @@ def race_search(n_rows, n_columns, l1_ratio):
     ours, theirs = (least_seconds(partial(model.fit, X, y), 1) for model in models)
     chosen = " and ".join(f"{model.alpha_:.4g}" for model in models)
     print(
-        f"{n_rows:,} x {n_columns:,}, l1_ratio={l1_ratio}: {ours:.2f} s, scikit-learn {theirs:.2f} s, alpha {chosen}"
+        f"{n_rows:,} x {n_columns:,}, l1_ratio={l1_ratio}: "
+        f"{ours:.2f} s, scikit-learn {theirs:.2f} s, alpha {chosen}"
     )
 
 

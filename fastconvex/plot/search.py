@@ -46,13 +46,14 @@ def cv_curve(model: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def coefficient_path(model: Any, *, label: Any = None, ax: "Axes | None" = None) -> "Axes":
-    """Each coefficient against the penalty. A search gives its median over the folds, at the chosen `l1_ratio`.
+    """Each coefficient against the penalty. For a search, that is its median over the folds.
 
-    The ten largest at the chosen penalty, or at a path's weakest, are named. The next few hundred are grey.
+    A search is drawn at the chosen `l1_ratio`. The ten largest coefficients at the chosen penalty, or at a
+    path's weakest, are named, and the next few hundred are drawn in grey.
 
     Parameters
     ----------
-    model : what `fastconvex.path` returns, or a fitted `LogisticRegressionCV`, `LinearSVMCV` or `ElasticNetCV`
+    model : what `fastconvex.path` returns, or a search that `cv_curve` takes
     label : whose coefficients to draw: a class if there are over two, or the number of one of several outputs
     """
     if isinstance(model, Path):
@@ -83,8 +84,8 @@ def _grids(model: Any) -> tuple[Floats, Floats]:
     """The values of l1_ratio and, for each, those of C or of a regressor's alpha."""
     if not isinstance(model, CrossValidated | ElasticNetCV):
         raise TypeError(
-            f"model must be a LogisticRegressionCV, a LinearSVMCV or an ElasticNetCV, not {type(model).__name__}. "
-            "coefficient_path also draws what fastconvex.path returns."
+            "model must be a LogisticRegressionCV, a LinearSVMCV or an ElasticNetCV, not "
+            f"{type(model).__name__}. coefficient_path also draws what fastconvex.path returns."
         )
     check_is_fitted(model, "gaps_")
     grid = model.alphas_ if isinstance(model, ElasticNetCV) else model.Cs_

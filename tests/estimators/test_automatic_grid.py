@@ -74,7 +74,8 @@ def test_scores_that_level_off_end_the_grid_without_a_warning():
     X, y = np.array([[-5.0], [5.0]] * 10), [0, 1] * 10
     search = fc.LogisticRegressionCV(Cs="auto", cv=2).fit(X, y)
     assert len(search.Cs_) < SETTINGS.most_points / 2
-    assert search.score(X, y) > -1e-6
+    assert search.C_ < search.Cs_[-1]
+    assert search.score(X, y) > -1e-3
 
 
 @pytest.mark.parametrize("X", [np.ones((40, 2)), np.zeros((40, 2))])

@@ -112,6 +112,12 @@ def test_it_is_scikit_learns_path(shape, l1_ratio):
     assert_allclose(path.coefs, coefs.T, atol=1e-6)
 
 
+def test_a_path_whose_columns_are_all_free_is_flat():
+    X, y = data_for(fc.Lasso(), 50, 3)
+    path = fc.path(fc.Lasso(penalty_factor=0), X, y, 2)
+    assert_allclose(path.coefs, [linear_model.LinearRegression().fit(X, y).coef_] * 2)
+
+
 def test_several_outputs_and_no_penalty():
     X, y = data_for(fc.Lasso(), 80, 4)
     y = np.column_stack([y, 10 * X[:, 3] + X[:, 0] ** 2])
@@ -122,7 +128,7 @@ def test_several_outputs_and_no_penalty():
         assert_are_separate_fits(path, range(3), X, y)
 
 
-@pytest.mark.parametrize("limit", [{"most_active": 5}, {"most_steps": 1}, {"most_entries": 30 * 140}])
+@pytest.mark.parametrize("limit", [{"entry_work": 5e4}, {"most_steps": 1}, {"most_entries": 30 * 140}])
 def test_the_other_solvers_take_over(monkeypatch, limit):
     monkeypatch.setattr(active_set, "SETTINGS", active_set.SETTINGS._replace(**limit))
     X, y = data_for(fc.Lasso(), 30, 400)

@@ -16,7 +16,7 @@ from ...problem.problem import Problem
 from ...problem.specification import ProblemSet
 from ...solvers.driver import Stopping
 from ..fitting.fit import solve
-from .grid import best_point, usable_folds
+from .grid import usable_folds
 
 
 class Settings(NamedTuple):
@@ -29,7 +29,7 @@ class Settings(NamedTuple):
     least_path: float = 100  # the last C of a path over its first, as glmnet has it on wide data
     most_points: int = 60  # of a search
     points_past_best: int = 2  # that must score no better, and that a grid grows by
-    negligible_rise: float = 1e-7  # of the scores' range. With less, they have levelled off
+    negligible_rise: float = 1e-4  # of the scores' range. With less, they have levelled off
 
 
 SETTINGS = Settings()
@@ -67,18 +67,28 @@ def first_grid(problems: ProblemSet, l1_ratios: list[float]) -> Floats:
     return np.geomspace(first, first * step**steps, min(steps, most) + 1)
 
 
-def is_rising(scores: Floats, Cs: Floats) -> bool:
+def is_rising(scores: Floats) -> bool:
     """Whether a larger C may do better, from scores by fold, l1_ratio and C."""
     if not len(usable := usable_folds(scores)):
         return False
     means, past = usable.mean(axis=0), SETTINGS.points_past_best
     rise = means[:, -past:].max() - means[:, :-past].max()
-    return best_point(means, Cs)[1] >= len(Cs) - past and rise > SETTINGS.negligible_rise * np.ptp(means)
+    return bool(rise > SETTINGS.negligible_rise * np.ptp(means) + 1e-13 * np.abs(means).max())
+
+
+def levelled(scores: Floats) -> Floats:
+    """Without a negligible rise at the end, which would have the weakest penalty chosen for nothing."""
+    count = scores.shape[-1]
+    return (
+        scores
+        if is_rising(scores)
+        else scores[..., np.minimum(range(count), count - SETTINGS.points_past_best - 1)]
+    )
 
 
 def further_Cs(scores: Floats, Cs: Floats) -> Floats:
     """None once the best C is inside the grid, the scores have levelled off, or the grid is at its limit."""
-    count = min(SETTINGS.points_past_best, SETTINGS.most_points - len(Cs)) if is_rising(scores, Cs) else 0
+    count = min(SETTINGS.points_past_best, SETTINGS.most_points - len(Cs)) if is_rising(scores) else 0
     return Cs[-1] * (Cs[1] / Cs[0]) ** np.arange(1, count + 1)
 
 
@@ -107,7 +117,7 @@ def _span(problem: Problem) -> tuple[float, float, float]:
         duals, correlations = duals - costs * shifts, correlations - sums * shifts
     pulls = penalty.dual_norms(correlations, null.theta)
     loss = null.value - penalty.value(null.theta)
-    if not (pulls.max() > 0 and loss > 0):
+    if not (penalty.l1 + penalty.l2 and pulls.max() > 0 and loss > 0):
         return math.inf, math.inf, math.inf
     variance = (duals**2 / costs).sum() / total / duals.shape[1]  # of a row's dual over its cost
     curvature = variance * duals.shape[1] * total / (2 * loss)

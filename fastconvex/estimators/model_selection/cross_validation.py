@@ -30,7 +30,7 @@ from ..inputs.columns import copy_columns
 from ..inputs.matching import Encoded, is_table, unreported
 from ..inputs.matrix import checked_matrix, labels_and_weights
 from ..prediction import evaluation
-from .automatic_grid import first_grid, further_Cs, is_rising
+from .automatic_grid import first_grid, further_Cs, levelled
 from .coefficients import Coefficients
 from .folds import Fold, stratified_folds
 from .grid import chosen_point, grid_of_Cs, judged_folds, warn_at_edge
@@ -147,8 +147,9 @@ class CrossValidated(LinearClassifier):
             data = ScoringData(X, classes, labels, weights, offsets, for_scorer)
             search = self._search(problems, Cs, [spec.l1_ratio for spec in specs], folds, data)
             self.Cs_, scores = search.Cs[0].copy(), judged_folds(type(self).__name__, search.scores, rule)
+            scores = levelled(scores) if Cs is None else scores
             ratio, index = chosen_point(scores, search.Cs, rule)
-            self._warn_at_edge(scores, is_automatic=Cs is None)
+            warn_at_edge(type(self).__name__, scores.mean(axis=0), self.Cs_, is_automatic=Cs is None)
             problems = problems.at(float(self.Cs_[index]), search.l1_ratios[ratio])
             last_fit = self._refit(problems, search, ratio, index)
             self._record_search(search, problems.spec)
@@ -191,12 +192,6 @@ class CrossValidated(LinearClassifier):
                 search.scores[fold, ratio, -count:] = scorer_scores(
                     scorer, models, search.folds[fold].test, data
                 )
-
-    def _warn_at_edge(self, scores: Floats, is_automatic: bool) -> None:
-        """An automatic grid may end on scores that have levelled off, and then there is nothing to gain."""
-        means = scores.mean(axis=0)
-        if not is_automatic or is_rising(scores, self.Cs_) or means[:, 0].max() >= means[:, -1].max():
-            warn_at_edge(type(self).__name__, means, self.Cs_, is_automatic)
 
     def _calibrate(self, model: Any, problems: ProblemSet | None) -> None:
         """Give a fold's model whatever else a scorer may ask of it."""

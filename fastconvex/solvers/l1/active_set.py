@@ -21,6 +21,7 @@ from ..._kernels.arrays import Floats, Indices
 from ...certificate.path import PathCertifier, covers, has_gram
 from ...certificate.primal import Point
 from ...certificate.proof import Proof
+from ...data.cost import NEGLIGIBLE_WORK
 from ...problem.problem import Problem
 from ..driver import Stopping
 
@@ -32,8 +33,8 @@ class Settings(NamedTuple):
     batch_growth: float = 3.0  # of C within a batch. Past it, a working set seldom holds
     batch_entries: int = 1 << 21  # of an array by model and by row or column
     most_entries: int = 1 << 21  # of the copied columns, which every step reads
-    most_active: int = 1000  # or, with a Gram matrix, all. Past it, coordinate descent does better
-    passes_per_point: int = 10  # that other solvers take, and that a Gram matrix must not exceed
+    passes_per_point: int = 10  # that other solvers take, which a Gram matrix or a Hessian must not exceed
+    entry_work: float = 2  # of the Hessian, by row and entry. It is made a row at a time
     most_steps: int = 100  # at one point. It usually takes under ten
 
 
@@ -46,7 +47,7 @@ def applies(problem: Problem, n_points: int) -> bool:
         return False
     if has_gram(problem):
         work = design.n_rows * design.storage.gram_work(design.n_columns)
-        return work <= n_points * SETTINGS.passes_per_point * problem.pass_work
+        return work <= n_points * _usual_work(problem)
     return _most_columns(problem) >= min(design.n_columns, SETTINGS.spare_columns)
 
 
@@ -84,6 +85,15 @@ def solve(problem: Problem, growths: Floats, stopping: Stopping) -> Iterator[Pro
             urgency = np.maximum(urgency, norms[:, count] * (urgency.max() / l1))
 
 
+def _usual_work(problem: Problem) -> float:
+    """Of one point, for the other solvers."""
+    return SETTINGS.passes_per_point * problem.pass_work + NEGLIGIBLE_WORK
+
+
+def _most_active(problem: Problem) -> int:
+    return int(math.sqrt(_usual_work(problem) / (SETTINGS.entry_work * problem.design.n_rows)))
+
+
 def _most_columns(problem: Problem) -> int:
     return SETTINGS.most_entries // problem.design.n_rows
 
@@ -108,7 +118,7 @@ def _solved(
     kernel, start = loss.kernel if gram is None else None, start[np.append(columns, -1)]
     method = native.ActiveSet(table, kernel, loss.traits.is_quadratic, terms, start)
     precision = min(max(1e-8 * stopping.tol**2, 1e-26), 1e-16)  # under L1, the gap goes as its root
-    limits = min(stopping.max_iter, SETTINGS.most_steps), SETTINGS.most_active if gram is None else len(gram)
+    limits = min(stopping.max_iter, SETTINGS.most_steps), _most_active(problem) if gram is None else len(gram)
     thetas = np.empty((len(growths), len(start)))
     for place, growth in enumerate(growths.tolist()):
         design.workers.stop_if_cancelled()
