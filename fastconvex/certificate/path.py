@@ -120,7 +120,8 @@ class PathCertifier(Immutable):
         return _Sides(losses + errors * sizes, parts - errors * sizes, norms)
 
     def _norms(self, correlations: Floats) -> Floats:
-        return self.problem.penalty.dual_norms(correlations, np.zeros((len(correlations), 1)))
+        by_model = np.asfortranarray(correlations)  # which makes each model's maximum quick
+        return self.problem.penalty.dual_norms(by_model, np.zeros((len(correlations), 1)))
 
     def _factors(self, norms: Floats) -> Floats:
         """Without an L2 part, no norm may exceed `l1`."""

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from .._kernels.arrays import Floats
 from ..data.checks import size
-from ..data.sources import refuse_blocks
+from ..data.sources import comes_in_blocks
 from ..problem.specification import ProblemSet
 from ..runtime import arguments
 from ..runtime.blas import single_threaded_blas
@@ -21,7 +21,7 @@ from .base import CertifiedModel
 from .fitting.fit import for_columns, problems_of
 from .fitting.outcome import FitResult, fitting, has_converged, summed_gap, warn_unless_converged
 from .inputs.matrix import checked_matrix, labels_and_weights
-from .model_selection.automatic_grid import span_of
+from .model_selection.automatic_grid import first_grid, span_of
 from .model_selection.grid import grid_of_Cs, is_auto, is_count, listed_alphas, reciprocals
 from .model_selection.path import PathPoint, follow_path
 from .regressor import LinearRegressor
@@ -99,7 +99,10 @@ def path(
         `1 / Cs`, in their place.
     """
     model = _template(estimator)
-    refuse_blocks(model, X)
+    if comes_in_blocks(X):
+        raise TypeError(
+            "path needs its data in memory. On a stream or Dask, fit each C with warm_start=True."
+        )
     if alphas is not None and not is_auto(Cs):
         raise ValueError("alphas are 1 / Cs, so give only one of them.")
     y, sample_weight = labels_and_weights(X, y, sample_weight)
@@ -117,6 +120,15 @@ def path(
             list(result)
         result.converged = warn_unless_converged(model, [point.solutions for point in points], stopping)
     return result
+
+
+def automatic_Cs(estimator: Any, table: Any) -> Floats:
+    """The grid that `Cs="auto"` begins with, for a search that is made elsewhere."""
+    model, (y, weights) = _template(estimator), labels_and_weights(table, None, None)
+    with fitting(model), model._workers() as workers:
+        X = checked_matrix(model, table, workers, reset=True, sample_weight=weights)
+        problems = problems_of(for_columns(model._specification(), model), X, y, weights, workers)
+        return first_grid(problems, [problems.spec.l1_ratio])
 
 
 def _template(estimator: Any) -> Any:

@@ -79,6 +79,14 @@ def test_counts_and_rules():
     assert fc.ElasticNetCV(alphas=3).fit(X, np.full(90, 0.1)).predict(X[:1]) == 0.1
 
 
+def test_wide_sparse_data_is_searched_on_its_used_columns():
+    X, y = amounts(40, 30)
+    wide = sp.hstack([sp.csr_array((40, 70_000)), sp.csr_array(X)], format="csr")
+    narrow, model = (fc.ElasticNetCV(alphas=5, cv=2).fit(each, y) for each in (X, wide))
+    assert_allclose(model.mse_path_, narrow.mse_path_)
+    assert_allclose(model.coef_path_[:, 70_000:].toarray(), narrow.coef_path_.toarray(), atol=1e-6)
+
+
 def test_threads_change_nothing():
     X, y = amounts(3000, 40)
     alone, together = (fc.ElasticNetCV(alphas=10, n_jobs=jobs).fit(X, y) for jobs in (1, 3))
