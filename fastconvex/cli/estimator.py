@@ -11,12 +11,13 @@ from sklearn.model_selection import StratifiedKFold
 import fastconvex as fc
 
 from .._kernels.arrays import Floats, Indices
+from ..estimators.model_selection.automatic_grid import further_Cs
+from ..estimators.path import automatic_Cs
 from ..io.stream import Stream
 from ..io.table import Table
 from ..problem.traits import LOSSES, SVM_LOSSES
 from .classifier import factorized
 
-GRID = np.logspace(-4, 4, 9)
 FOLDS = 5
 
 
@@ -67,12 +68,20 @@ def _best_C(options: argparse.Namespace, table: Table) -> float:
         weights = table.sample_weight
         return table.X[rows], table.y[rows], None if weights is None else weights[rows]
 
-    accuracies = np.zeros(len(GRID))
-    for training, test in StratifiedKFold(FOLDS).split(table.X, factorized(table.y)[1]):
-        (X, y, weights), held_out = part(training), part(test)
-        fold = Table(X, y, table.encoding, [], weights)
-        accuracies += [_estimator(options, C, len(y), False).fit(fold).score(*held_out) for C in GRID]
-    return float(GRID[accuracies.argmax()])
+    def accuracies_at(Cs: Floats) -> Floats:
+        totals = np.zeros(len(Cs))
+        for training, test in StratifiedKFold(FOLDS).split(table.X, factorized(table.y)[1]):
+            (X, y, weights), held_out = part(training), part(test)
+            fold = Table(X, y, table.encoding, [], weights)
+            totals += [_estimator(options, C, len(y), False).fit(fold).score(*held_out) for C in Cs]
+        return totals
+
+    # Every loss has about the same scale. Each of these fits starts afresh, so the grid is thinned.
+    similar = fc.LogisticRegression(l1_ratio=options.l1_ratio, multi_class="ovr", **_shared(options, False))
+    accuracies = accuracies_at(Cs := automatic_Cs(similar, table)[::2])
+    while len(added := further_Cs(accuracies[None, None], Cs)):
+        Cs, accuracies = np.append(Cs, added), np.append(accuracies, accuracies_at(added))
+    return float(Cs[accuracies.argmax()])
 
 
 def _shared(options: argparse.Namespace, verbose: bool) -> dict[str, Any]:
@@ -108,7 +117,7 @@ def _path_estimator(options: argparse.Namespace) -> Any:
     """These follow the optimum from one C to the next, which is far quicker than a grid of fits."""
     shared = _shared(options, sys.stderr.isatty())
     if options.model == "logistic":
-        return fc.LogisticRegressionCV(l1_ratios=(options.l1_ratio,), **shared)
+        return fc.LogisticRegressionCV(Cs="auto", l1_ratios=(options.l1_ratio,), **shared)
     if options.model == "svm" and not options.l1_ratio:
-        return fc.LinearSVMCV(loss=options.loss or "hinge", probability=options.probability, **shared)
+        return fc.LinearSVMCV("auto", options.loss or "hinge", probability=options.probability, **shared)
     return None

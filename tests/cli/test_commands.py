@@ -56,11 +56,11 @@ def results(run):
         ("-C 2", lambda: fc.LogisticRegression(C=2)),
         ("-C 2 --stream", lambda: fc.LogisticRegression(C=2)),
         ("--l1-ratio 0.5 --balanced", lambda: fc.LogisticRegression(l1_ratio=0.5, class_weight="balanced")),
-        ("--cv", fc.LogisticRegressionCV),
+        ("--cv", lambda: fc.LogisticRegressionCV(Cs="auto")),
         ("--model svm -C 2", lambda: fc.LinearSVM(C=2)),
         ("--model svm --stream --loss squared_hinge", fc.LinearSVC),
         ("--model svm --loss squared_hinge --l1-ratio 1", lambda: fc.LinearSVC(penalty="l1")),
-        ("--model svm --cv --probability", lambda: fc.LinearSVMCV(probability=True)),
+        ("--model svm --cv --probability", lambda: fc.LinearSVMCV("auto", probability=True)),
         ("--model svm --multiclass one-vs-one", lambda: fc.OneVsOneClassifier(fc.LinearSVM())),
         ("--multiclass one-vs-rest", lambda: fc.OneVsRestClassifier(fc.LogisticRegression())),
         ("--model sgd -C 2", lambda: fc.SGDClassifier(**SGD)),
@@ -91,7 +91,8 @@ def test_a_model_without_a_path_is_cross_validated_on_a_grid(results):
         ).mean()
 
     chosen = results("train trees.csv --multiclass one-vs-one --cv -o m")["C"]
-    assert chosen == fc.load("m").estimator.C == max(np.logspace(-4, 4, 9), key=accuracy)
+    assert chosen == fc.load("m").estimator.C
+    assert accuracy(chosen) >= max(accuracy(chosen * 10.0**power) for power in (-2, -1, 1))
 
 
 def test_sgd_trains_on_a_stream_and_claims_no_proof(run):
