@@ -6,6 +6,7 @@ The file has a dense X and two-class labels y. Without one, the data is random, 
 Both libraries get the same 100 penalties. One function measures both objectives, and each must be within 1e-4
 of our proved lower bound at every point. adelie runs at the loosest of its tolerances that gets there, and is
 given X in the column order that it wants. Ours is at its defaults, and its time includes the proofs.
+The two take turns, and each is given its best time of 40.
 """
 
 import sys
@@ -21,13 +22,10 @@ import fastconvex as fc
 GOAL = 1e-4
 
 
-def least_seconds(run, repeats):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - began)
-    return min(times)
+def seconds(run):
+    began = time.perf_counter()
+    run()
+    return time.perf_counter() - began
 
 
 def objectives(is_logistic, X, y, alphas, coefs, intercepts):
@@ -59,7 +57,7 @@ def race_path(is_logistic, X, y, span):
             break
     else:
         print("adelie did not get there, and is timed at its tightest.")
-    times = least_seconds(ours, 15), least_seconds(partial(theirs, tol), 15)
+    times = np.min([[seconds(ours), seconds(partial(theirs, tol))] for _ in range(40)], axis=0)
     name = f"{'logistic' if is_logistic else 'squared'} loss, over a factor of {span}"
     print(
         f"{name}: {1e3 * times[0]:.1f} ms (gaps <= {path.gaps.max():.0e}), "
@@ -70,7 +68,7 @@ def race_path(is_logistic, X, y, span):
 def race_search(n_rows, n_columns, l1_ratio):
     X, y = regression(n_rows, n_columns)
     models = fc.ElasticNetCV(l1_ratio=l1_ratio), ElasticNetCV(l1_ratio=l1_ratio)
-    ours, theirs = (least_seconds(partial(model.fit, X, y), 1) for model in models)
+    ours, theirs = (seconds(partial(model.fit, X, y)) for model in models)
     chosen = " and ".join(f"{model.alpha_:.4g}" for model in models)
     print(
         f"{n_rows:,} x {n_columns:,}, l1_ratio={l1_ratio}: "

@@ -128,7 +128,7 @@ def test_several_outputs_and_no_penalty():
         assert_are_separate_fits(path, range(3), X, y)
 
 
-@pytest.mark.parametrize("limit", [{"entry_work": 5e4}, {"most_steps": 1}, {"most_entries": 30 * 140}])
+@pytest.mark.parametrize("limit", [{"most_active": 5}, {"most_steps": 1}, {"most_entries": 30 * 140}])
 def test_the_other_solvers_take_over(monkeypatch, limit):
     monkeypatch.setattr(active_set, "SETTINGS", active_set.SETTINGS._replace(**limit))
     X, y = data_for(fc.Lasso(), 30, 400)

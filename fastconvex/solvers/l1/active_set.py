@@ -32,9 +32,12 @@ class Settings(NamedTuple):
     spare_columns: int = 128  # in a working set, beyond its support. They cost less than a batch that fails
     batch_growth: float = 3.0  # of C within a batch. Past it, a working set seldom holds
     batch_entries: int = 1 << 21  # of an array by model and by row or column
-    most_entries: int = 1 << 21  # of the copied columns, which every step reads
+    most_entries: int = 1 << 23  # of the copied columns, which every step reads
+    most_rows: int = 8192  # for a loss whose Hessian changes. With more, the other solvers are as quick
+    most_active: int = 1500  # without a Gram matrix, so that a factorisation stays short
     passes_per_point: int = 10  # that other solvers take, which a Gram matrix or a Hessian must not exceed
     entry_work: float = 2  # of the Hessian, by row and entry. It is made a row at a time
+    point_work: float = 128  # of the steps at one point, by row and active column, if the Hessian is kept
     most_steps: int = 100  # at one point. It usually takes under ten
 
 
@@ -48,7 +51,8 @@ def applies(problem: Problem, n_points: int) -> bool:
     if has_gram(problem):
         work = design.n_rows * design.storage.gram_work(design.n_columns)
         return work <= n_points * _usual_work(problem)
-    return _most_columns(problem) >= min(design.n_columns, SETTINGS.spare_columns)
+    has_room = _most_columns(problem) >= min(design.n_columns, SETTINGS.spare_columns)
+    return has_room and (problem.loss.traits.is_quadratic or design.n_rows <= SETTINGS.most_rows)
 
 
 def solve(problem: Problem, growths: Floats, stopping: Stopping) -> Iterator[Proof]:
@@ -91,7 +95,11 @@ def _usual_work(problem: Problem) -> float:
 
 
 def _most_active(problem: Problem) -> int:
-    return int(math.sqrt(_usual_work(problem) / (SETTINGS.entry_work * problem.design.n_rows)))
+    """With more, a point would cost more than it does the other solvers."""
+    by_row = _usual_work(problem) / problem.design.n_rows
+    is_kept = problem.loss.traits.is_quadratic and not problem.penalty.l2
+    most = by_row / SETTINGS.point_work if is_kept else math.sqrt(by_row / SETTINGS.entry_work)
+    return min(int(most), SETTINGS.most_active)
 
 
 def _most_columns(problem: Problem) -> int:
