@@ -26,7 +26,7 @@ from .model_selection.folds import regression_folds
 from .model_selection.grid import chosen_point, is_auto, is_count, judged_folds, listed_alphas, reciprocals
 from .model_selection.path import follow_path
 from .model_selection.scoring import negated_squared_errors
-from .model_selection.search import Search
+from .model_selection.search import ScorePath, Search
 
 USUAL_ALPHAS = 100
 REFIT_STRIDE = 10  # in points of the grid
@@ -137,57 +137,31 @@ class ElasticNetCV(ElasticNet):
         refuse_unrequested(self, "fit", params)
         y, sample_weight = labels_and_weights(X, y, sample_weight)
         arguments.option("selection", self.selection, "cyclic", "random")
-        l1_ratios, stopping, given = self._l1_ratios(), self._stopping(), X
-        spec, rule = (
-            self._specification_at(1.0, l1_ratios[0]),
-            arguments.option("rule", self.rule, "best", "1se"),
-        )
+        l1_ratios, rule = self._l1_ratios(), arguments.option("rule", self.rule, "best", "1se")
+        spec, stopping, given = self._specification_at(1.0, l1_ratios[0]), self._stopping(), X
+        metadata = params | {"sample_weight": sample_weight, "groups": groups}
         with fitting(self), self._workers() as workers, single_threaded_blas():
             X = checked_matrix(self, given, workers, reset=True, sample_weight=sample_weight)
-            problems, n_rows = (
-                problems_of(for_columns(spec, self), X, y, sample_weight, workers, offset),
-                X.shape[0],
-            )
-            column_or_1d(np.asarray(y), warn=True)  # as scikit-learn's warns of a column
+            problems = problems_of(for_columns(spec, self), X, y, sample_weight, workers, offset)
+            y = column_or_1d(checked_targets(y, X.shape[0]).reshape(np.asarray(y).shape), warn=True)
             if is_frame(given):
                 X = unbatched(given)
             elif not isinstance(self.cv, Integral | None):
                 X = problems.design.storage.to_matrix()  # as the user's splitter knows it
-            targets, metadata = (
-                checked_targets(y, n_rows),
-                params | {"sample_weight": sample_weight, "groups": groups},
-            )
-            folds = regression_folds(
-                self.cv, X, targets[:, 0], routed(self.cv, "split", metadata, usual="groups")
-            )
-            if offset is not None:
-                targets = targets - checked_offset(offset, n_rows, 1)
-            weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
+            folds = regression_folds(self.cv, X, y, routed(self.cv, "split", metadata, usual="groups"))
             self.alphas_, self.l1_ratios_ = self._grid(problems, l1_ratios), np.array(l1_ratios)
             alphas = np.broadcast_to(self.alphas_, (len(l1_ratios), self.alphas_.shape[-1]))
-            score_path, verbose = (
-                partial(negated_squared_errors, targets, weights),
-                arguments.count("verbose", self.verbose) > 0,
-            )
-            search = Search(
-                problems,
-                reciprocals(alphas),
-                l1_ratios,
-                folds,
-                stopping,
-                score_path=score_path,
-                verbose=verbose,
-            )
-            ratio, index = chosen_point(
-                judged_folds(type(self).__name__, search.scores, rule), search.Cs, rule
-            )
+            options: dict[str, Any] = {
+                "score_path": _scorer(y, sample_weight, offset),
+                "verbose": arguments.count("verbose", self.verbose) > 0,
+            }
+            search = Search(problems, reciprocals(alphas), l1_ratios, folds, stopping, **options)
+            scores = judged_folds(type(self).__name__, search.scores, rule)
+            ratio, index = chosen_point(scores, search.Cs, rule)
             self.alpha_, self.l1_ratio_ = float(alphas[ratio, index]), l1_ratios[ratio]
-            self.mse_path_, self.gaps_ = (
-                np.moveaxis(each, 0, -1).squeeze() for each in (-search.scores, search.gaps)
-            )
+            self.mse_path_, self.gaps_ = _by_fold_last(-search.scores), _by_fold_last(search.gaps)
             self.coef_path_ = search.median_path(ratio)
-            result = self._refit(problems, search, ratio, index)
-            self._record(result)
+            self._record(result := self._refit(problems, search, ratio, index))
             self._warn([*search.fits, result.solutions], stopping)
         return self
 
@@ -224,3 +198,14 @@ class ElasticNetCV(ElasticNet):
     def get_metadata_routing(self) -> Any:
         """This estimator's own requests, and those of `cv`, which it hands on."""
         return search_routing(super().get_metadata_routing(), self.cv, None)
+
+
+def _scorer(y: Floats, sample_weight: Any, offset: Any) -> ScorePath:
+    targets = y[:, None] - (0 if offset is None else checked_offset(offset, len(y), 1))
+    weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+    return partial(negated_squared_errors, targets, weights)
+
+
+def _by_fold_last(array: Floats) -> Floats:
+    """scikit-learn's layout."""
+    return np.moveaxis(array, 0, -1).squeeze()

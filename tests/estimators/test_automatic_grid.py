@@ -87,6 +87,15 @@ def test_columns_that_say_nothing(X, l1_ratio):
     assert_array_equal(search.coef_, 0)
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_columns_beyond_any_C(l1_ratio):
+    (X, y), search = table(40, 2), fc.LogisticRegressionCV(Cs="auto", l1_ratios=[l1_ratio], cv=2)
+    with pytest.raises(ValueError, match="overflowed"):
+        search.fit(1e200 * X, y)
+    with pytest.warns(UserWarning, match="all but empty"):
+        search.fit(1e-200 * X, y)
+
+
 def test_the_hinge_gets_past_its_flat_start():
     X, y = table(200, 4)
     y = X[:, 0] > 1

@@ -14,9 +14,12 @@ from ..._kernels.arrays import Floats
 from ...certificate.primal import Point
 from ...problem.problem import Problem
 from ...problem.specification import ProblemSet
+from ...runtime.blas import single_threaded_blas
 from ...solvers.driver import Stopping
 from ..fitting.fit import solve
 from .grid import usable_folds
+
+WIDEST = 1e70  # of C times a weight, so that a grid can grow and stay within what a problem allows
 
 
 class Settings(NamedTuple):
@@ -48,12 +51,15 @@ class Span(NamedTuple):
 
 def span_of(problems: ProblemSet, l1_ratio: float) -> Span:
     unit = problems.at(_usual_C(problems), l1_ratio)
-    spans = np.array([_span(unit.problem(number)) for number in range(unit.n_problems)]) * unit.spec.C
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        spans = np.array([_span(unit.problem(number)) for number in range(unit.n_problems)])
     if not len(spans := spans[np.isfinite(spans[:, 0])]):  # no C will change the model
         return Span(unit.spec.C, 100 * unit.spec.C, unit.spec.C if l1_ratio else 0.0)
+    spans = np.clip(spans, [1 / WIDEST, 1 / WIDEST, bool(l1_ratio) / WIDEST], WIDEST) * unit.spec.C
     first, last, entry = float(spans[:, 0].min()), float(spans[:, 1].max()), float(spans[:, 2].min())
     if l1_ratio and not _has_known_null(unit.problem(0)):
-        entry = _fitted_entry(unit, entry)
+        with single_threaded_blas():
+            entry = _fitted_entry(unit, entry)
     first = max(first, entry)
     return Span(first, max(last, SETTINGS.last_multiple * first), entry)
 
@@ -129,7 +135,7 @@ def _span(problem: Problem) -> tuple[float, float, float]:
     bend = curvature * max(float((costs * change**2).sum()), 1e-300)
     first = SETTINGS.first_share * penalty.l2 * float((factors * direction[:-1] ** 2).sum()) / bend
 
-    squares = design.column_squares(costs.copy())[:-1]
+    squares = design.finite(design.column_squares(costs.copy()))[:-1]
     spreads = np.broadcast_to(squares - sums[:-1] ** 2 / total, pulls.shape)
     noise = np.sqrt(np.maximum(spreads, 0) * variance * costs.mean())  # the standard errors of g
     is_tall = design.n_rows >= SETTINGS.rows_per_column * design.n_columns
