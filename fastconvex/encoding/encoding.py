@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import accumulate, count
 from typing import Any, Literal, Self
@@ -88,6 +88,9 @@ class Encoding(_Fields):
     missing: tuple[str, ...] = ()  # the user's own spellings of a missing cell
     positive: Label | None = None  # the class that the commands treat as positive
     version: int = 2  # in version 1, spellings with the same `word_key` were one category or label
+    has_numeric_target: bool = False  # whether the target is read as numbers, and so has no `labels`
+    offset: str | None = None  # the column that is added to each row's score
+    exposure: str | None = None  # the column whose logarithm is
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"version": 1} | state)
@@ -105,6 +108,14 @@ class Encoding(_Fields):
             return np.ones(self.n_features, bool)
         kinds = [column.kind == "number" for column in self.columns]
         return np.repeat(kinds, [column.width for column in self.columns])
+
+    @property
+    def offset_columns(self) -> list[str]:
+        return [name for name in (self.offset, self.exposure) if name is not None]
+
+    def for_regression(self) -> Self:
+        """Whole numbers may have been taken for labels, but a regressor's later targets can be any."""
+        return self if self.has_numeric_target else replace(self, labels=(), has_numeric_target=True)
 
     @cached_property
     def has_categories(self) -> bool:

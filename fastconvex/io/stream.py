@@ -14,10 +14,11 @@ from ..data.checks.arrays import checked_labels, checked_weights
 from ..data.checks.response import offsets_by_row
 from ..data.response import encoded
 from ..data.sources.base import Given, naming_rows
-from ..data.sources.block_cache import BlockCache
+from ..data.sources.block_cache import BlockCache, Span
 from ..data.sources.cached import CachedSource
 from ..data.storage import storage_for
 from ..encoding.encoding import Encoding
+from ..encoding.targets import FEW_CLASSES, as_numbers, no_classes
 from ..problem.blocks import ROW_BYTES
 from ..solvers.out_of_core.curvature import result_bytes
 from .files.choices import Choices, FilePath, FilePaths
@@ -33,7 +34,7 @@ class Stream(CachedSource):
     Attributes
     ----------
     shape : (n_samples, n_features)
-    encoding, notes, sample_weight
+    encoding, notes, sample_weight, offset
         As for `read_table`.
     passes : int
         How often fits and predictions have gone through the rows. A fit's first pass reads only labels.
@@ -42,15 +43,17 @@ class Stream(CachedSource):
     def __init__(self, pieces: Pieces, cache: BlockCache) -> None:
         self._cache, self._code_of, self._names = cache, dict[Any, int](), np.empty(0)
         self._passes = [0]  # shared with weighted copies
-        weights, self.filled = [], dict[str, int]()
+        weights, self.filled, self.encoding = [], dict[str, int](), pieces.encoding
         for piece in pieces:
-            codes = np.empty(0, np.int32) if piece.y is None else self._codes(piece.y)
-            cache.append(storage_for(piece.X), codes)
+            y = piece.y
+            codes = self._codes(y) if y is not None and self._has_classes else None
+            targets = y if y is not None and y.dtype.kind in "biuf" else None
+            cache.append(storage_for(piece.X), codes, targets, piece.offsets)
             weights.append(piece.weights)
             self.filled = dict(piece.filled)
         self.sample_weight = concatenated(weights)
-        self.shape = cache.n_rows, pieces.n_features
-        self.encoding, self.notes = pieces.encoding, pieces.notes
+        self.offset = cache.offsets.read([(0, cache.n_rows)]) if cache.offsets.length else None  # mapped
+        self.shape, self.notes = (cache.n_rows, pieces.n_features), pieces.notes
 
     @property
     def passes(self) -> int:
@@ -59,7 +62,9 @@ class Stream(CachedSource):
     def pieces(self) -> Iterator[tuple[Any, NDArray[Any] | None]]:
         """X and y, a read-only block at a time, in the files' order. y is None if there are no labels."""
         for span in self._next_pass():
-            y = self._names[self._cache.codes.read([span])] if self._has_labels else None
+            y = self._cache.targets.read([span]) if self._has_targets else None
+            if self._has_classes:
+                y = self._names[self._cache.codes.read([span])]
             yield self._cache.read([span]).to_matrix(), y
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
@@ -79,16 +84,30 @@ class Stream(CachedSource):
         return f"<Stream of {self.shape[0]:,} rows and {self.shape[1]:,} features>"
 
     @property
-    def _has_labels(self) -> bool:
-        return self._cache.codes.length == self.shape[0]
+    def _has_classes(self) -> bool:
+        return self._cache.codes.length == self._cache.n_rows
 
-    def _codes(self, y: NDArray[Any]) -> Labels:
-        """Classes are numbered as they first appear."""
+    @property
+    def _has_targets(self) -> bool:
+        return self._cache.targets.length == self._cache.n_rows
+
+    def _targets(self, spans: list[Span]) -> Floats:
+        if self._has_targets:
+            return super()._targets(spans)
+        return as_numbers(self._names, self.encoding)[self._cache.codes.read(spans)]
+
+    def _codes(self, y: NDArray[Any]) -> Labels | None:
+        """Classes are numbered as they first appear. None once the target shows that it has no classes."""
+        if y.dtype.kind == "f" and (y != np.rint(y)).any():
+            return None
         with naming_rows(self._cache.n_rows):
             names, codes = encoded(checked_labels(y, len(y)))
         code_of, known = self._code_of, len(self._code_of)
         places = np.array([code_of.setdefault(name, len(code_of)) for name in names.tolist()], np.int32)
-        if len(code_of) > MOST_CLASSES:
+        if len(code_of) > (FEW_CLASSES if self.encoding.has_numeric_target else MOST_CLASSES):
+            code_of.clear()
+            if y.dtype.kind in "biuf":
+                return None
             raise ValueError(
                 f"The target has over {MOST_CLASSES:,} different values. Is it the right column?"
             )
@@ -99,15 +118,15 @@ class Stream(CachedSource):
         y, sample_weight, offset, is_regression = given
         if y is not None:
             raise ValueError("A stream brings its own labels: leave y out, and name the column with target=.")
-        if not self._has_labels:
+        if not (self._has_classes or self._has_targets):
             raise ValueError("This stream has no labels to fit to. Name their column with target=.")
+        if not (is_regression or self._has_classes):
+            raise no_classes(self.encoding)
         weighted = copy.copy(self)
         if sample_weight is not None:
             if self.sample_weight is not None:
                 raise ValueError("This stream brings its own weights: leave sample_weight out.")
             weighted.sample_weight = checked_weights(sample_weight, self.shape[0])
-        if is_regression and self._names.dtype.kind not in "biuf":
-            raise ValueError(f"A regression needs numbers, but the target has {self._names[:5].tolist()}.")
         weighted._is_regression = is_regression
         weighted._offsets = None if offset is None else offsets_by_row(offset, self.shape[0])
         return weighted
@@ -121,7 +140,8 @@ class Stream(CachedSource):
             return self._cache.edges_for_rows(n_rows, parts)
         if parts > 1:  # a shuffled block returns no sums
             return self._cache.edges(BLOCK_BYTES[0], ROW_BYTES, parts)
-        outputs = len(self._names) if len(self._names) > 2 else 1
+        has_many_scores = len(self._names) > 2 and self._has_classes and not self._is_regression
+        outputs = len(self._names) if has_many_scores else 1
         size = float(np.clip(4 * result_bytes((self.shape[1] + 1, outputs)), *BLOCK_BYTES))
         return self._cache.edges(size, ROW_BYTES * outputs)
 
@@ -136,6 +156,8 @@ def stream(
     text: Sequence[str] = (),
     ignore: Sequence[str] = (),
     weight: str | None = None,
+    offset: str | None = None,
+    exposure: str | None = None,
     missing: Sequence[str] = (),
     decimal: str | None = None,
     header: bool | None = None,
@@ -149,8 +171,10 @@ def stream(
     Parameters
     ----------
     paths : str, path, or list of them
-    target, encoding, numeric, categorical, text, ignore, weight, missing, decimal, header, text_encoding
+    target, encoding, numeric, categorical, text, ignore, weight, offset, exposure
         As in `read_table`, which reads the same formats.
+    missing, decimal, header, text_encoding
+        Likewise.
     cache_dir : str or path, optional
         The folder for the binary files; by default the system's temporary one. They need 8 bytes to a
         number, or 12 to a stored entry of sparse data, and should be on a disk, not in memory.
@@ -158,10 +182,21 @@ def stream(
     Returns
     -------
     stream : Stream
-        It has `shape`, `sample_weight`, `encoding`, `notes` and `passes`, and the method `pieces()`.
+        It has `shape`, `sample_weight`, `offset`, `encoding`, `notes`, `passes` and the method `pieces()`.
     """
     choices = Choices(
-        target, numeric, categorical, ignore, decimal, text, missing, weight, header, text_encoding
+        target,
+        numeric,
+        categorical,
+        ignore,
+        decimal,
+        text,
+        missing,
+        weight,
+        header,
+        text_encoding,
+        offset,
+        exposure,
     )
     cache = BlockCache(cache_dir)  # a folder that cannot be written to is found before the parsing
     with read_pieces(paths, replace(choices, for_fit=True), encoding, spill=True, folder=cache_dir) as pieces:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
-from .._kernels.arrays import Floats
+from .._kernels.arrays import Floats, Indices
 from ..encoding.encoding import Encoding
 from .files.choices import Choices, FilePaths
 from .readers.pieces import Pieces, joined, read_pieces
@@ -19,6 +19,8 @@ class Table(tuple[Any, Any]):
     y : array of shape (n_samples,), or None
     sample_weight : array of shape (n_samples,), or None
         The column that `weight` named. `fit(table)` uses it.
+    offset : array of shape (n_samples,), or None
+        From the columns that `offset` and `exposure` named. `fit`, `predict` and `score` use it.
     encoding : object
         Give it to `save`, or to `read_table` to read another file into the same columns.
     feature_names : list of str
@@ -30,6 +32,7 @@ class Table(tuple[Any, Any]):
     encoding: Encoding
     notes: list[str]
     sample_weight: Floats | None
+    offset: Floats | None = None
     filled: dict[str, int]  # how many missing numbers each column had
 
     def __new__(
@@ -55,6 +58,14 @@ class Table(tuple[Any, Any]):
     def feature_names(self) -> list[str]:
         return self.encoding.feature_names
 
+    def _take(self, rows: Indices | slice) -> "Table":
+        y, weights, offset = (
+            None if each is None else each[rows] for each in (self.y, self.sample_weight, self.offset)
+        )
+        part = Table(self.X[rows], y, self.encoding, [], weights)
+        part.offset = offset
+        return part
+
 
 def read_table(
     path: FilePaths | Any,
@@ -66,12 +77,14 @@ def read_table(
     text: Sequence[str] = (),
     ignore: Sequence[str] = (),
     weight: str | None = None,
+    offset: str | None = None,
+    exposure: str | None = None,
     missing: Sequence[str] = (),
     decimal: str | None = None,
     header: bool | None = None,
     text_encoding: str | None = None,
 ) -> Table:
-    """Read data files, or a frame, into numbers X and labels y.
+    """Read data files, or a frame, into numbers X and a target y, of labels or numbers.
 
     Categories are one-hot encoded, free text gets a feature to each word, and a missing number becomes its
     column's mean. Identifiers and dates are left out. One UserWarning reports all that. A cell that cannot
@@ -83,13 +96,14 @@ def read_table(
         CSV, TSV, Parquet, JSON Lines, xlsx, .npy, .npz or svmlight. Text may be compressed. Several files,
         a folder or a pattern such as "*.csv" are read as one.
     target : str, optional
-        The column of labels. By default it is the one named target, label, class or y, or else the last.
+        The column of labels or numbers. By default it is the one named target, label, class or y, or else
+        the last. Fractions, amounts, and whole numbers that seldom recur are read as a numeric column is.
     encoding : optional
         An earlier table's `encoding`, or a loaded model's `encoding_`. Columns are then matched by name,
         and unseen categories set no feature. Unless `target` is given too, every row is kept, and y is
         None if any row lacks a label.
     numeric : list of str
-        Columns to read as numbers, where any other cell counts as missing.
+        Columns to read as numbers, where any other cell counts as missing. The target may be among them.
     categorical : list of str
         Columns to one-hot encode as they are spelled, whatever they hold. The target may be among them.
     text : list of str
@@ -98,6 +112,9 @@ def read_table(
         Columns to leave out.
     weight : str, optional
         The column of the rows' weights, which is then no feature.
+    offset, exposure : str, optional
+        A column that is added to each row's score, and one whose logarithm is, such as the years that a
+        policy ran. Neither is then a feature, and the encoding remembers both for later files.
     missing : list of str
         Further spellings of a missing cell, such as "-999" or "unknown".
     decimal : {".", ","}, optional
@@ -113,7 +130,18 @@ def read_table(
         It also has the attributes `X`, `y`, `sample_weight`, `encoding`, `feature_names` and `notes`.
     """
     choices = Choices(
-        target, numeric, categorical, ignore, decimal, text, missing, weight, header, text_encoding
+        target,
+        numeric,
+        categorical,
+        ignore,
+        decimal,
+        text,
+        missing,
+        weight,
+        header,
+        text_encoding,
+        offset,
+        exposure,
     )
     with read_pieces(path, choices, encoding, spill=False) as pieces:
         table = table_of(pieces)
@@ -126,5 +154,5 @@ def table_of(pieces: Pieces) -> Table:
     """They may have fewer rows than `pieces.n_rows`."""
     whole = joined(pieces, pieces.n_rows)
     table = Table(whole.X, whole.y, pieces.encoding, pieces.notes, whole.weights)
-    table.filled = dict(whole.filled)
+    table.filled, table.offset = dict(whole.filled), whole.offsets
     return table

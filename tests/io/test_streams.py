@@ -217,7 +217,7 @@ def test_labels_must_be_classes(streamed):
     with pytest.raises(ValueError, match="class"):
         fc.LogisticRegression().fit(streamed(X, 0 * y))
     with pytest.raises(ValueError, match="continuous"):
-        streamed(X, X[:, 1])
+        fc.LogisticRegression().fit(streamed(X, X[:, 1]))
 
 
 def test_a_stream_without_labels_only_predicts(streamed, tmp_path):

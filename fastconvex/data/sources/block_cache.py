@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._kernels.arrays import Indices, Labels
+from ..._kernels.arrays import Floats, Indices, Labels
 from ..storage import Storage
 from .temporary import Folder, TemporaryFile
 
@@ -44,6 +44,7 @@ class _ArrayOnDisk:
 class BlockCache:
     def __init__(self, folder: Folder) -> None:
         self.folder, self.codes = folder, _ArrayOnDisk(folder, np.empty(0, np.int32))
+        self.targets, self.offsets = (_ArrayOnDisk(folder, np.empty(0)) for _ in range(2))
         self._empty: Storage
         self._arrays: list[_ArrayOnDisk] = []  # those of `Storage.to_arrays`
         self._rows, self._bytes = [0], [0]  # so far, after each piece
@@ -63,7 +64,14 @@ class BlockCache:
         types = [array.dtype for array in storage.to_arrays()[0]]
         return type(storage) is type(self._empty) and types == [array.dtype for array in self._arrays]
 
-    def append(self, storage: Storage, codes: Labels) -> None:
+    def append(
+        self,
+        storage: Storage,
+        codes: Labels | None,
+        targets: Floats | None = None,
+        offsets: Floats | None = None,
+    ) -> None:
+        """A column is of use only if every row has been given its cell."""
         arrays, starts = storage.to_arrays()
         if not self._arrays:
             self._empty = storage.take_rows(np.arange(0))
@@ -73,7 +81,9 @@ class BlockCache:
             self._starts.append(starts[1:] + self._arrays[0].length)
         for on_disk, array in zip(self._arrays, arrays, strict=True):
             on_disk.append(array)
-        self.codes.append(codes)
+        for column, cells in (self.codes, codes), (self.targets, targets), (self.offsets, offsets):
+            if cells is not None:
+                column.append(cells)
         self._rows.append(self.n_rows + storage.n_rows)
         self._spared += storage.matrix_bytes - storage.nbytes
         written = sum(each.length * each.item_bytes for each in [*self._arrays, self._starts] if each)

@@ -61,13 +61,16 @@ class CachedSource(LocalSource):
     def _side_file(self, width: int) -> SideFile:
         return SideFile(self._cache.folder, self._cache.n_rows, width)
 
+    def _targets(self, spans: list[Span]) -> Floats:
+        return self._cache.targets.read(spans)
+
     def _block(self, spans: list[Span]) -> RowBlock:
         rows = np.concatenate([np.arange(*span) for span in spans])
-        codes, weights = self._cache.codes.read(spans), self._weights(rows)
+        weights = self._weights(rows)
         if self._is_regression:
-            response = Response.of_targets(self._names.astype(np.float64)[codes, None], weights)
+            response = Response.of_targets(self._targets(spans)[:, None], weights)
         else:
-            response = Response.of(self._names, codes, weights)
+            response = Response.of(self._names, self._cache.codes.read(spans), weights)
         if self._offsets is not None:
             response = replace(response, offsets=self._offsets[rows])
         return RowBlock(self._cache.read(spans), response, rows)

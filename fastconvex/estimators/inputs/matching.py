@@ -34,6 +34,7 @@ class Encoded(NamedTuple):
     filled: Mapping[str, int] = {}
     y: Any = None
     sample_weight: Any = None
+    offset: Any = None
 
 
 def is_table(X: Any) -> bool:

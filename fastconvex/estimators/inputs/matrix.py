@@ -1,17 +1,21 @@
-"""Any X that a user gives, as a float matrix with the model's columns, and the labels that it brings."""
+"""Any X that a user gives, as a float matrix with the model's columns, and what else it brings."""
 
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from ...data.checks.arrays import FLOATS, checked_weights, float_matrix
 from ...data.sources import refuse_dask
+from ...data.sources.base import Source
 from ...encoding.encoding import Encoding
 from ...encoding.frames import Frame, are_records, is_frame, unbatched
 from ...encoding.learning import learnt
 from ...encoding.matching import as_classes
+from ...encoding.offsets import offsets_of_frame
+from ...encoding.targets import as_numbers, could_be_classes, no_classes
 from ...runtime.messages import listed
 from ...runtime.workers import Workers
 from .columns import NAMES, in_fitted_order, note_columns
@@ -51,15 +55,53 @@ def checked_matrix(
     return matrix
 
 
+def training_response(
+    X: Any, y: Any, sample_weight: Any, offset: Any, is_regression: bool
+) -> tuple[Any, Any, Any]:
+    """y, the weights and the offset of a fit, where a table or a stream brings its own."""
+    if (own := _own_offset(X)) is not None and offset is not None:
+        raise ValueError("X brings its own offset, from a column that was named: leave offset out.")
+    if is_table(X) and y is None and X.y is not None:
+        if is_regression:
+            y = as_numbers(X.y, X.encoding)
+        elif X.encoding.has_numeric_target and not could_be_classes(X.y):
+            raise no_classes(X.encoding)
+    return *scored_response(None, X, y, sample_weight), offset if own is None else own
+
+
+def offset_for(model: Any, X: Any, offset: Any) -> Any:
+    """The given one. Or else, for a model that was fitted with one, that of a table, stream or frame."""
+    if offset is not None or not getattr(model, "has_offset_", False):
+        return offset
+    encoding = getattr(model, "encoding_", None)
+    if encoding and encoding.offset_columns and (is_frame(X) or are_records(X)):
+        return offsets_of_frame(encoding, X)
+    return _own_offset(X)
+
+
+def _own_offset(X: Any) -> Any:
+    return getattr(X, "offset", None) if is_table(X) or isinstance(X, Source) else None
+
+
 def labels_and_weights(X: Any, y: Any, sample_weight: Any, model: Any = None) -> tuple[Any, Any]:
-    """A table brings its own, spelled as a fitted model's classes. Another y may stand in for its labels."""
+    """As `scored_response`, for a caller that takes no offset, and so must not pass over one."""
+    is_needless = hasattr(model, "coef_") and not getattr(model, "has_offset_", False)
+    if _own_offset(X) is not None and not is_needless:
+        raise ValueError("X has a column of offsets or exposures, which cannot be used here.")
+    return scored_response(model, X, y, sample_weight)
+
+
+def scored_response(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """A table brings its own y and weights, spelled as the model needs. Another y may stand in."""
     if not is_table(X):
         return y, sample_weight
     if y is None and X.y is None:
         raise ValueError("This table has no labels. Name their column with target=, or pass y.")
     if sample_weight is not None and X.sample_weight is not None:
         raise ValueError("This table brings its own weights: leave sample_weight out.")
-    if y is None:
+    if y is None and isinstance(model, RegressorMixin):
+        y = as_numbers(X.y, X.encoding)
+    elif y is None:
         y = as_classes(X.y, model.classes_) if hasattr(model, "classes_") else X.y
     return y, X.sample_weight if sample_weight is None else sample_weight
 

@@ -32,7 +32,10 @@ class Choices:
     weight: str | None = None
     header: bool | None = None
     text_encoding: str | None = None
+    offset: str | None = None
+    exposure: str | None = None
     _: KW_ONLY
+    has_numeric_target: bool = False  # if not, the target's cells show whether it holds numbers or labels
     keep: Sequence[str] = ()  # columns whose cells are handed on as they were written
     held_out: Callable[[Any], Any] | None = None
     restart_held_out: Callable[[], None] | None = None
@@ -40,7 +43,7 @@ class Choices:
     for_fit: bool = False  # whether a table's categories may stay codes, which users are never handed
 
     def __post_init__(self) -> None:
-        for kind in ("target", "weight"):
+        for kind in ("target", "weight", "offset", "exposure"):
             if not isinstance(given := getattr(self, kind), str | None):
                 raise ValueError(f"{kind} must be a column's name, not {given!r}.")
         for kind in ("numeric", "categorical", "text", "ignore", "keep"):
@@ -57,8 +60,8 @@ class Choices:
     @property
     def columns(self) -> list[str]:
         """The columns that were named, apart from the target."""
-        weight = [] if self.weight is None else [self.weight]
-        return [*self.numeric, *self.categorical, *self.text, *self.ignore, *self.keep, *weight]
+        single = [name for name in (self.weight, self.offset, self.exposure) if name is not None]
+        return [*self.numeric, *self.categorical, *self.text, *self.ignore, *self.keep, *single]
 
 
 def _strings(argument: str, given: object, what: str, kinds: tuple[type, ...] = (str,)) -> tuple[str, ...]:

@@ -5,6 +5,8 @@ import os
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from sklearn.base import RegressorMixin
+
 from ... import __version__
 from ...encoding.encoding import Encoding, checked_encoding
 from ...runtime.arguments import flag
@@ -56,6 +58,7 @@ def save(
     encoding = checked_encoding(encoding) or getattr(model, "encoding_", None)
     if encoding:
         _check_width(encoding, model)
+        encoding = encoding.for_regression() if isinstance(model, RegressorMixin) else encoding
     support_vectors = flag("support_vectors", support_vectors)
     with writing(path) as file:
         if file.isatty():

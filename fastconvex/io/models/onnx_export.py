@@ -5,37 +5,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ... import __version__
 from ...estimators.inputs.columns import given_names
 from ...estimators.linear_model import dense_coefficients
 from ...estimators.multiclass.members import MAX_LOG_ODDS
 from ...losses import link_of
+from ...problem.traits import EVERY_LOSS
+from .onnx_graph import DOUBLE, INTEGER, OnnxGraph
 from .schema import is_ours
 
-try:
-    from onnx import TensorProto, helper, numpy_helper
-except ImportError as error:
-    raise ImportError("to_onnx needs the extra [onnx]: pip install onnx") from error
-
-OPSET, IR_VERSION = 17, 8  # onnx's own defaults are newer than onnxruntime accepts
-INTEGER, DOUBLE = TensorProto.INT64, TensorProto.DOUBLE
 LARGEST_BYTES = 2**31 - 2**26  # a protocol buffer holds 2 GiB
 
 
 def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     """Export a fitted estimator to ONNX (opset 17), to predict without Python.
 
-    The graph takes the matrix `X`. It gives `label`, then `probabilities` if the model has
-    `predict_proba`, then `scores`, which is `decision_function`. It always computes in float64.
+    The graph takes the matrix `X`, and `offset` if the model was fitted with one. A regressor gives
+    `prediction`. A classifier gives `label`, then `probabilities` if it has `predict_proba`, then
+    `scores`, which is `decision_function`. It always computes in float64.
     For a model with categories or words, `X` holds the encoded features, as `read_table` gives them.
 
     Parameters
     ----------
     model : any of fastconvex's estimators
     dtype : {float64, float32}, default=float64
-        The type of `X`.
+        The type of the inputs.
 
     Returns
     -------
@@ -45,10 +41,25 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     coef, intercept = _coefficients(model)
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
-    graph, count = OnnxGraph(), len(model.classes_)
+    graph, width = OnnxGraph(dtype), len(coef) if len(coef) > 1 else None
+    margins = graph.apply("Gemm", graph.take("X", coef.shape[1]), coef, intercept, transB=1)
+    if getattr(model, "has_offset_", False):
+        offset = graph.take("offset", width)
+        margins = graph.apply("Add", margins, offset if width else graph.apply("Unsqueeze", offset, [1]))
+    metadata = {"feature_names": json.dumps(list(given_names(model) or ()))}
+    if isinstance(model, RegressorMixin):
+        means = graph.apply("Exp", margins) if EVERY_LOSS[model._loss].link == "log" else margins
+        graph.give("prediction", means if width else graph.apply("Squeeze", means, [1]), np.float64, width)
+    else:
+        metadata = {"classes": json.dumps(_classes(model.classes_).tolist())} | metadata
+        _classify(graph, model, margins)
+    return graph.finished(type(model).__name__, metadata)
+
+
+def _classify(graph: OnnxGraph, model: Any, margins: str) -> None:
+    count = len(model.classes_)
     is_multilabel = getattr(model, "multilabel_", False)
     is_binary = count == 2 and not is_multilabel
-    margins = graph.apply("Gemm", graph.apply("Cast", "X", to=DOUBLE), coef, intercept, transB=1)
     scores = _scores(graph, model, margins)
     if is_binary:
         scores = graph.apply("Squeeze", scores, [1])
@@ -62,68 +73,12 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     if hasattr(model, "predict_proba"):
         graph.give("probabilities", _probabilities(graph, model, margins), np.float64, count)
     graph.give("scores", scores, np.float64, None if is_binary else count)
-    names = given_names(model) or ()
-    metadata = {"classes": json.dumps(classes.tolist()), "feature_names": json.dumps(list(names))}
-    return graph.finished(type(model).__name__, dtype, coef.shape[1], metadata)
-
-
-class OnnxGraph:
-    """A graph in float64. A value is known by its name. Any other operand becomes a constant."""
-
-    def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-        self._outputs: list[Any] = []
-
-    def apply(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
-        result = f"{operator}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
-        return result
-
-    def log_sigmoid(self, x: str) -> str:
-        """min(x, 0) - log(1 + exp(-|x|)), which cannot overflow."""
-        small = self.apply("Exp", self.apply("Neg", self.apply("Abs", x)))
-        return self.apply("Sub", self.apply("Min", x, 0.0), self.apply("Log", self.apply("Add", small, 1.0)))
-
-    def clipped(self, x: str, size: float) -> str:
-        return self.apply("Max", self.apply("Min", x, float(size)), -float(size))
-
-    def total(self, x: str, axis: int, keep: bool = False) -> str:
-        return self.apply("ReduceSum", x, [axis], keepdims=int(keep))
-
-    def give(self, name: str, value: str, dtype: Any, columns: int | None) -> None:
-        self._nodes.append(helper.make_node("Identity", [value], [name]))
-        self._outputs.append(_rows_of(name, dtype, columns))
-
-    def finished(self, name: str, dtype: Any, n_features: int, metadata: dict[str, str]) -> Any:
-        graph = helper.make_graph(
-            self._nodes, name, [_rows_of("X", dtype, n_features)], self._outputs, self._constants
-        )
-        model = helper.make_model(
-            graph,
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            ir_version=IR_VERSION,
-            producer_name="fastconvex",
-            producer_version=__version__,
-        )
-        helper.set_model_props(model, metadata)
-        return model
-
-    def _constant(self, value: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant_{len(self._constants)}"))
-        return self._constants[-1].name
-
-
-def _rows_of(name: str, dtype: Any, columns: int | None) -> Any:
-    shape: list[str | int] = ["rows"] if columns is None else ["rows", columns]
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
 
 
 def _coefficients(model: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     if not is_ours(model) or not is_ours(member := getattr(model, "estimator", model)):
         raise ValueError(f"to_onnx takes fastconvex's own estimators, not {model!r}.")
-    check_is_fitted(model, "classes_")
+    check_is_fitted(model, "coef_" if isinstance(model, RegressorMixin) else "classes_")
     if hasattr(member, "estimator"):
         raise ValueError("to_onnx cannot export one multiclass wrapper inside another.")
     coef, intercept = (

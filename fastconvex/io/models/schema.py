@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import RegressorMixin
 
 import fastconvex
 
@@ -76,8 +77,13 @@ def restored(name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any
 
 def _check_shapes(model: Any) -> None:
     """Native code will trust them."""
-    count = len(model.classes_)
-    if hasattr(model, "estimators_"):
+    if not isinstance(getattr(model, "has_offset_", False), bool):
+        raise ValueError("its has_offset_ is neither true nor false")
+    if isinstance(model, RegressorMixin):
+        coef = model.coef_[None] if model.coef_.ndim == 1 else model.coef_
+        intercept, rows = model.intercept_, max(coef.shape[0], 1) if model._takes_several_outputs else 1
+    elif hasattr(model, "estimators_"):
+        count = len(model.classes_)
         rows = count * (count - 1) // 2 if hasattr(model, "_precedence") else count
         rows = 1 if count == 2 and not getattr(model, "multilabel_", False) else rows
         if len(model.estimators_) != rows:
@@ -86,10 +92,11 @@ def _check_shapes(model: Any) -> None:
             return
         coef, intercept = model._coef, model._intercept
     else:
-        coef, intercept, rows = model.coef_, model.intercept_, 1 if count == 2 else count
+        coef, intercept, count = model.coef_, model.intercept_, len(model.classes_)
+        rows = 1 if count == 2 else count
     width = getattr(model, "n_features_in_", coef.shape[1])
     if coef.shape != (rows, width) or np.shape(intercept) not in ((rows,), ()):
-        raise ValueError("its coefficients, intercepts and classes do not fit together")
+        raise ValueError("its coefficients, intercepts and classes or outputs do not fit together")
     if rows * width > MOST_COEFFICIENTS and sp.issparse(coef):
         raise ValueError(f"it declares {rows * width:,} coefficients")
     if not np.isfinite(coef.data if sp.issparse(coef) else coef).all() or not np.isfinite(intercept).all():
@@ -103,6 +110,9 @@ def restored_encoding(given: dict[str, Any]) -> Encoding:
     encoding = Encoding.from_json(json.dumps(given))
     for column in encoding.columns:
         _check_column(column)
+    names = encoding.offset_columns
+    if not isinstance(encoding.has_numeric_target, bool) or not all(isinstance(name, str) for name in names):
+        raise ValueError("its encoding of the target or the offset makes no sense")
     if encoding.columns and sum(column.width for column in encoding.columns) != encoding.n_features:
         raise ValueError("its encoding's columns do not add up to its features")
     return encoding

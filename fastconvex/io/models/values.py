@@ -52,6 +52,9 @@ class Packer:
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             value = value.item()
+        if _is_series(value):  # as `penalty_factor` and `bounds` read it: by name, or else by place
+            is_named = hasattr(value, "iloc") and value.index.dtype.kind not in "iu"
+            value = value.to_dict() if is_named else value.to_numpy()
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "text": str(value)}
         if value is None or isinstance(value, int | float | str):
@@ -114,6 +117,10 @@ class Packer:
         with self._archive.open(ZipInfo(name), "w", force_zip64=array.nbytes > 1 << 30) as member:
             np.save(member, array, allow_pickle=False)
         return name
+
+
+def _is_series(value: Any) -> bool:
+    return hasattr(value, "to_numpy") and hasattr(value, "to_frame") and np.ndim(value) == 1
 
 
 class ArchiveReader:

@@ -124,7 +124,8 @@ def joined(pieces: Iterable[Piece], n_rows: int) -> Piece:
     else:
         X = _stacked_csr(every) if sp.issparse(first) else _stacked_arrays(every, n_rows)
     y, weights = concatenated(piece.y for piece in rest), concatenated(piece.weights for piece in rest)
-    return Piece(X, y, weights, filled=rest[-1].filled)
+    offsets = concatenated(piece.offsets for piece in rest)
+    return Piece(X, y, weights, filled=rest[-1].filled, offsets=offsets)
 
 
 def concatenated(parts: Iterable[NDArray[Any] | None]) -> NDArray[Any] | None:

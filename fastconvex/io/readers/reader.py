@@ -15,19 +15,24 @@ from ...runtime.workers import thread_count
 from ..files.choices import Choices
 
 MOST_THREADS = 16  # each holds a piece, so this bounds memory on any machine
+TABLE_CHOICES = (
+    *("numeric", "categorical", "text", "ignore", "missing"),
+    *("weight", "offset", "exposure", "keep", "decimal"),
+)
 
 Item = TypeVar("Item")
 Raw = TypeVar("Raw")
 
 
 class Piece(NamedTuple):
-    """Some rows of a file. Only tables have the last three fields."""
+    """Some rows of a file. Only tables have the last four fields."""
 
     X: Any
     y: NDArray[Any] | None
     weights: Floats | None = None
     kept: Mapping[str, list[str]] = {}  # the text of each cell in the columns of `Choices.keep`
     filled: Mapping[str, int] = {}  # how many missing numbers each column has had so far
+    offsets: Floats | None = None
 
 
 class Reader(ABC, Generic[Raw]):
@@ -60,7 +65,7 @@ class Reader(ABC, Generic[Raw]):
         return []
 
     def refuse_table_choices(self, path: Path) -> None:
-        for name in ("numeric", "categorical", "text", "ignore", "missing", "weight", "keep", "decimal"):
+        for name in TABLE_CHOICES:
             if getattr(self.choices, name):
                 raise ValueError(f"{name}= is for tables, and {path} is not one.")
         if self.earlier and self.earlier.has_categories:

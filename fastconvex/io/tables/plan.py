@@ -43,6 +43,13 @@ class Plan:
     declared: set[str] = field(default_factory=set)  # as categories, whose spellings are never merged
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
     notes: list[str] = field(default_factory=list)
+    offset: str | None = None
+    exposure: str | None = None
+
+    @property
+    def beside(self) -> set[str]:
+        """The columns of numbers that are neither features nor the target."""
+        return {name for name in (self.weight, self.offset, self.exposure) if name is not None}
 
 
 def training_plan(file: TableFile, choices: Choices, first_rows: FirstRows) -> Plan:
@@ -53,12 +60,16 @@ def training_plan(file: TableFile, choices: Choices, first_rows: FirstRows) -> P
         set(map(names.require, given))
         for given in (choices.numeric, choices.categorical, choices.text, choices.ignore)
     )
-    weight = None if choices.weight is None else names.require(choices.weight)
-    plan = Plan({}, None, weight, numeric, declared=categorical)
+    weight, offset, exposure = (
+        None if given is None else names.require(given)
+        for given in (choices.weight, choices.offset, choices.exposure)
+    )
+    plan = Plan({}, None, weight, numeric, declared=categorical, offset=offset, exposure=exposure)
+    unused = ignored | plan.beside
     folders = file.path.partition if isinstance(file.path, PartitionPath) else {}
     if choices.target is not None:
         target = names.require(choices.target)
-    elif others := _other_columns(file, {*ignored, *text, weight}):
+    elif others := _other_columns(file, {*unused, *text}):
         has_keys = file.path.is_file() and format_of(file.path, choices.text_encoding) == "jsonl"
         target = _training_target(names, others, first_rows, folders.keys(), has_keys)
         plan.notes.append(f"took {target!r} as the target, since none was named")
@@ -66,7 +77,7 @@ def training_plan(file: TableFile, choices: Choices, first_rows: FirstRows) -> P
         raise ValueError(f"No column of {names.path} is left to be the target.")
     if target in names.repeated:
         raise ValueError(f"{names.path} has more than one column {target!r}, so the target is in doubt.")
-    _refuse_two_roles([numeric, categorical, text, ignored | {weight}], [{target}, text, ignored | {weight}])
+    _refuse_two_roles([numeric, categorical, text, unused], [{target}, text, unused], [{offset}, {exposure}])
     plan.target = target
     chosen: dict[str, Use] = dict.fromkeys(numeric, "number")
     chosen.update({name: "category" if name in categorical else "text" for name in categorical | text})
@@ -76,7 +87,7 @@ def training_plan(file: TableFile, choices: Choices, first_rows: FirstRows) -> P
             plan.typed.add(name)
         if kind == "category":
             plan.declared.add(name)
-        if name in (target, weight) or name in ignored:
+        if name == target or name in unused:
             continue
         if name in chosen:
             plan.features[name] = chosen[name]
@@ -103,6 +114,8 @@ def later_plan(file: TableFile, choices: Choices, earlier: Encoding, first_rows:
         notes.append(f"found no column {choices.weight!r} in {names.path}, so its rows weigh the same")
     elif choices.weight is not None:
         weight = names.require(choices.weight)
+    offset, exposure = _offset_columns(names, choices, earlier, notes)
+    beside = {weight, offset, exposure}
     found = set(names.matched(column.name for column in earlier.columns).values())
     target = names.find(earlier.target) if earlier.target else None
     target = None if target in found else target
@@ -111,9 +124,12 @@ def later_plan(file: TableFile, choices: Choices, earlier: Encoding, first_rows:
     elif target is not None and earlier.columns:
         _check_place_of_target(names, target, earlier.labels, first_rows)
     if not earlier.columns:
-        order = _other_columns(file, {target, weight, *map(names.require, (*choices.ignore, *choices.keep))})
+        kept = map(names.require, choices.keep)
+        order = _other_columns(file, {target, *beside, *map(names.require, choices.ignore), *kept})
         if target is None and len(order) == earlier.n_features + 1:
             order.remove(target := _surplus_target(names, order, earlier.labels, first_rows))
+            if earlier.has_numeric_target and not _usual(names, [target]):  # no labels could confirm it
+                notes.append(f"took {target!r} as the target, since the model has a feature fewer")
         if len(order) != earlier.n_features:
             raise ValueError(
                 f"{names.path} has {len(order)} columns, but the model has {earlier.n_features} "
@@ -121,14 +137,26 @@ def later_plan(file: TableFile, choices: Choices, earlier: Encoding, first_rows:
             )
         earlier, found = replace(earlier, columns=tuple(map(Column, order))), set(order)
     if target is None and choices.purpose in ("evaluation", "test"):
-        target = _spare_column(file, {*found, weight}, earlier.target)
+        target = _spare_column(file, {*found, *beside}, earlier.target)
         notes.append(f"took {target!r} as the target, since none was named")
-    _refuse_two_roles([{target}, found], [{target}, {weight}])
+    _refuse_two_roles([{target}, found], [{target}, beside], [{offset}, {exposure}])
     chosen = set(map(names.require, choices.numeric))
     features: dict[str, Use] = {column.name: column.kind for column in earlier.columns}
-    numeric = {name for name in features if names.find(name) in chosen}
+    numeric = {name for name in [*features, target] if name and names.find(name) in chosen}
     target = None if choices.purpose == "prediction" else target
-    return Plan(features, target, weight, numeric, earlier, notes=notes)
+    return Plan(features, target, weight, numeric, earlier, notes=notes, offset=offset, exposure=exposure)
+
+
+def _offset_columns(names: Names, choices: Choices, earlier: Encoding, notes: list[str]) -> list[str | None]:
+    """Of the offset and the exposure: as named, or else as in training. Rows to predict may have neither."""
+    wanted = [choices.offset, choices.exposure]
+    if wanted == [None, None]:
+        wanted, trained = [earlier.offset, earlier.exposure], earlier.offset_columns
+        if trained and choices.purpose in (None, "prediction") and not any(map(names.find, trained)):
+            meaning = "an exposure of 1" if earlier.exposure else "no offset"
+            notes.append(f"found no column {listed(trained)} in {names.path}, so each row has {meaning}")
+            return [None, None]
+    return [None if name is None else names.require(name) for name in wanted]
 
 
 def _other_columns(file: TableFile, taken: set[str | None]) -> list[str]:

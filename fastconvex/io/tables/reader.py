@@ -6,20 +6,23 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._kernels.arrays import Floats, Labels
+from ..._kernels.arrays import Floats
 from ...encoding.cells import Cells, Origin
 from ...encoding.encoder import Encoder
 from ...encoding.encoding import Encoding
+from ...encoding.offsets import offsets_in, refuse_unless
 from ...encoding.spelling import PLAIN_NUMBER, Marks, number_in, number_text
 from ...runtime.messages import counted
 from ..files.choices import Choices
 from ..readers.reader import Piece, Reader
 from .columns.inference import FeatureInference
 from .columns.labels import TargetColumn
+from .columns.numeric_target import NumericTarget
 from .formats.opening import open_table
 from .formats.table_file import Query, Role, TableFile, respelled
 from .plan import FirstRows, Plan, Use, later_plan, training_plan
@@ -37,8 +40,9 @@ ROLES: dict[Use, Role] = {
 class ScannedRows(NamedTuple):
     columns: dict[str, Cells]
     origin: Origin
-    labels: Labels | None  # places among the target's spellings
+    labels: NDArray[Any] | None  # numbers, or else places among the target's spellings
     weights: Floats | None
+    offsets: Floats | None
     kept: dict[str, Cells]
 
 
@@ -58,11 +62,13 @@ class TableReader(Reader[ScannedRows]):
         self.keeps_every_row = earlier is not None and (
             choices.purpose == "prediction" or not (choices.target or choices.purpose)
         )
-        self.target: TargetColumn | None = None
+        self.target: TargetColumn | NumericTarget | None = None
         self.inference: FeatureInference | None = None
         self._reset()
 
     def scan(self, path: Path) -> Generator[ScannedRows, None, None]:
+        if self._is_cut_short:
+            return
         file = self.opened(path)
         if not hasattr(self, "plan"):
             self._make_plan(file, partial(self._first_rows, path))
@@ -82,24 +88,28 @@ class TableReader(Reader[ScannedRows]):
                 start += len(origin.rows)
                 columns = {name: cells[place] for name, place in places.items()}
                 copied = {name: cells[~place] for name, place in kept.items()}
-                if piece := self._rows(columns, copied, origin):
+                piece = self._rows(columns, copied, origin)
+                if self._is_cut_short:
+                    return
+                if piece:
                     yield (rows := self._profiled(piece, query.marks))
         if rows and not self.earlier:
             self._refuse_totals(rows)
         self.remarks += file.notes
         if file.n_empty_rows and self.earlier:
             self.remarks.append(f"skipped {counted(file.n_empty_rows, 'empty row')} of {file.path}")
-        if self.target and self.n_unlabelled and not self.n_rows and not self.target.tally.count_of("NA"):
+        may_be_a_class = isinstance(self.target, TargetColumn) and self.target.tally.count_of("NA")
+        if self.n_unlabelled and not self.n_rows and not may_be_a_class:
             raise ValueError(f"No row of {file.path} has a label in the column {self.plan.target!r}.")
 
     def needs_rescan(self) -> bool:
-        if self.inference is None or self.target is None:
+        # Other rows may give the columns other types, so the target comes first.
+        if not (self._revise_target() or (self.inference and self.inference.revise_plan())):
             return False
-        # Other rows may give the columns other types, so the labels come first.
-        if not (self.target.revise_codes() or self.inference.revise_plan()):
-            return False
-        self.inference = FeatureInference(self.plan, self.inference.names)
-        self.target.restart()
+        if self.inference:
+            self.inference = FeatureInference(self.plan, self.inference.names)
+        if isinstance(self.target, TargetColumn):
+            self.target.restart()
         self._reset()
         if self.choices.restart_held_out:
             self.choices.restart_held_out()
@@ -107,7 +117,7 @@ class TableReader(Reader[ScannedRows]):
 
     def finish_scan(self) -> Encoding:
         self.has_labels = self.target is not None and not (self.keeps_every_row and self.n_unlabelled)
-        labels = self.target.settle() if self.target and self.has_labels else ()
+        labels = self.target.settle() if isinstance(self.target, TargetColumn) and self.has_labels else ()
         if self.inference:
             columns = self.inference.columns()
             width = sum(column.width for column in columns)
@@ -115,6 +125,10 @@ class TableReader(Reader[ScannedRows]):
         else:
             assert self.plan.earlier is not None
             encoding = self.plan.earlier
+        if self.plan.offset is not None or self.plan.exposure is not None:
+            encoding = replace(encoding, offset=self.plan.offset, exposure=self.plan.exposure)
+        if isinstance(self.target, NumericTarget):
+            encoding = encoding.for_regression()
         self.encoder = Encoder(
             replace(encoding, missing=self.missing), self.plan.numeric, for_fit=self.choices.for_fit
         )
@@ -127,22 +141,38 @@ class TableReader(Reader[ScannedRows]):
             columns = {
                 name: self.inference.restored(name, columns[name], n_rows) for name in self.plan.features
             }
-        y = self.target.labels_of(raw.labels) if self.target and self.has_labels else None
+        y = raw.labels if self.has_labels else None
+        if y is not None and isinstance(self.target, TargetColumn):
+            y = self.target.labels_of(y)
         kept = {
             name: np.array([*cells.words, ""], object)[cells.word_codes()].tolist()
             for name, cells in raw.kept.items()
         }
         X = self.encoder.features(columns, raw.origin)
-        return Piece(X, y, raw.weights, kept, dict(self.encoder.filled))
+        return Piece(X, y, raw.weights, kept, dict(self.encoder.filled), raw.offsets)
 
     def notes(self) -> list[str]:
         notes = [*self.plan.notes, *self.remarks]
+        lacking = f"a number in {self.plan.target!r}" if isinstance(self.target, NumericTarget) else "a label"
         if self.n_unlabelled and not self.keeps_every_row:
-            notes.append(f"left out {counted(self.n_unlabelled, 'row')} without a label")
+            notes.append(f"left out {counted(self.n_unlabelled, 'row')} without {lacking}")
         elif 0 < self.n_unlabelled < self.n_rows:
             notes.append("gave no y, since some rows have no label: give target= to leave those rows out")
-        notes += self.target.notes if self.target else []
+        notes += self.target.notes if isinstance(self.target, TargetColumn) else []
         return notes + (self.inference.notes if self.inference else []) + self.encoder.notes()
+
+    @property
+    def _is_cut_short(self) -> bool:
+        return isinstance(self.target, TargetColumn) and self.target.has_outgrown_classes
+
+    def _revise_target(self) -> bool:
+        """Returns whether it has to be read again, in another way."""
+        if not isinstance(target := self.target, TargetColumn):
+            return False
+        if target.has_outgrown_classes or target.holds_numbers(is_whole_file=True, decimal=self.decimal):
+            self.target = NumericTarget(target.name, is_lenient=False)
+            return True
+        return self.inference is not None and target.revise_codes()
 
     def _reset(self) -> None:
         self.n_rows = self.n_unlabelled = 0
@@ -152,6 +182,7 @@ class TableReader(Reader[ScannedRows]):
     def _opened(self, path: Path) -> TableFile:
         known = [*([self.choices.target] if self.choices.target else []), *self.choices.columns]
         known += [column.name for column in self.earlier.columns] if self.earlier else []
+        known += self.earlier.offset_columns if self.earlier else []
         is_format_1 = self.earlier is not None and self.earlier.version == 1
         return open_table(path, self.choices, known, self.scratch(), self.keeps_every_row, is_format_1)
 
@@ -168,7 +199,12 @@ class TableReader(Reader[ScannedRows]):
         else:
             self.plan = training_plan(file, self.choices, first_rows)
             self.inference = FeatureInference(self.plan, file.names)
-        if (name := self.plan.target) is not None:
+        if (name := self.plan.target) is None:
+            return
+        is_listed = name in self.plan.numeric
+        if is_listed or self.choices.has_numeric_target or (self.earlier and self.earlier.has_numeric_target):
+            self.target = NumericTarget(name, is_lenient=is_listed)
+        else:
             kind = file.label_kind(file.names.places[name])
             is_declared = name in self.plan.declared and kind not in ("number", "boolean")
             self.target = TargetColumn(name, kind, is_declared, self.earlier)
@@ -177,10 +213,9 @@ class TableReader(Reader[ScannedRows]):
         roles = {name: ROLES[use] for name, use in self.plan.features.items()}
         if self.earlier:
             roles |= {column.name: "verbatim" for column in self.earlier.columns if column.exact}
-        if self.plan.weight is not None:
-            roles[self.plan.weight] = "number"
+        roles |= dict.fromkeys(sorted(self.plan.beside), "number")
         if self.plan.target is not None:
-            roles[self.plan.target] = "label"
+            roles[self.plan.target] = "number" if isinstance(self.target, NumericTarget) else "label"
         return roles
 
     def _marks(self, file: TableFile, places: list[int]) -> Marks:
@@ -194,31 +229,34 @@ class TableReader(Reader[ScannedRows]):
 
     def _rows(self, columns: dict[str, Cells], kept: dict[str, Cells], origin: Origin) -> ScannedRows | None:
         """Rows without a label are of no use in training, but they can still be predicted."""
-        labels = self.target.add(columns.pop(self.target.name), origin) if self.target else None
-        if labels is not None and not (keep := labels >= 0).all():
+        labels, keep = self.target.add(columns.pop(self.target.name), origin) if self.target else (None, None)
+        if labels is not None and keep is not None and not keep.all():
             self.n_unlabelled += int((~keep).sum())
             if not self.keeps_every_row:
                 columns, kept = ({name: own[name].take(keep) for name in own} for own in (columns, kept))
                 labels, origin = labels[keep], origin._replace(rows=origin.rows[keep])
         self.n_rows += len(origin.rows)
         weights = None if (name := self.plan.weight) is None else _weights(name, columns[name], origin)
+        offsets = offsets_in(columns, self.plan.offset, self.plan.exposure, origin)
         features = {name: columns[name] for name in self.plan.features}
-        return ScannedRows(features, origin, labels, weights, kept) if len(origin.rows) else None
+        return ScannedRows(features, origin, labels, weights, offsets, kept) if len(origin.rows) else None
 
     def _profiled(self, rows: ScannedRows, marks: Marks) -> ScannedRows:
         if self.earlier and self.earlier.version == 1:
             categorical = [name for name, use in self.plan.features.items() if use == "category"]
             rows.columns.update({name: _as_format_1_read(rows.columns[name], marks) for name in categorical})
         if self.inference and self.target:
-            mark = self.choices.held_out
-            held_out = mark(np.array(self.target.tally.words, object)[rows.labels]) if mark else None
+            mark, labels = self.choices.held_out, rows.labels
+            if mark and isinstance(self.target, TargetColumn):
+                labels = np.array(self.target.tally.words, object)[labels]
+            held_out = mark(labels) if mark else None
             for name, cells in rows.columns.items():
                 rows.columns[name] = self.inference.add(name, cells, rows.origin, held_out)
         return rows
 
     def _refuse_totals(self, last: ScannedRows) -> None:
-        assert self.inference is not None and self.target is not None
-        tallied = [(self.target.tally, last.labels)]
+        assert self.inference is not None
+        tallied = [(self.target.tally, last.labels)] if isinstance(self.target, TargetColumn) else []
         for name, profile in self.inference.profiles.items():
             tallied += [(profile.tally, last.columns[name].codes)] if profile.tally.words else []
         for tally, codes in tallied:
@@ -228,11 +266,8 @@ class TableReader(Reader[ScannedRows]):
 
 
 def _weights(name: str, cells: Cells, origin: Origin) -> Floats:
-    if not (is_weight := np.isfinite(cells.numbers) & (cells.numbers >= 0)).all():
-        place = int(is_weight.argmin())
-        number, word = cells.numbers[place], [*cells.words, ""][cells.word_codes()[place]]
-        cell = origin.cell(place, name, word if np.isnan(number) else number_text(float(number)))
-        raise ValueError(f"{cell} is no weight. Every row needs a number of zero or more.")
+    is_weight = np.isfinite(cells.numbers) & (cells.numbers >= 0)
+    refuse_unless(is_weight, name, cells, origin, "weight", "a number of zero or more")
     return cells.numbers
 
 

@@ -1,7 +1,9 @@
 """A table's target column as class labels: booleans, numbers or text."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from ...._kernels.arrays import Labels
 from ....encoding.cells import Cells, Origin
 from ....encoding.encoder import TRUTHS
 from ....encoding.encoding import Encoding, Label
-from ....encoding.spelling import MISSING, NARROW, spelling_key, tidy, word_key
+from ....encoding.spelling import MISSING, NARROW, Marks, number_in, spelling_key, tidy, word_key
 from ....runtime.messages import listed
-from .profile import Tally
+from .numeric_target import are_measurements
+from .profile import FEW, Tally
 from .spellings import (
     CODE,
     CODES_OR_MISSING,
@@ -30,6 +33,7 @@ from .spellings import (
 )
 
 MOST_LABELS = 10_000
+THOUSANDS = re.compile(r"-?\d{1,3}(\.\d{3})*")
 LONGEST_IN_PLACE = 32  # NumPy's own strings give every row four bytes for each letter of the longest
 AS_SPELLED = "list the column in categorical= to take every label as it is spelled"
 
@@ -41,6 +45,8 @@ class TargetColumn:
         self.name, self.kind, self.is_declared = name, kind, is_declared
         self.known: Sequence[Label] = earlier.labels if earlier else ()
         self.is_later, self.is_format_1 = earlier is not None, earlier is not None and earlier.version == 1
+        self.decimal = earlier.decimal if earlier else None
+        self.has_outgrown_classes = False
         # These are labels even if they look like a missing cell.
         self._codes = {label for label in self.known if isinstance(label, str)} if earlier else {"Na"}
         self.restart()
@@ -50,16 +56,37 @@ class TargetColumn:
         self.notes: list[str] = []
         self._is_missing: list[bool] = []
 
-    def add(self, cells: Cells, origin: Origin) -> Labels:
-        """Returns each row's place among the spellings, or -1 if it has no label."""
-        codes = self.tally.add(cells, origin)
+    def add(self, cells: Cells, origin: Origin) -> tuple[Labels, NDArray[np.bool_]]:
+        """Returns each row's place among the spellings, and whether it has a label."""
+        n_earlier, codes = len(self.tally.words), self.tally.add(cells, origin)
+        if len(self.tally.words) > max(2 * n_earlier, FEW) or len(self.tally.words) > MOST_LABELS:
+            self.has_outgrown_classes = self.holds_numbers(is_whole_file=False)
+        if self.has_outgrown_classes:  # the scan ends here, and the next one reads numbers
+            return codes, codes >= 0
         if len(self.tally.words) > MOST_LABELS:
             raise ValueError(
                 f"The target {self.name!r} of {origin.path} has over {MOST_LABELS:,} distinct values, "
-                "so it holds no classes."
+                "so it holds no classes, and it was not read as numbers."
             )
         self._is_missing += map(self._stands_for_none, self.tally.words[len(self._is_missing) :])
-        return np.where(np.array([*self._is_missing, True])[codes], -1, codes)
+        return codes, ~np.array([*self._is_missing, True])[codes]
+
+    def holds_numbers(self, is_whole_file: bool, decimal: str | None = None) -> bool:
+        """Whether the rows so far show a numeric target. After training, only one that had numbers can."""
+        is_typed_text = self.kind in ("text", "category")
+        if self.is_declared or self.is_format_1 or any(isinstance(label, str | bool) for label in self.known):
+            return False
+        counted = zip(self.tally.words, self.tally.counts.tolist(), strict=True)
+        known = set(map(str, self.known))
+        new = ((word, count) for word, count in counted if not (word in known or self._stands_for_none(word)))
+        counts = dict(islice(new, MOST_LABELS))
+        if self.is_later and len(counts) <= FEW:
+            return False
+        is_grouped = decimal == "," and self.kind is None and all(map(THOUSANDS.fullmatch, counts))
+        if is_grouped and any("." in word for word in counts):  # as a label, 250.000 would be 250
+            return True
+        is_full = len(self.tally.words) > MOST_LABELS
+        return are_measurements(counts, is_typed_text, is_whole_file, is_full)
 
     def revise_codes(self) -> bool:
         """Judges whether `NA` and `Na` are classes. Returns whether the scan took them for something else."""
@@ -86,7 +113,7 @@ class TargetColumn:
             self._note_rare_labels(counts, label_of)
         return tuple(np.array(classes, dtype).tolist())
 
-    def labels_of(self, codes: Labels | None) -> NDArray[Any]:
+    def labels_of(self, codes: Labels) -> NDArray[Any]:
         return self._labels[codes]
 
     def _counts(self) -> dict[str, int]:
@@ -180,6 +207,9 @@ class TargetColumn:
             return bool(truth or number)
         if number is None and truth is not None and set(self.known) == {0, 1}:
             return int(truth)
+        if number is None and not self.is_format_1:  # as a regressor's later target may be written
+            amount = number_in(word, Marks(self.decimal or ".", self.decimal is not None))
+            number = None if amount is None else exact_value(repr(amount))
         if number is None or not (values := label_values({word: number})):
             raise self._stray(word)
         return values[word]
@@ -199,7 +229,8 @@ class TargetColumn:
         for word, count in counts.items():
             sizes[label_of[word]] += count
         lone = [str(label) for label, size in sizes.items() if size == 1]
-        if lone and sizes.total() >= 10 * len(sizes):
+        may_be_counts = len(sizes) - len(lone) > 2 and not any(isinstance(label, str) for label in sizes)
+        if lone and sizes.total() >= 10 * len(sizes) and not may_be_counts:
             self.notes.append(f"found only one row with each of the labels {listed(lone)}")
         if codes := sorted(self._codes & counts.keys()):
             self.notes.append(f"took {listed(codes)} for a class, and not for a missing label")
