@@ -15,6 +15,7 @@ from ..runtime import arguments
 from ..runtime.messages import warn
 from ..runtime.workers import Workers, thread_count
 from .inputs.columns import given_names
+from .inputs.matrix import offset_for
 from .pickling import PlainlyPickled
 from .prediction.blockwise import by_blocks
 from .prediction.evaluation import accuracies, accuracy, is_scored_in_blocks, mean_score
@@ -48,7 +49,7 @@ class LinearModel(PlainlyPickled):
 
     def _by_rows(self, X: Any, finish: Finish, offset: Any = None) -> Any:
         """finish(scores), where `finish` must not depend on what later becomes of the estimator."""
-        if offset is not None:
+        if (offset := offset_for(self, X, offset)) is not None:
             return with_offset(self._finished(X, np.asarray), offset, finish, getattr(self, "classes_", None))
         if self.has_offset_:
             warn(
@@ -104,7 +105,7 @@ class ClassifyingModel(ClassifierMixin, LinearModel):
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of rows that `predict` gets right. A table or a stream brings its own y."""
-        self._need_offset(offset)
+        self._need_offset(offset := offset_for(self, X, offset))
         if not is_scored_in_blocks(self, X, y):
             return accuracy(self, X, y, sample_weight, offset)
         with self._workers() as workers:

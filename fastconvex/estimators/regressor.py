@@ -17,6 +17,7 @@ from ..solvers.solve import SolverResult
 from .base import CertifiedModel
 from .compatibility.parameters import column_options
 from .fitting.outcome import FitResult
+from .inputs.matrix import offset_for
 from .prediction.explained import explained_share
 from .prediction.scores import means
 
@@ -67,7 +68,7 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
 
         Both compare it with the mean of y. A table or a stream brings its own y.
         """
-        self._need_offset(offset)
+        self._need_offset(offset := offset_for(self, X, offset))
         with self._workers() as workers:
             return explained_share(self, EVERY_LOSS[self._score_loss], X, y, sample_weight, offset, workers)
 

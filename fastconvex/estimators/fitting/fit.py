@@ -20,7 +20,7 @@ from ...solvers.out_of_core.solve import solve_blocks
 from ...solvers.solve import SolverResult, shared_groups, solve_all
 from ..inputs.by_column import coefficient_bounds, penalty_factors
 from ..inputs.columns import note_block_columns
-from ..inputs.matrix import checked_matrix, labels_and_weights
+from ..inputs.matrix import checked_matrix, training_response
 from ..linear_model import LinearModel
 from .outcome import FitResult
 
@@ -44,7 +44,7 @@ def fit(
     `model` is told the columns of X. `start` is a `coef_` and an `intercept_`, with their `duals` if known.
     """
     model = LinearModel() if model is None else model
-    y, sample_weight = labels_and_weights(X, y, sample_weight)
+    y, sample_weight, offset = training_response(X, y, sample_weight, offset, spec.traits.is_regression)
     if comes_in_blocks(X):
         source = source_of(X, y, sample_weight, offset, spec.traits.is_regression)
         dataset = scan(source, spec.class_weight, workers, are_counts=spec.traits.link == "log")

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from ...data.sources.dataset import BlockDataset
@@ -30,7 +31,7 @@ def note_columns(estimator: Any, X: Any, encoding: Encoding | None = None) -> No
     if is_pandas(X) and not hasattr(estimator, "feature_names_in_"):
         estimator.column_labels_ = list(map(str, X.columns))
     if encoding := encoding or named_encoding(estimator):
-        estimator.encoding_ = encoding
+        estimator.encoding_ = encoding.for_regression() if isinstance(estimator, RegressorMixin) else encoding
 
 
 def copy_columns(source: Any, model: Any) -> None:

@@ -20,7 +20,7 @@ from ...encoding.matching import as_classes, places_of
 from ...runtime.workers import Workers
 from ..inputs.columns import in_fitted_order, named_encoding, without_names
 from ..inputs.matching import Recode, needs_encoder, recoding
-from ..inputs.matrix import labels_and_weights
+from ..inputs.matrix import scored_response
 from .blockwise import check_columns
 
 RowScore = Callable[[Any, Any, Response], NDArray[Any]]  # from a model and a block's X and labels
@@ -35,7 +35,7 @@ def is_scored_in_blocks(model: Any, X: Any, y: Any) -> bool:
 
 def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> float:
     """Of predictions in memory. It suits any model, whatever its X and y hold."""
-    y, sample_weight = labels_and_weights(X, y, sample_weight, model)
+    y, sample_weight = scored_response(model, X, y, sample_weight)
     predictions = model.predict(X) if offset is None else model.predict(X, offset=offset)
     predictions, y, sample_weight = in_memory(predictions, y, sample_weight)
     return float(accuracy_score(y, predictions, sample_weight=sample_weight))

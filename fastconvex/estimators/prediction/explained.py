@@ -17,7 +17,7 @@ from ...problem.traits import Traits
 from ...runtime.workers import Workers
 from ..inputs.columns import without_names
 from ..inputs.matching import Recode, recoding
-from ..inputs.matrix import labels_and_weights
+from ..inputs.matrix import scored_response
 from .evaluation import is_scored_in_blocks, numbers_in_order
 
 
@@ -40,7 +40,7 @@ def explained_share(
             source = source_of(rows, y, sample_weight, offset, is_regression=True)
             parts = source._map_reduce(partial(_of_block, without_names(model), traits, recode), workers)
     else:
-        y, sample_weight = labels_and_weights(X, y, sample_weight)
+        y, sample_weight = scored_response(model, X, y, sample_weight)
         scores = model._by_rows(X, np.asarray, offset)
         if any(map(is_dask, (scores, y, sample_weight))):
             from ...data.sources.dask_source import gathered
