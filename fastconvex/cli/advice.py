@@ -16,6 +16,8 @@ PHRASES = {
     "multi_class='ovr' or LinearSVC": "--multiclass one-vs-rest or --model svm",
     "OneVsRestClassifier.": "--multiclass one-vs-rest.",
     "class_weight='balanced'": "--balanced",
+    "raise alpha": "raise --alpha",
+    "an alpha above zero": "an --alpha above zero",
     "or LogisticRegression": "or --model logistic",
 }
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -1,17 +1,14 @@
 """A fitted model and its class labels, as the commands show them and as a user types them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels.arrays import Floats
-from ..encoding.encoding import Column, Encoding, Label
-from ..estimators.inputs.columns import given_names
+from ..encoding.encoding import Label
 from ..estimators.linear_model import top_class
-from ..io.models.file import load
 
 MOST_LISTED = 12
 
@@ -45,33 +42,23 @@ class Classifier:
         """What turns a two-class model's own scores towards the positive class."""
         return -1 if len(self.classes) == 2 and self.positive == 0 else 1
 
-    def predict(self, X: Any) -> tuple[NDArray[np.int64], Floats]:
+    def predict(self, X: Any, offsets: Floats | None) -> tuple[NDArray[np.int64], Floats]:
         """Each row's place in `classes`, and its scores: the positive class's of two, or else each one's."""
-        scores = self.model.decision_function(X)
+        scores = self.model.decision_function(X, **offset_argument(offsets))
         places = top_class(np.arange(len(self.classes)), scores)
         if self.threshold is not None and self.positive is not None:
             rivals = np.delete(np.arange(len(self.classes)), self.positive)
             best_rival = rivals[0 if scores.ndim == 1 else scores[:, rivals].argmax(axis=1)]
-            is_positive = self.model.predict_proba(X)[:, self.positive] >= self.threshold
+            is_positive = (
+                self.model.predict_proba(X, **offset_argument(offsets))[:, self.positive] >= self.threshold
+            )
             places = np.where(is_positive, self.positive, best_rival)
         return places, self.sign * scores + 0.0  # which turns -0.0 into 0.0
 
 
-def loaded(
-    path: str, positive: str | None, threshold: float | None = None, *, multilabel: bool = False
-) -> tuple[Classifier, Encoding]:
-    """A model that was saved without an encoding takes numeric columns, by name if it knows their names."""
-    model = load(path)
-    if not hasattr(model, "classes_"):
-        raise ValueError(f"The model in {path} is not fitted.")
-    if getattr(model, "multilabel_", False) and (positive is not None or not multilabel):
-        raise ValueError(f"The model in {path} gives several labels to a row.")
-    columns = tuple(map(Column, given_names(model) or ()))
-    encoding = getattr(model, "encoding_", None) or Encoding(model.n_features_in_, columns)
-    if positive is None and encoding.positive is not None:
-        positive = str(plain_label(encoding.positive))
-    classifier = Classifier(model, positive, threshold)
-    return classifier, replace(encoding, labels=encoding.labels or tuple(classifier.classes))
+def offset_argument(offsets: Floats | None) -> dict[str, Floats]:
+    """As keywords, since the wrappers take none."""
+    return {} if offsets is None else {"offset": offsets}
 
 
 def plain_label(label: Any) -> Label:

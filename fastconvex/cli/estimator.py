@@ -15,6 +15,7 @@ from ..io.stream import Stream
 from ..io.table import Table
 from ..problem.traits import LOSSES, SVM_LOSSES
 from .classifier import factorized
+from .parser import REGRESSORS
 
 GRID = np.logspace(-4, 4, 9)
 FOLDS = 5
@@ -22,19 +23,36 @@ FOLDS = 5
 
 def check_flags(options: argparse.Namespace) -> None:
     """Before the data is read, which can take long."""
-    model, loss = options.model, options.loss
+    model, loss, is_regression = options.model, options.loss, options.model in REGRESSORS
+    if not is_regression:
+        options.l1_ratio = options.l1_ratio or 0.0
+    by_column = options.penalty_factor or options.lower or options.upper
     losses = {"logistic": ("log_loss",), "svm": SVM_LOSSES}.get(model, (loss,))
     is_smooth = loss in SVM_LOSSES and LOSSES[loss].is_smooth
     has_l1 = is_smooth and options.l1_ratio == 1 and not options.probability
     faults = {
         "-C must be above 0.": not options.C > 0,
-        "--l1-ratio must be from 0 to 1.": not 0 <= options.l1_ratio <= 1,
+        "--l1-ratio must be from 0 to 1.": not 0 <= (options.l1_ratio or 0) <= 1,
         f"--model {model} has no --loss {loss}.": loss and loss not in losses,
         "--probability is for --model svm. Logistic models give probabilities anyway.": (
             options.probability and model != "svm"
         ),
         "An svm's L1 penalty needs --l1-ratio 1 and --loss squared_hinge, without --probability.": (
             model == "svm" and options.l1_ratio and not has_l1
+        ),
+        f"--alpha is for regressions. --model {model} takes -C.": options.alpha is not None
+        and not is_regression,
+        "--quantile is for --model quantile.": options.quantile is not None and model != "quantile",
+        "--exposure is for --model poisson. Other models take --offset.": options.exposure
+        and model != "poisson",
+        "--model sgd takes no --offset, --penalty-factor, --lower or --upper.": (
+            model == "sgd" and (options.offset or by_column)
+        ),
+        "A classifier's --offset does not go with --cv or --multiclass.": (
+            options.offset and not is_regression and (options.cv or options.multiclass)
+        ),
+        "A classifier's --penalty-factor, --lower and --upper do not go with --cv.": (
+            by_column and not is_regression and options.cv
         ),
         "--holdout is a share of the rows, between 0 and 1, such as 0.2.": (
             options.holdout is not None and not 0 < round(options.holdout, 6) < 1
@@ -75,16 +93,16 @@ def _best_C(options: argparse.Namespace, table: Table) -> float:
     return float(GRID[accuracies.argmax()])
 
 
-def _shared(options: argparse.Namespace, verbose: bool) -> dict[str, Any]:
+def shared_arguments(options: argparse.Namespace, verbose: bool) -> dict[str, Any]:
     """The arguments of every estimator. A flag that was not given leaves its default."""
     given = {name: value for name in ("tol", "max_iter") if (value := getattr(options, name)) is not None}
     given |= {"standardize": True} if options.standardize else {}
     given |= {"class_weight": "balanced"} if options.balanced else {}
-    return given | {"verbose": int(verbose)}
+    return given | options.by_column | {"verbose": int(verbose)}
 
 
 def _estimator(options: argparse.Namespace, C: float, n_rows: int, verbose: bool) -> Any:
-    shared = _shared(options, verbose and not options.multiclass)
+    shared = shared_arguments(options, verbose and not options.multiclass)
     loss, ratio = options.loss or "hinge", options.l1_ratio
     model: Any
     if options.model == "logistic":
@@ -106,7 +124,7 @@ def _estimator(options: argparse.Namespace, C: float, n_rows: int, verbose: bool
 
 def _path_estimator(options: argparse.Namespace) -> Any:
     """These follow the optimum from one C to the next, which is far quicker than a grid of fits."""
-    shared = _shared(options, sys.stderr.isatty())
+    shared = shared_arguments(options, sys.stderr.isatty())
     if options.model == "logistic":
         return fc.LogisticRegressionCV(l1_ratios=(options.l1_ratio,), **shared)
     if options.model == "svm" and not options.l1_ratio:

@@ -12,7 +12,7 @@ from ..io.files.paths import STANDARD_INPUT, expanded
 from .advice import with_flags
 from .console import progress, tell
 
-SHARED = ("numeric", "ignore", "decimal", "missing", "header", "text_encoding")
+SHARED = ("numeric", "ignore", "decimal", "missing", "header", "text_encoding", "offset", "exposure")
 
 
 def choices_of(options: argparse.Namespace, **own: Any) -> Choices:

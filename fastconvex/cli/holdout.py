@@ -19,9 +19,10 @@ from .classifier import factorized
 
 
 class Holdout:
-    """How the rows are cut into pieces changes nothing."""
+    """How the rows are cut into pieces changes nothing. A regression's rows are all of one class."""
 
-    def __init__(self, share: float, seed: int) -> None:
+    def __init__(self, share: float, seed: int, by_class: bool = True) -> None:
+        self._by_class = by_class
         self._share, self._seed = Fraction(share).limit_denominator(10**6), seed
         self.restart()
 
@@ -33,7 +34,7 @@ class Holdout:
 
     def mark(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
         """Which of the next piece's rows are held out."""
-        distinct, which = factorized(labels)
+        distinct, which = factorized(labels if self._by_class else np.zeros(len(labels), int))
         by_class = np.split(np.argsort(which, kind="stable"), np.bincount(which).cumsum()[:-1])
         is_held_out = np.zeros(len(labels), bool)
         for label, rows in zip(distinct, by_class, strict=True):
@@ -68,23 +69,27 @@ class TrainingPieces(Pieces):
         self._holdout, self._file, self.n_held_out = holdout, file, 0
 
     def __iter__(self) -> Iterator[Piece]:
-        for X, y, weights, *_ in super().__iter__():
+        for X, y, weights, *_, offsets in super().__iter__():
             if y is None:
                 raise ValueError("--holdout needs labels. If they are in a column, name it with --target.")
             is_held_out = self._holdout.recall(y)
             held_out, training = (
-                (X[rows], y[rows], None if weights is None else weights[rows])
+                Piece(X[rows], y[rows], _some(weights, rows), offsets=_some(offsets, rows))
                 for rows in (is_held_out, ~is_held_out)
             )
             if is_held_out.any():
                 pickle.dump(held_out, self._file, protocol=5)
                 self.n_held_out += int(is_held_out.sum())
             if not is_held_out.all():
-                yield Piece(*training)
+                yield training
 
     def held_out(self) -> Iterator[Piece]:
         """Only what this process pickled is unpickled, from a file without a name."""
         end = self._file.tell()
         self._file.seek(0)
         while self._file.tell() < end:
-            yield Piece(*pickle.load(self._file))
+            yield pickle.load(self._file)
+
+
+def _some(values: NDArray[Any] | None, rows: NDArray[np.bool_]) -> NDArray[Any] | None:
+    return None if values is None else values[rows]

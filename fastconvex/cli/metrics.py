@@ -15,8 +15,10 @@ from .._kernels.arrays import Floats
 from ..io.files.errors import naming
 from ..io.readers.reader import Piece
 from .auc import MOST_SCORES, RECORD_BYTES, RocCurves
-from .classifier import Classifier, factorized, plain_label
+from .classifier import Classifier, factorized, offset_argument, plain_label
 from .console import show, show_table
+from .regression_metrics import RegressionMetrics, show_errors
+from .regressor import Regressor
 
 MOST_LABELS = 10_000
 MOST_CURVES = 100  # each takes up to 24 bytes of disk to a row
@@ -25,15 +27,24 @@ LONGEST_HEADINGS = 60  # past this many letters, the columns are numbered
 
 
 def evaluation(
-    classifier: Classifier, pieces: Iterable[Piece], source: str, folder: str | None = None
+    fitted: Classifier | Regressor, pieces: Iterable[Piece], source: str, folder: str | None = None
 ) -> dict[str, Any]:
     """Scores that outgrow memory wait in `folder`."""
     with naming(folder or gettempdir()), SpooledTemporaryFile(MOST_SCORES * RECORD_BYTES, dir=folder) as file:
-        metrics = _RunningMetrics(classifier, source, file)
-        for X, y, weights, *_ in pieces:
-            if y is None:
+        metrics = (
+            RegressionMetrics(fitted, source)
+            if isinstance(fitted, Regressor)
+            else _RunningMetrics(fitted, source, file)
+        )
+        for piece in pieces:
+            if piece.offsets is None and getattr(fitted.model, "has_offset_", False):
+                raise ValueError(
+                    f"The model was fitted with an offset, so {source} needs one too. Name its column with "
+                    "--offset or --exposure."
+                )
+            if piece.y is None:
                 raise ValueError(f"{source} has no labels. If they are in a column, name it with --target.")
-            metrics.add(X, y, weights)
+            metrics.add(piece.X, piece.y, piece.weights, piece.offsets)
         return metrics.results()
 
 
@@ -50,9 +61,9 @@ class _RunningMetrics:
             self.ranked = list(range(self.n_classes))
         self.curves = RocCurves(self.ranked, file)
 
-    def add(self, X: Any, y: NDArray[Any], given: Floats | None) -> None:
+    def add(self, X: Any, y: NDArray[Any], given: Floats | None, offsets: Floats | None) -> None:
         model, actual = self.classifier.model, self._places(y)
-        predicted, scores = self.classifier.predict(X)
+        predicted, scores = self.classifier.predict(X, offsets)
         weights = np.ones(len(y)) if given is None else given
         self.is_weighted = given is not None
         self.n_rows += len(y)
@@ -61,7 +72,7 @@ class _RunningMetrics:
         sums = np.bincount(which, given).tolist()
         self.pairs.update({divmod(k, self.n_classes): n for k, n in zip(codes.tolist(), sums, strict=True)})
         if self.classifier.has_probabilities:
-            logs, rows = model.predict_log_proba(X), np.flatnonzero(weights)
+            logs, rows = model.predict_log_proba(X, **offset_argument(offsets)), np.flatnonzero(weights)
             is_known = actual[rows].max(initial=0) < self.n_classes
             self.loss -= float((weights[rows] * logs[rows, actual[rows]]).sum()) if is_known else -math.inf
             scores = scores if scores.ndim == 1 else logs  # one of many scores means little by itself
@@ -137,6 +148,9 @@ def show_accuracy(name: str, results: dict[str, Any]) -> None:
 
 
 def show_evaluation(prefix: str, results: dict[str, Any]) -> None:
+    if "rmse" in results:
+        show_errors(prefix, results)
+        return
     positive, loss = results["positive"], results["log_loss"]
     scope = "(mean over the classes)" if positive is None else f"(for {positive})"
     if results["threshold"] is not None:

@@ -6,12 +6,22 @@ from typing import NoReturn
 
 from .. import __version__
 from ..problem.traits import SGD_LOSSES, SVM_LOSSES
+from .by_column import named_number
 from .console import tell
 
 DATA_HELP = (
     "CSV, TSV, Parquet, JSON Lines, xlsx, svmlight, .npy or .npz; several files, a folder or a quoted glob "
     "are read as one, and - is standard input"
 )
+
+REGRESSORS = {
+    "linear": "LinearRegression",
+    "ridge": "Ridge",
+    "lasso": "Lasso",
+    "elastic-net": "ElasticNet",
+    "poisson": "PoissonRegressor",
+    "quantile": "QuantileRegressor",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -21,17 +31,17 @@ class Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    description = "Linear classifiers, trained to a proved optimum."
+    description = "Linear classifiers and regressions, trained to a proved optimum."
     parser = Parser("fastconvex", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"fastconvex {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, add_flags, purpose in (
         ("train", _train, "fit a model to a data file"),
-        ("predict", _predict, "write a saved model's label for each row"),
+        ("predict", _predict, "write a saved model's prediction for each row"),
         (
             "evaluate",
             _evaluate,
-            "report a saved model's accuracy, AUC, precision, recall and confusion matrix",
+            "report a saved model's accuracy, AUC and confusion matrix, or a regression's errors",
         ),
         ("inspect", _inspect, "list a saved model's largest coefficients by name"),
         ("convexity", _convexity, "prove or refute that a formula is convex"),
@@ -66,15 +76,24 @@ def _train(parser: argparse.ArgumentParser) -> None:
         "--holdout",
         type=float,
         metavar="SHARE",
-        help="set this share of each class aside, such as 0.2, fit on the rest, and evaluate on it",
+        help="set this share of the rows aside, such as 0.2, fit on the rest, and evaluate on it",
     )
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="for --holdout and sgd; default: 0")
+    parser.add_argument(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="for --holdout, sgd and a regression's --cv; default: 0",
+    )
     _positive(parser, "the later of two in sorted order. It is saved with the model")
     parser.add_argument("--stream", action="store_true", help="keep the data on disk, if memory is too small")
     parser.add_argument(
         "--cache-dir", metavar="FOLDER", help="where to keep it; default: the temporary folder"
     )
     _model(parser.add_argument_group("the model"))
+    _by_column(
+        parser.add_argument_group("single columns", "Each takes a number for all, or one like 'age=0'.")
+    )
     table = _table(parser)
     _target(table, "by default the one named target, label, class or y, or else the last")
     _repeatable(table, "--categorical", "one-hot encode this column, whatever it holds")
@@ -84,20 +103,30 @@ def _train(parser: argparse.ArgumentParser) -> None:
 
 def _model(group: argparse._ArgumentGroup) -> None:
     group.add_argument(
-        "--model", choices=["logistic", "svm", "sgd"], default="logistic", help="default: logistic"
+        "--model",
+        choices=["logistic", "svm", "sgd", *REGRESSORS],
+        default="logistic",
+        help="the first three are classifiers, and the others regressions; default: logistic",
     )
     strength = group.add_mutually_exclusive_group()
     strength.add_argument(
         "-C", type=float, default=1.0, help="the loss's weight against the penalty; default: 1"
     )
-    strength.add_argument("--cv", action="store_true", help="choose C by 5-fold cross-validation")
+    strength.add_argument(
+        "--alpha", type=float, help="a regression's penalty; default: 1 for ridge, and otherwise 1 / rows"
+    )
+    strength.add_argument("--cv", action="store_true", help="choose C or alpha by 5-fold cross-validation")
+    group.add_argument("--quantile", type=float, metavar="Q", help="for --model quantile; default: 0.5")
     group.add_argument(
         "--loss",
         choices=list(dict.fromkeys(SVM_LOSSES + SGD_LOSSES)),
         help="for svm and sgd; default: hinge",
     )
     group.add_argument(
-        "--l1-ratio", type=float, default=0.0, metavar="R", help="0 is L2 (the default), 1 is L1"
+        "--l1-ratio",
+        type=float,
+        metavar="R",
+        help="0 is L2 and 1 is L1; default: 0, but 0.5 for elastic-net, 1 for quantile",
     )
     group.add_argument("--multiclass", choices=["one-vs-one", "one-vs-rest"], help="combine two-class models")
     group.add_argument(
@@ -113,6 +142,18 @@ def _model(group: argparse._ArgumentGroup) -> None:
         "--tol", type=float, help="the relative gap to prove (default: 1e-4), or when sgd stops"
     )
     group.add_argument("--max-iter", type=int, metavar="N", help="the most iterations or epochs")
+
+
+def _by_column(group: argparse._ArgumentGroup) -> None:
+    for flag, purpose in (
+        ("--penalty-factor", "multiply a column's penalty, so that 0 frees it"),
+        ("--lower", "the least that a coefficient may be"),
+        ("--upper", "the most that a coefficient may be"),
+    ):
+        explained = f"{purpose}; may be repeated"
+        group.add_argument(
+            flag, action="append", type=named_number, default=[], metavar="NAME=NUMBER", help=explained
+        )
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
@@ -179,11 +220,17 @@ def _table(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         help="whether the first row names the columns; by default as the file shows",
     )
     group.add_argument("--text-encoding", metavar="NAME", help="such as cp1252; by default it is detected")
+    group.add_argument("--offset", metavar="COLUMN", help="add this column to each row's score")
+    group.add_argument(
+        "--exposure",
+        metavar="COLUMN",
+        help="the time or size that each count is over. The model remembers both",
+    )
     return group
 
 
 def _target(group: argparse._ArgumentGroup, default: str) -> None:
-    group.add_argument("--target", metavar="COLUMN", help=f"the column of labels; {default}")
+    group.add_argument("--target", metavar="COLUMN", help=f"the column to predict; {default}")
 
 
 def _repeatable(group: argparse._ActionsContainer, flag: str, purpose: str, metavar: str = "COLUMN") -> None:

@@ -1,8 +1,9 @@
 """`fastconvex inspect`: a saved model's largest coefficients, by name."""
 
 import argparse
+import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -11,26 +12,37 @@ from ..._kernels.arrays import Floats
 from ...encoding.encoding import Encoding, Label
 from ...estimators.linear_model import dense_coefficients
 from ...estimators.one_vs_one import OneVsOneClassifier
+from ...estimators.prediction.scores import LARGEST_LOG
 from ...runtime.messages import counted
-from ..classifier import Classifier, loaded
+from ..classifier import Classifier
 from ..console import json_text, say, show, show_table
+from ..regressor import Regressor
+from ..saved import loaded
 
 
 def run(options: argparse.Namespace) -> int:
     if options.top < 0:
         raise ValueError("--top must be a count of coefficients, or 0 for all of them.")
-    classifier, encoding = loaded(options.model, options.positive, multilabel=True)
-    model = classifier.model
-    listing = _Listing(encoding, options.top, classifier.sign)
+    fitted, encoding = loaded(options, multilabel=True)
+    model = fitted.model
+    headings: list[dict[str, Any]]
+    if isinstance(fitted, Regressor):
+        listing, kind = _Listing(encoding, options.top, 1, fitted.has_log_link), dict[str, Any]()
+        headings = [{"output": output} for output in range(fitted.n_outputs)]
+    else:
+        listing, kind = _Listing(encoding, options.top, fitted.sign), {"classes": fitted.classes}
+        headings = [{"class": label, "against": against} for label, against in _sides(fitted)]
     functions = [
-        {"class": label, "against": against, **listing.of(*function)}
-        for (label, against), function in zip(_sides(classifier), _functions(model), strict=True)
+        heading | listing.of(*function)
+        for heading, function in zip(headings, _functions(model), strict=True)
         if function is not None
     ]
     results = {
         "model": type(model).__name__,
         "target": encoding.target,
-        "classes": classifier.classes,
+        **kind,
+        "offset": encoding.offset,
+        "exposure": encoding.exposure,
         "features": encoding.n_features,
         "objective": getattr(model, "objective_", None),
         "gap": getattr(model, "gap_", None),
@@ -68,7 +80,8 @@ def _functions(model: Any) -> Iterator[tuple[Floats, Any] | None]:
 class _Listing:
     """Coefficients are compared as `standardize` sees them: a number's times its standard deviation."""
 
-    def __init__(self, encoding: Encoding, top: int, sign: int) -> None:
+    def __init__(self, encoding: Encoding, top: int, sign: int, has_ratios: bool = False) -> None:
+        self.has_ratios = has_ratios
         self.top, self.sign, self.first_index = top or None, sign, encoding.first_index
         self.names = encoding.feature_names if encoding.columns else None
         self.deviations = _deviations_of(encoding)
@@ -86,6 +99,7 @@ class _Listing:
                     "coefficient": float(coef[j]),
                     "standardized": None if np.isnan(standardized[j]) else float(standardized[j]),
                 }
+                | ({"rate_ratio": _ratio(coef[j])} if self.has_ratios else {})
                 for j in np.argsort(-sizes, kind="stable")[: self.top].tolist()
             ],
         }
@@ -98,25 +112,42 @@ class _Listing:
 
 
 def _show(results: dict[str, Any]) -> None:
-    sizes = counted(results["features"], "feature"), counted(len(results["classes"]), "class", "classes")
+    sizes = [counted(results["features"], "feature")]
+    sizes += [counted(len(results["classes"]), "class", "classes")] if "classes" in results else []
     show("model", ", ".join([results["model"], *sizes]))
-    if results["target"] is not None:
-        show("target", results["target"])
+    for role in "target", "offset", "exposure":
+        if results[role] is not None:
+            show(role, results[role])
     if results["objective"] is not None:
         show("proved gap", f"{results['gap']:.1e}")
     for function in results["functions"]:
-        rival = "the other classes" if function["against"] is None else function["against"]
         listed = function["coefficients"]
         rows = [
-            ["coefficient", "standardized", f"for {function['class']}, against {rival}"],
-            [_signed(function["intercept"]), "", "(intercept)"],
-            *([_signed(one["coefficient"]), _signed(one["standardized"]), one["feature"]] for one in listed),
+            ["coefficient", "standardized", "rate ratio", _title(function, len(results["functions"]))],
+            [_signed(function["intercept"]), "", "", "(intercept)"],
+            *map(_cells, listed),
         ]
         if (more := function["nonzero"] - len(listed)) > 0:
-            rows.append(["", "", f"and {more:,} more that are not zero; --top 0 shows all"])
-        if all(one["standardized"] is None for one in listed):
-            rows = [row[::2] for row in rows]
-        show_table(rows, text_column=-1)
+            rows.append(["", "", "", f"and {more:,} more that are not zero; --top 0 shows all"])
+        is_filled = [any(column[1:]) for column in zip(*rows, strict=True)]
+        show_table([list(compress(row, is_filled)) for row in rows], text_column=-1)
+
+
+def _title(function: dict[str, Any], count: int) -> str:
+    if "output" in function:
+        return "feature" if count == 1 else f"for output {function['output']}"
+    rival = "the other classes" if function["against"] is None else function["against"]
+    return f"for {function['class']}, against {rival}"
+
+
+def _cells(one: dict[str, Any]) -> list[str]:
+    ratio = "" if one.get("rate_ratio") is None else f"{one['rate_ratio']:#.5g}"
+    return [_signed(one["coefficient"]), _signed(one["standardized"]), ratio, one["feature"]]
+
+
+def _ratio(coefficient: float) -> float | None:
+    """What a unit more multiplies the prediction by. None if that overflows."""
+    return math.exp(coefficient) if coefficient < LARGEST_LOG else None
 
 
 def _signed(number: float | None) -> str:

@@ -1,12 +1,16 @@
-"""`fastconvex predict`: a saved model's label for each row, as CSV or JSON."""
+"""`fastconvex predict`: a saved model's prediction for each row, as CSV or JSON."""
 
 import argparse
 import re
 import sys
+import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ...io.files.errors import naming
@@ -14,9 +18,11 @@ from ...io.files.output import writing
 from ...io.readers.pieces import Pieces, read_pieces
 from ...runtime.messages import counted, printable
 from ..advice import with_flags
-from ..classifier import Classifier, loaded
+from ..classifier import Classifier, offset_argument
 from ..console import STDOUT, json_text, progress
 from ..files import check_output, choices_of, name_of, told
+from ..regressor import Regressor
+from ..saved import loaded
 
 # Some spreadsheets also start a cell after a semicolon or a tab, quoted or not.
 FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"\x00-\x1f\ufeff]*[=+\-@＝＋－＠])')  # noqa: RUF001
@@ -27,26 +33,26 @@ class Predictions(NamedTuple):
     """Of one piece. What was not asked for is None."""
 
     kept: dict[str, list[str]]
-    places: list[int]  # among the classes
+    values: NDArray[Any]  # numbers, or else places among the classes
     scores: Floats | None
     probabilities: Floats | None
 
 
 def run(options: argparse.Namespace) -> int:
     check_output(options.output, [options.model, *options.data])
-    classifier, encoding = loaded(options.model, options.positive, options.threshold)
-    if options.proba:
-        classifier.require_probabilities("--proba")
+    fitted, encoding = loaded(options)
+    if options.proba and isinstance(fitted, Classifier):
+        fitted.require_probabilities("--proba")
     progress(f"reading {name_of(options.data)}")
     choices, remarks = choices_of(options, keep=options.keep, purpose="prediction"), list[str]()
     with read_pieces(options.data, choices, encoding) as pieces:
         progress("")
-        predictions = _predictions(classifier, pieces, options)
+        predictions = _predictions(fitted, pieces, options)
         with writing(options.output) if options.output else _stdout() as file:
             if options.json:
-                texts = _as_json(classifier, predictions, pieces)
+                texts = _as_json(fitted, predictions, pieces)
             else:
-                texts = _as_csv(classifier, predictions, file.isatty(), remarks)
+                texts = _as_csv(fitted, predictions, file.isatty(), remarks)
             for text in texts:
                 left = memoryview(text.encode(errors="backslashreplace"))
                 while left:  # under PYTHONUNBUFFERED, stdout may take only a part
@@ -62,39 +68,56 @@ def _stdout() -> Iterator[BinaryIO]:
 
 
 def _predictions(
-    classifier: Classifier, pieces: Pieces, options: argparse.Namespace
+    fitted: Classifier | Regressor, pieces: Pieces, options: argparse.Namespace
 ) -> Iterator[Predictions]:
     """`pieces` raises unless it gives as many rows as it read."""
     for piece in pieces:
-        places, scores = classifier.predict(piece.X)
-        probabilities = classifier.model.predict_proba(piece.X) if options.proba else None
-        yield Predictions(
-            dict(piece.kept), places.tolist(), scores if options.scores else None, probabilities
-        )
+        X, offsets, probabilities = piece.X, piece.offsets, None
+        if offsets is None and getattr(fitted.model, "has_offset_", False):
+            offsets = _no_offsets(fitted.model, X.shape[0])
+        values: NDArray[Any]
+        if isinstance(fitted, Regressor):
+            values, scores = fitted.predict(X, offsets), fitted.scores(X, offsets) if options.scores else None
+        else:
+            values, scores = fitted.predict(X, offsets)
+        if options.proba:
+            probabilities = fitted.model.predict_proba(X, **offset_argument(offsets))
+        yield Predictions(dict(piece.kept), values, scores if options.scores else None, probabilities)
 
 
-def _as_json(classifier: Classifier, predictions: Iterator[Predictions], pieces: Pieces) -> Iterator[str]:
-    classes = classifier.classes
+def _no_offsets(model: Any, n_rows: int) -> Floats:
+    message = "The model was fitted with an offset, and predicts as if it were zero here."
+    warnings.warn(f"{message} If a column has it, name that with --offset or --exposure.", stacklevel=1)
+    return np.zeros((n_rows, np.size(model.intercept_)))
+
+
+def _as_json(
+    fitted: Classifier | Regressor, predictions: Iterator[Predictions], pieces: Pieces
+) -> Iterator[str]:
+    classes = fitted.classes if isinstance(fitted, Classifier) else []
     results: dict[str, Any] = {"predictions": []}
-    for kept, places, scores, probabilities in predictions:
-        results["predictions"] += [classes[place] for place in places]
+    for kept, values, scores, probabilities in predictions:
+        results["predictions"] += (
+            [classes[place] for place in values.tolist()] if classes else values.tolist()
+        )
         for name, cells in kept.items():
             results.setdefault("kept", {}).setdefault(name, []).extend(cells)
         for key, numbers in ("scores", scores), ("probabilities", probabilities):
             if numbers is not None:
-                results["classes"] = classes
+                results |= {"classes": classes} if classes else {}
                 results.setdefault(key, []).extend(numbers.tolist())
-    if "scores" in results:
-        results["positive"] = None if classifier.positive is None else classes[classifier.positive]
+    if "scores" in results and isinstance(fitted, Classifier):
+        results["positive"] = None if fitted.positive is None else classes[fitted.positive]
     yield json_text(results | {"notes": list(map(with_flags, pieces.notes))}) + "\n"
 
 
 def _as_csv(
-    classifier: Classifier, predictions: Iterator[Predictions], is_shown: bool, remarks: list[str]
+    fitted: Classifier | Regressor, predictions: Iterator[Predictions], is_shown: bool, remarks: list[str]
 ) -> Iterator[str]:
     """A file or a pipe gets text as it is spelled, and a terminal gets no control character."""
     spelled = printable if is_shown else str
-    labels = [_cell(spelled(str(label))) for label in classifier.classes]
+    classes = fitted.classes if isinstance(fitted, Classifier) else []
+    labels = [_cell(spelled(str(label))) for label in classes]
     changed: Counter[str] = Counter()
     for number, piece in enumerate(predictions):
         columns = []
@@ -103,12 +126,13 @@ def _as_csv(
             safe = list(map(_defused, texts))
             changed[name] += sum(map(str.__ne__, safe, texts))
             columns.append([text and _quoted(text) for text in safe])
-        columns.append([labels[place] for place in piece.places])
-        for numbers in piece.scores, piece.probabilities:
+        if labels:
+            columns.append([labels[place] for place in piece.values.tolist()])
+        for numbers in None if labels else piece.values, piece.scores, piece.probabilities:
             if numbers is not None:
                 columns += [list(map(str, column)) for column in numbers.reshape(len(numbers), -1).T.tolist()]
         if number == 0:  # the header waits for the first piece, so that an error there leaves no output
-            yield ",".join(_cell(spelled(name)) for name in _headings(classifier, piece, remarks)) + "\n"
+            yield ",".join(_cell(spelled(name)) for name in _headings(classes, piece, remarks)) + "\n"
         yield "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
     remarks += [
         f"put an apostrophe in {counted(count, 'cell')} of {name!r} that a spreadsheet would run as a "
@@ -117,8 +141,11 @@ def _as_csv(
     ]
 
 
-def _headings(classifier: Classifier, piece: Predictions, remarks: list[str]) -> list[str]:
-    classes, own = classifier.classes, ["prediction"]
+def _headings(classes: Sequence[object], piece: Predictions, remarks: list[str]) -> list[str]:
+    own = ["prediction"]
+    if piece.values.ndim > 1:  # a regression with several outputs
+        classes = range(piece.values.shape[1])
+        own = [f"prediction_{output}" for output in classes]
     if piece.scores is not None:
         own += ["score"] if piece.scores.ndim == 1 else [f"score_{label}" for label in classes]
     if piece.probabilities is not None:

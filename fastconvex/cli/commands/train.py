@@ -1,4 +1,4 @@
-"""`fastconvex train`: fit a model to a file, and report its certificate and accuracy."""
+"""`fastconvex train`: fit a model to a file, and report its certificate and how well it predicts."""
 
 import argparse
 import sys
@@ -16,6 +16,7 @@ from ...data.sources.base import added
 from ...data.sources.block_cache import BlockCache
 from ...data.storage import storage_for
 from ...encoding.encoding import Encoding
+from ...encoding.targets import FEW_CLASSES, could_be_classes
 from ...io.models.file import save
 from ...io.readers.pieces import read_pieces
 from ...io.readers.reader import Piece
@@ -23,20 +24,26 @@ from ...io.stream import Stream
 from ...io.table import Table, table_of
 from ...runtime.messages import counted, listed
 from ...runtime.workers import Workers, thread_count
+from ..by_column import column_arguments
 from ..classifier import Classifier, place_of_positive, plain_label
 from ..console import json_text, progress, say, show
 from ..estimator import check_flags, fitted
 from ..files import check_output, choices_of, is_stdout, name_of, told
 from ..holdout import Holdout, TrainingPieces
 from ..metrics import evaluation, show_accuracy, show_evaluation
+from ..parser import REGRESSORS
+from ..regression import check_regression_flags, fitted_regressor
+from ..regression_metrics import show_headline
+from ..regressor import Regressor
 
-FEW_CLASSES = 20
 SLICE_ROWS = 2**16
 SCALE_ADVICE = ", and it needs columns of like scale or --standardize"
 HELD_OUT_BYTES = 2**24  # any more of the held-out rows wait on disk
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.model in REGRESSORS:
+        check_regression_flags(options)
     check_flags(options)
     check_output(options.output, [*options.data, options.test])
     source, folder = name_of(options.data), options.cache_dir
@@ -44,27 +51,33 @@ def run(options: argparse.Namespace) -> int:
         data, held_out = _training_data(options, stack)
         if options.standardize is None:  # sparse and NumPy data have most often been scaled already
             options.standardize = bool(data.encoding.columns)
-        test = None
+        options.by_column, test = column_arguments(options, data.encoding), None
         if options.test:  # read before the fit, so that a fault in it costs no training
             progress(f"reading {name_of([options.test])}")
             choices = choices_of(options, ignore=(), weight=options.weight, purpose="test")
             test = stack.enter_context(read_pieces(options.test, choices, data.encoding, folder=folder))
         progress("")
         began = time.perf_counter()
-        model, C = fitted(options, data)
-        seconds, classifier = time.perf_counter() - began, Classifier(model, options.positive)
+        result, settings = _fitted(options, data)
+        seconds = time.perf_counter() - began
         if options.output:
             encoding = _with_deviations(data.encoding, _pieces(data))
-            if options.positive is not None and classifier.positive is not None:
-                encoding = replace(encoding, positive=classifier.classes[classifier.positive])
-            save(model, options.output, encoding=encoding)
-        on_training_rows = evaluation(classifier, _pieces(data), source, folder)
-        results = _outcome(classifier, C, on_training_rows["rows"], seconds) | {"train": on_training_rows}
+            if (
+                options.positive is not None
+                and isinstance(result, Classifier)
+                and result.positive is not None
+            ):
+                encoding = replace(encoding, positive=result.classes[result.positive])
+            save(result.model, options.output, encoding=encoding)
+        on_training_rows = evaluation(result, _pieces(data), source, folder)
+        results = _outcome(result.model, settings, on_training_rows["rows"], seconds) | {
+            "train": on_training_rows
+        }
         results |= {"standardize": options.standardize, "holdout": options.holdout, "test": None}
         if test is not None:
-            results["test"] = evaluation(classifier, test, name_of([options.test]), folder)
+            results["test"] = evaluation(result, test, name_of([options.test]), folder)
         elif held_out is not None:
-            results["test"] = evaluation(classifier, held_out, f"the held-out part of {source}", folder)
+            results["test"] = evaluation(result, held_out, f"the held-out part of {source}", folder)
     later_notes = [f"{name_of([options.test])}: {note}" for note in (test.notes if test else ())]
     results["notes"] = told([*data.notes, *later_notes])
     with redirect_stdout(sys.stderr if is_stdout(options.output) else sys.stdout):  # never into the model
@@ -75,34 +88,58 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _fitted(
+    options: argparse.Namespace, data: Table | Stream
+) -> tuple[Classifier | Regressor, dict[str, Any]]:
+    """With what the report says of only that kind of model."""
+    if options.model in REGRESSORS:
+        model, alpha = fitted_regressor(options, data)
+        return Regressor(model), {"alpha": alpha}
+    model, C = fitted(options, data)
+    classifier = Classifier(model, options.positive)
+    numbers = [label for label in classifier.classes if isinstance(label, int)]
+    if FEW_CLASSES < len(numbers) < (numbers[-1] - numbers[0]) / 2:  # numbered classes leave few gaps
+        data.notes.append(f"took {len(numbers):,} numbers for classes: for a regression, give --model ridge")
+    return classifier, {"classes": classifier.classes, "C": C}
+
+
 def _training_data(
     options: argparse.Namespace, stack: ExitStack
 ) -> tuple[Table | Stream, Iterable[Piece] | None]:
     """The rows to fit, and those that are held out, which last as long as `stack` does."""
     progress(f"reading {name_of(options.data)}")
-    folder, holdout = options.cache_dir, options.holdout and Holdout(options.holdout, options.seed)
+    folder, is_regression = options.cache_dir, options.model in REGRESSORS
+    holdout = options.holdout and Holdout(options.holdout, options.seed, by_class=not is_regression)
     roles = {name: getattr(options, name) for name in ("target", "categorical", "text", "weight")}
     if holdout:
         roles |= {"held_out": holdout.mark, "restart_held_out": holdout.restart}
-    choices = choices_of(options, for_fit=True, **roles)
+    choices = choices_of(options, for_fit=True, has_numeric_target=is_regression, **roles)
     cache = BlockCache(folder) if options.stream else None  # a bad folder is found before the parsing
     with read_pieces(options.data, choices, spill=options.stream, folder=folder) as pieces:
-        _check_classes(pieces.encoding, pieces.n_rows, options.positive)
+        if is_regression:
+            pieces.encoding = pieces.encoding.for_regression()
+        else:
+            _check_classes(pieces.encoding, pieces.n_rows, options.positive)
         split = None
         if holdout:
             file = stack.enter_context(SpooledTemporaryFile(HELD_OUT_BYTES, dir=folder))  # noqa: SIM115
             split = TrainingPieces(pieces, holdout, file)
         data = table_of(split or pieces) if cache is None else Stream(split or pieces, cache)
+    if not is_regression:
+        _check_numbers(data)
     if split and not split.n_held_out:
         raise ValueError(f"--holdout {options.holdout:g} sets none of the {pieces.n_rows:,} rows aside.")
     return data, split.held_out() if split else None
 
 
 def _pieces(data: Table | Stream) -> Iterator[Piece]:
-    weights, start = data.sample_weight, 0
+    start = 0
     for X, y in data.pieces() if isinstance(data, Stream) else _in_slices(*data):
-        yield Piece(X, y, None if weights is None else weights[start : start + X.shape[0]])
-        start += X.shape[0]
+        rows = slice(start, start := start + X.shape[0])
+        weights, offsets = (
+            None if each is None else each[rows] for each in (data.sample_weight, data.offset)
+        )
+        yield Piece(X, y, weights, offsets=offsets)
 
 
 def _in_slices(X: Any, y: Any) -> Iterator[tuple[Any, Any]]:
@@ -113,9 +150,8 @@ def _in_slices(X: Any, y: Any) -> Iterator[tuple[Any, Any]]:
 def _check_classes(encoding: Encoding, n_rows: int, positive: str | None) -> None:
     """The target may have been guessed, so the refusal names it."""
     labels = encoding.labels
-    fractions = [label for label in labels if isinstance(label, float) and not label.is_integer()]
-    if fractions or len(labels) > max(n_rows / 2, FEW_CLASSES):
-        example = listed([str((fractions or labels)[0])])
+    if len(labels) > max(n_rows / 2, FEW_CLASSES):
+        example = listed([str(labels[0])])
         raise ValueError(
             f"The target {encoding.target!r} does not look like classes: it has {len(labels):,} values in "
             f"{n_rows:,} rows, such as {example}. Name another column with --target."
@@ -124,14 +160,29 @@ def _check_classes(encoding: Encoding, n_rows: int, positive: str | None) -> Non
         place_of_positive(positive, list(map(plain_label, labels)))
 
 
-def _outcome(classifier: Classifier, C: float, n_rows: int, seconds: float) -> dict[str, Any]:
-    model = classifier.model
+def _check_numbers(data: Table | Stream) -> None:
+    """A target of numbers is more often a regression's than a classifier's."""
+    if isinstance(data, Stream):
+        are_classes = data._has_classes or not data._has_targets
+    elif data.encoding.has_numeric_target:
+        are_classes = could_be_classes(data.y)
+    else:
+        are_classes = data.y is None or data.y.dtype.kind != "f" or not (data.y % 1).any()
+    if not are_classes:
+        target = "" if data.encoding.target is None else f" {data.encoding.target!r}"
+        raise ValueError(
+            f"The target{target} does not look like classes: it has fractions, or too many values. For a "
+            f"regression, give --model, which may be {', '.join(REGRESSORS)}. Or name another column with "
+            "--target."
+        )
+
+
+def _outcome(model: Any, settings: dict[str, Any], n_rows: int, seconds: float) -> dict[str, Any]:
     return {
         "rows": n_rows,
         "features": model.n_features_in_,
-        "classes": classifier.classes,
         "model": type(model).__name__,
-        "C": C,
+        **settings,
         "seconds": seconds,
         "objective": getattr(model, "objective_", None),
         "gap": getattr(model, "gap_", None),
@@ -141,12 +192,17 @@ def _outcome(classifier: Classifier, C: float, n_rows: int, seconds: float) -> d
 
 def _show(results: dict[str, Any], options: argparse.Namespace) -> None:
     rows, features = results["rows"], counted(results["features"], "feature")
-    show("data", f"{rows:,} rows, {features}, {len(results['classes'])} classes")
+    is_regression = options.model in REGRESSORS
+    show(
+        "data",
+        f"{rows:,} rows, {features}" + ("" if is_regression else f", {len(results['classes'])} classes"),
+    )
     if options.holdout:
         held_out = counted(results["test"]["rows"], "more row")
         show("held out", f"{held_out} for the test, by --seed {options.seed}")
     manner = " by cross-validation" * options.cv + ", standardized" * options.standardize
-    show("model", f"{results['model']}, C={results['C']:g}{manner}")
+    strength = "alpha" if is_regression else "C"
+    show("model", f"{results['model']}, {strength}={results[strength]:g}{manner}")
     show("kernels", f"{native.simd_level()}, up to {thread_count(None)} threads")
     show("fit", f"{results['seconds']:.3f} s")
     if results["objective"] is not None:
@@ -157,7 +213,10 @@ def _show(results: dict[str, Any], options: argparse.Namespace) -> None:
     if options.output:
         scope = f", fitted on the {rows:,} rows that were not held out" if options.holdout else ""
         show("saved", options.output + scope)
-    show_accuracy("train accuracy", results["train"])
+    if is_regression:
+        show_headline("train ", results["train"])
+    else:
+        show_accuracy("train accuracy", results["train"])
     if results["test"]:
         show_evaluation("test ", results["test"])
 
