@@ -2,6 +2,7 @@
 
 from .boundary import decision_boundary
 from .loss_curves import losses
+from .regression import regression
 from .runs import convergence, trajectories
 from .search import coefficient_path, cv_curve
 from .witness import witness
@@ -12,6 +13,7 @@ __all__ = [
     "cv_curve",
     "decision_boundary",
     "losses",
+    "regression",
     "trajectories",
     "witness",
 ]

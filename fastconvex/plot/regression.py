@@ -1,0 +1,150 @@
+"""A regression among its rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from .._kernels.arrays import Floats
+from ..data.checks.response import regression_response
+from ..data.sources import comes_in_blocks
+from ..estimators.inputs.columns import given_names, without_names
+from ..estimators.inputs.matching import unreported
+from ..estimators.inputs.matrix import checked_matrix, offset_for, scored_response
+from ..estimators.regressor import LinearRegressor
+from ..problem.traits import EVERY_LOSS
+from ..runtime.workers import Workers
+from .axes import Axes, axes_for, plain
+
+MOST_DOTS = 20_000
+MOST_GROUPS = 10
+FEWEST_IN_GROUP = 20  # rows
+
+
+def regression(
+    models: Any,
+    X: Any,
+    y: ArrayLike | None = None,
+    *,
+    offset: ArrayLike | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """For one column, the rows and each model's curve. For more, what was observed against what is predicted.
+
+    Parameters
+    ----------
+    models : a fitted regressor with one output; a list of them, such as several quantiles; or a dict by name
+    X, y : the rows, and their targets. Of more than 20,000 rows, a random sample is drawn.
+        A table brings its own targets, weights and offset.
+    offset : array of shape (n_samples,), optional
+        Needed if the models were fitted with one.
+    """
+    named = _named(models)
+    first = next(iter(named.values()))
+    if comes_in_blocks(X):
+        raise TypeError("A picture needs its rows in memory. Give it a table, a frame or an array.")
+    y, weights = scored_response(first, X, y, None)
+    if (offset := offset_for(first, X, offset)) is None and first.has_offset_:
+        raise ValueError(
+            f"{type(first).__name__} was fitted with an offset. Give these rows' own as offset=."
+        )
+    with unreported():
+        rows = checked_matrix(first, X, Workers(), reset=False)
+        predictions = {name: model.predict(X, offset=offset) for name, model in named.items()}
+    response = regression_response(y, None, rows.shape[0], offset)
+    assert response.targets is not None
+    if response.n_outputs > 1:
+        raise ValueError(f"y has {response.n_outputs} columns, but a picture shows one.")
+    targets, offsets = response.targets[:, 0], None if response.offsets is None else response.offsets[:, 0]
+    name = plain(
+        getattr(getattr(first, "encoding_", None), "target", None) or getattr(y, "name", None) or "y"
+    )
+
+    ax = axes_for(ax)
+    if rows.shape[1] == 1:
+        _draw_curves(ax, named, (rows.toarray() if sp.issparse(rows) else rows)[:, 0], targets, offsets, name)
+    else:
+        _draw_against_predictions(ax, named, predictions, targets, weights, name)
+    ax.grid(alpha=0.3)
+    ax.legend()
+    return ax
+
+
+def _named(models: Any) -> dict[str, LinearRegressor]:
+    if not isinstance(models, Mapping):
+        listed = models if isinstance(models, list | tuple) else [models]
+        names = [f"quantile {m.quantile:g}" if hasattr(m, "quantile") else type(m).__name__ for m in listed]
+        names = [f"{name} {k}" if names.count(name) > 1 else name for k, name in enumerate(names, 1)]
+        models = dict(zip(names, listed, strict=True))
+    if not models:
+        raise ValueError("There are no models to draw.")
+    for model in models.values():
+        if not isinstance(model, LinearRegressor):
+            raise TypeError(
+                f"This draws fastconvex's regressors, not {type(model).__name__}. For a classifier, use "
+                "decision_boundary."
+            )
+        check_is_fitted(model, "coef_")
+        if np.size(model.intercept_) > 1:
+            raise ValueError(f"The model has {np.size(model.intercept_)} outputs, but a picture shows one.")
+    if len({_is_log(model) if model.has_offset_ else None for model in models.values()}) > 1:
+        raise ValueError("These models differ in their use of an offset, so draw them one at a time.")
+    return {plain(name): model for name, model in models.items()}
+
+
+def _is_log(model: LinearRegressor) -> bool:
+    return EVERY_LOSS[model._loss].link == "log"
+
+
+def _draw_curves(
+    ax: Axes, models: dict[str, LinearRegressor], x: Floats, y: Floats, offsets: Floats | None, name: str
+) -> None:
+    """The curves are for an offset of zero, so each row's own is taken out of its target."""
+    first = next(iter(models.values()))
+    if offsets is not None and _is_log(first):
+        y, name = y * np.exp(-offsets), f"{name} per unit of exposure"
+    elif offsets is not None:
+        y, name = y - offsets, f"{name} less the offset"
+    _draw_dots(ax, x, y, "0.5")
+    grid = np.linspace(x.min(), x.max(), 200)
+    for label, model in models.items():
+        ax.plot(grid, without_names(model).predict(grid[:, None], offset=0), label=label)
+    ax.set(xlabel=plain((given_names(first) or ["x0"])[0]), ylabel=name)
+
+
+def _draw_against_predictions(
+    ax: Axes,
+    models: dict[str, LinearRegressor],
+    predictions: dict[str, Floats],
+    y: Floats,
+    weights: Floats | None,
+    name: str,
+) -> None:
+    """Noise hides the trend of single rows, so each tenth by prediction gets its mean, or its quantile."""
+    weights = np.ones(len(y)) if weights is None else weights
+    for number, (label, predicted) in enumerate(predictions.items()):
+        _draw_dots(ax, predicted, y, "0.5" if len(models) == 1 else f"C{number}")
+        order = np.flatnonzero(weights)[np.argsort(predicted[weights > 0], kind="stable")]
+        groups = np.array_split(order, np.clip(len(order) // FEWEST_IN_GROUP, 1, MOST_GROUPS))
+        quantile = getattr(models[label], "quantile", None)
+        across = np.array([np.average(predicted[rows], weights=weights[rows]) for rows in groups])
+        up = across + [_centre(y[rows] - predicted[rows], weights[rows], quantile) for rows in groups]
+        ax.plot(across, up, "o-", color=f"C{number}", markeredgecolor="white", label=f"{label}, in groups")
+    middle = float(np.median(across))
+    ax.axline((middle, middle), slope=1, color="black", linestyle=":", linewidth=1, label="equal")
+    ax.set(xlabel=f"predicted {name}", ylabel=f"observed {name}")
+
+
+def _centre(residuals: Floats, weights: Floats, quantile: float | None) -> float:
+    if quantile is None:
+        return float(np.average(residuals, weights=weights))
+    totals = np.cumsum(weights[order := np.argsort(residuals)])
+    return float(residuals[order[np.searchsorted(totals, quantile * totals[-1])]])
+
+
+def _draw_dots(ax: Axes, across: Floats, up: Floats, colour: str) -> None:
+    shown = np.random.default_rng(0).permutation(len(up))[:MOST_DOTS]
+    ax.scatter(across[shown], up[shown], np.clip(6000 / len(shown), 3, 24), colour, alpha=0.4, linewidths=0)
