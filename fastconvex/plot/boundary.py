@@ -37,6 +37,8 @@ def decision_boundary(model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Ax
         A table brings its own labels.
     """
     check_is_fitted(model)
+    if not hasattr(model, "classes_"):
+        raise TypeError(f"{type(model).__name__} has no classes. For a regressor, use plot.regression.")
     refuse_dask(X)
     y, _ = labels_and_weights(X, y, None, model)
     X = _in_order(model, X)
