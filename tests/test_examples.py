@@ -87,6 +87,17 @@ def test_choosing_c(run):
     assert np.count_nonzero(simple.coef_) < np.count_nonzero(best.coef_)
 
 
+def test_claim_rates(run):
+    example = run("claim_rates")
+    ratios, true = example["ratios"], list(example["TRUE_RATIOS"].values())
+    assert ratios["with exposure"] == pytest.approx(true, rel=0.15)
+    assert ratios["without exposure"][0] < 1
+    young, city, _, alarm, red = ratios["penalised and bounded"]
+    assert young == pytest.approx(ratios["with exposure"][0], rel=0.01)
+    assert 1 < city < ratios["with exposure"][1]
+    assert alarm == red == 1
+
+
 def test_the_comparison_of_rules_scores_each_pairing(tmp_path, monkeypatch, capsys):
     X, y = table(300, 4, 3, noise=0.1)
     np.savetxt(tmp_path / "table.csv", np.column_stack([y, X]), delimiter=",")
