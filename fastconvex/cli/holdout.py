@@ -34,7 +34,9 @@ class Holdout:
 
     def mark(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
         """Which of the next piece's rows are held out."""
-        distinct, which = factorized(labels if self._by_class else np.zeros(len(labels), int))
+        # A classifier refuses fractions once they are read, so each need not get a stratum first.
+        by_label = self._by_class and not (labels.dtype.kind == "f" and (labels % 1).any())
+        distinct, which = factorized(labels if by_label else np.zeros(len(labels), int))
         by_class = np.split(np.argsort(which, kind="stable"), np.bincount(which).cumsum()[:-1])
         is_held_out = np.zeros(len(labels), bool)
         for label, rows in zip(distinct, by_class, strict=True):

@@ -116,6 +116,13 @@ def test_a_few_recurring_numerals_serve_both_kinds_of_model(read):
         fc.Ridge().fit(read(written(["cat", "dog"] * 5), "y"))
 
 
+def test_an_offset_and_an_exposure_add_up_and_one_can_be_renamed():
+    frame = policies().eval("prior = power / 3")
+    table = fc.read_table(frame, "claims", offset="prior", exposure="years")
+    later = fc.read_table(frame.rename(columns={"years": "span"}), encoding=table.encoding, exposure="span")
+    assert_allclose([table.offset, later.offset], 2 * [frame["prior"] + np.log(frame["years"])])
+
+
 def test_a_point_groups_thousands_beside_a_decimal_comma():
     table = fc.read_table(written(["250.000", "900", "300.000"] * 9), "y", decimal=",")
     assert table.y[:3].tolist() == [250_000, 900, 300_000]
@@ -141,6 +148,18 @@ def test_later_targets_may_be_whole_or_not_whatever_they_were_in_training(read, 
         assert_array_equal(targets(read(written(later_cells), encoding=model.encoding_)), later)
     encoding = read(written(whole), "y").encoding
     assert_array_equal(targets(read(written(fractions), encoding=encoding)), fractions)
+
+
+def test_each_block_of_a_stream_meets_its_own_targets_and_offsets(monkeypatch):
+    monkeypatch.setattr("fastconvex.problem.block_set.MOST_BYTES", 2**14)
+    monkeypatch.setattr("fastconvex.io.stream.BLOCK_BYTES", (2**14, 2**14))
+    frame = policies(5000).eval("claims = claims * 1.1")
+    frame.to_parquet("policies.parquet")
+    model = fc.PoissonRegressor(alpha=0.01, tol=1e-8).fit(fc.stream("policies.parquet", exposure="years"))
+    peer = linear_model.PoissonRegressor(alpha=0.01 / frame["years"].mean(), tol=1e-10)
+    peer.fit(frame[["power"]], frame["claims"] / frame["years"], frame["years"])
+    assert model.solvers_ == ("block Newton",)
+    assert_allclose(model.coef_, peer.coef_, rtol=1e-4)
 
 
 def test_a_stream_keeps_no_target_in_memory():

@@ -150,7 +150,9 @@ def later_plan(file: TableFile, choices: Choices, earlier: Encoding, first_rows:
 def _offset_columns(names: Names, choices: Choices, earlier: Encoding, notes: list[str]) -> list[str | None]:
     """Of the offset and the exposure: as named, or else as in training. Rows to predict may have neither."""
     wanted = [choices.offset, choices.exposure]
-    if wanted == [None, None]:
+    if any(wanted) and earlier.offset and earlier.exposure:  # naming one anew does not drop the other
+        wanted = [choices.offset or earlier.offset, choices.exposure or earlier.exposure]
+    elif not any(wanted):
         wanted, trained = [earlier.offset, earlier.exposure], earlier.offset_columns
         if trained and choices.purpose in (None, "prediction") and not any(map(names.find, trained)):
             meaning = "an exposure of 1" if earlier.exposure else "no offset"
