@@ -1,4 +1,4 @@
-"""Every estimator, in each form that has fitted state of its own."""
+"""Every classifier, in each form that has fitted state of its own."""
 
 import numpy as np
 import pandas as pd

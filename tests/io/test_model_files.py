@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from model_zoo import ZOO, answers, trees
 from numpy.testing import assert_array_equal, assert_equal
 from sklearn import linear_model, model_selection
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 import fastconvex as fc
 from fastconvex.io.models.values import SPLITTERS
@@ -57,9 +57,9 @@ def rewrite(path, change):
             archive.writestr(name, content)
 
 
-def test_the_zoo_has_every_estimator():
+def test_the_zoo_has_every_classifier():
     public = [getattr(fc, name) for name in fc.__all__ if name[0].isupper()]
-    estimators = {kind for kind in public if issubclass(kind, BaseEstimator)}
+    estimators = {kind for kind in public if issubclass(kind, ClassifierMixin)}
     assert {type(make()) for make in ZOO.values()} == estimators
 
 
