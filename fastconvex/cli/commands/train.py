@@ -62,17 +62,13 @@ def run(options: argparse.Namespace) -> int:
         seconds = time.perf_counter() - began
         if options.output:
             encoding = _with_deviations(data.encoding, _pieces(data))
-            if (
-                options.positive is not None
-                and isinstance(result, Classifier)
-                and result.positive is not None
-            ):
-                encoding = replace(encoding, positive=result.classes[result.positive])
+            if isinstance(result, Classifier) and options.positive is not None:
+                place = place_of_positive(options.positive, result.classes)
+                encoding = replace(encoding, positive=result.classes[place])
             save(result.model, options.output, encoding=encoding)
         on_training_rows = evaluation(result, _pieces(data), source, folder)
-        results = _outcome(result.model, settings, on_training_rows["rows"], seconds) | {
-            "train": on_training_rows
-        }
+        results = _outcome(result.model, settings, on_training_rows["rows"], seconds)
+        results["train"] = on_training_rows
         results |= {"standardize": options.standardize, "holdout": options.holdout, "test": None}
         if test is not None:
             results["test"] = evaluation(result, test, name_of([options.test]), folder)
@@ -193,10 +189,8 @@ def _outcome(model: Any, settings: dict[str, Any], n_rows: int, seconds: float) 
 def _show(results: dict[str, Any], options: argparse.Namespace) -> None:
     rows, features = results["rows"], counted(results["features"], "feature")
     is_regression = options.model in REGRESSORS
-    show(
-        "data",
-        f"{rows:,} rows, {features}" + ("" if is_regression else f", {len(results['classes'])} classes"),
-    )
+    classes = "" if is_regression else f", {len(results['classes'])} classes"
+    show("data", f"{rows:,} rows, {features}{classes}")
     if options.holdout:
         held_out = counted(results["test"]["rows"], "more row")
         show("held out", f"{held_out} for the test, by --seed {options.seed}")
