@@ -31,6 +31,7 @@ CASES = {  # a model, its y, and its offset
     "ridge_two_outputs": (fc.Ridge([1.0, 2.0]), TWO, OFFSET[:, :2]),
     "lasso": (fc.Lasso(0.1, penalty_factor={"girth": 0}), COUNTS, None),
     "elastic_net": (fc.ElasticNet(0.1, bounds=BOUNDS), COUNTS, None),
+    "elastic_net_cv": (fc.ElasticNetCV(l1_ratio=[0.5, 1], alphas=3, cv=3), COUNTS, None),
     "poisson": (fc.PoissonRegressor(alpha=0.1), COUNTS, OFFSET[:, 0]),
     "quantile": (fc.QuantileRegressor(quantile=0.8, alpha=0.01), COUNTS, None),
     "logistic_offset": (fc.LogisticRegression(bounds=BOUNDS), COUNTS > 0, OFFSET[:, 0]),
