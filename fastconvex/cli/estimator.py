@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import fastconvex as fc
 
-from .._kernels.arrays import Floats, Indices
+from .._kernels.arrays import Floats
 from ..estimators.model_selection.automatic_grid import further_Cs
 from ..estimators.path import automatic_Cs
 from ..io.stream import Stream
@@ -49,12 +49,7 @@ def check_flags(options: argparse.Namespace) -> None:
         "--model sgd takes no --offset, --penalty-factor, --lower or --upper.": (
             model == "sgd" and (options.offset or by_column)
         ),
-        "A classifier's --offset does not go with --cv or --multiclass.": (
-            options.offset and not is_regression and (options.cv or options.multiclass)
-        ),
-        "A classifier's --penalty-factor, --lower and --upper do not go with --cv.": (
-            by_column and not is_regression and options.cv
-        ),
+        "--multiclass takes no --offset.": options.offset and options.multiclass,
         "--holdout is a share of the rows, between 0 and 1, such as 0.2.": (
             options.holdout is not None and not 0 < round(options.holdout, 6) < 1
         ),
@@ -82,20 +77,17 @@ def fitted(options: argparse.Namespace, data: Table | Stream) -> tuple[Any, floa
 def _best_C(options: argparse.Namespace, table: Table) -> float:
     """By accuracy. A search of scikit-learn's would drop the encoding, which `standardize` needs."""
 
-    def part(rows: Indices) -> tuple[Any, Any, Floats | None]:
-        weights = table.sample_weight
-        return table.X[rows], table.y[rows], None if weights is None else weights[rows]
-
     def accuracies_at(Cs: Floats) -> Floats:
         totals = np.zeros(len(Cs))
         for training, test in StratifiedKFold(FOLDS).split(table.X, factorized(table.y)[1]):
-            (X, y, weights), held_out = part(training), part(test)
-            fold = Table(X, y, table.encoding, [], weights)
-            totals += [_estimator(options, C, len(y), False).fit(fold).score(*held_out) for C in Cs]
+            fold, held_out = table._take(training), table._take(test)
+            totals += [_estimator(options, C, len(training), False).fit(fold).score(held_out) for C in Cs]
         return totals
 
     # Every loss has about the same scale. Each of these fits starts afresh, so the grid is thinned.
-    similar = fc.LogisticRegression(l1_ratio=options.l1_ratio, multi_class="ovr", **_shared(options, False))
+    similar = fc.LogisticRegression(
+        l1_ratio=options.l1_ratio, multi_class="ovr", **shared_arguments(options, False)
+    )
     accuracies = accuracies_at(Cs := automatic_Cs(similar, table)[::2])
     while len(added := further_Cs(accuracies[None, None], Cs)):
         Cs, accuracies = np.append(Cs, added), np.append(accuracies, accuracies_at(added))

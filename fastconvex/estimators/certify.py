@@ -29,7 +29,7 @@ from .compatibility.regressors import own_regressor
 from .fitting.fit import for_columns, problems_of, solve
 from .inputs.columns import naming_columns
 from .inputs.matching import unreported
-from .inputs.matrix import checked_matrix, labels_and_weights
+from .inputs.matrix import checked_matrix, offset_for, scored_response
 from .linear_model import dense_coefficients
 from .regressor import LinearRegressor
 from .sgd import SGDClassifier
@@ -69,11 +69,12 @@ def certify(
     if not (regressor or isinstance(model, CertifiedModel | SGDClassifier)):
         refuse_unknown_objective(model)
     check_is_fitted(model)
+    offset = offset_for(model, X, offset)
     if getattr(model, "has_offset_", False) and offset is None:
         raise ValueError("The model was fitted with an offset, so certify needs it too: offset=...")
     if offset is not None and not isinstance(model, CertifiedModel):
         raise ValueError(f"{type(model).__name__} takes no offset, so its objective has none.")
-    y, sample_weight = labels_and_weights(X, y, sample_weight, model)
+    y, sample_weight = scored_response(model, X, y, sample_weight)
     with Workers(thread_count(None)) as workers, unreported(), naming_columns(model):
         X = checked_matrix(copy.copy(model), X, workers, reset=False)
         if regressor:

@@ -19,7 +19,7 @@ from ..runtime.blas import single_threaded_blas
 from .compatibility.routing import refuse_unrequested, routed, search_routing
 from .fitting.fit import for_columns, problems_of
 from .fitting.outcome import FitResult, fitting
-from .inputs.matrix import checked_matrix, labels_and_weights
+from .inputs.matrix import checked_matrix, training_response
 from .least_squares import ElasticNet
 from .model_selection.automatic_grid import span_of
 from .model_selection.folds import regression_folds
@@ -135,7 +135,7 @@ class ElasticNetCV(ElasticNet):
         """
         refuse_blocks(self, X)
         refuse_unrequested(self, "fit", params)
-        y, sample_weight = labels_and_weights(X, y, sample_weight)
+        y, sample_weight, offset = training_response(X, y, sample_weight, offset, is_regression=True)
         arguments.option("selection", self.selection, "cyclic", "random")
         l1_ratios, rule = self._l1_ratios(), arguments.option("rule", self.rule, "best", "1se")
         spec, stopping, given = self._specification_at(1.0, l1_ratios[0]), self._stopping(), X

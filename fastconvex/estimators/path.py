@@ -20,7 +20,7 @@ from ..solvers.driver import Stopping
 from .base import CertifiedModel
 from .fitting.fit import for_columns, problems_of
 from .fitting.outcome import FitResult, fitting, has_converged, summed_gap, warn_unless_converged
-from .inputs.matrix import checked_matrix, labels_and_weights
+from .inputs.matrix import checked_matrix, training_response
 from .model_selection.automatic_grid import first_grid, span_of
 from .model_selection.grid import grid_of_Cs, is_auto, is_count, listed_alphas, reciprocals
 from .model_selection.path import PathPoint, follow_path
@@ -105,8 +105,8 @@ def path(
         )
     if alphas is not None and not is_auto(Cs):
         raise ValueError("alphas are 1 / Cs, so give only one of them.")
-    y, sample_weight = labels_and_weights(X, y, sample_weight)
     spec, stopping = model._specification(), model._stopping()
+    y, sample_weight, offset = training_response(X, y, sample_weight, offset, spec.traits.is_regression)
     with fitting(model), model._workers() as workers, single_threaded_blas():
         X = checked_matrix(model, X, workers, reset=True, sample_weight=sample_weight)
         problems, result = problems_of(for_columns(spec, model), X, y, sample_weight, workers, offset), Path()
@@ -124,10 +124,11 @@ def path(
 
 def automatic_Cs(estimator: Any, table: Any) -> Floats:
     """The grid that `Cs="auto"` begins with, for a search that is made elsewhere."""
-    model, (y, weights) = _template(estimator), labels_and_weights(table, None, None)
+    model = _template(estimator)
+    y, weights, offset = training_response(table, None, None, None, is_regression=False)
     with fitting(model), model._workers() as workers:
         X = checked_matrix(model, table, workers, reset=True, sample_weight=weights)
-        problems = problems_of(for_columns(model._specification(), model), X, y, weights, workers)
+        problems = problems_of(for_columns(model._specification(), model), X, y, weights, workers, offset)
         return first_grid(problems, [problems.spec.l1_ratio])
 
 

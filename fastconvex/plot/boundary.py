@@ -50,7 +50,8 @@ def decision_boundary(
         For a linear model, join each row that has slack to its own edge of the margin.
     """
     refuse_dask(X)
-    model = as_classifier(model, X, y)
+    if not hasattr(model := as_classifier(model, X, y), "classes_"):
+        raise TypeError(f"{type(model).__name__} has no classes. For a regressor, use plot.regression.")
     if arguments.flag("slacks", slacks):
         normal_of(model)  # which names any model that has none
     margins = (slacks or _has_margin(model)) if margins is None else arguments.flag("margins", margins)

@@ -108,6 +108,14 @@ def test_a_classifier_takes_an_offset_and_bounds(results):
     assert results("evaluate m any.parquet")["log_loss"] == pytest.approx(loss, rel=1e-3)
 
 
+@pytest.mark.parametrize("model", ["logistic", "svm", "svm --loss squared_hinge --l1-ratio 1"])
+def test_a_classifiers_search_takes_an_offset_and_bounds(run, model):
+    X.assign(prior=np.log(YEARS), y=CLAIMS > 0).to_parquet("any.parquet")
+    run(f"train any.parquet --offset prior --lower age=0 --cv -o m --model {model}")
+    assert fc.load("m").has_offset_
+    assert fc.load("m").coef_[0, 1] == 0
+
+
 def test_cross_validation_finds_a_penalty_that_drops_noise(results):
     wide = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 30))).add_prefix("noise")
     pd.concat([wide, X[:60].assign(cost=1000 * COST)], axis=1).to_csv("wide.csv", index=False)

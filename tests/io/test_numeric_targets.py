@@ -212,6 +212,22 @@ def test_a_classifier_uses_a_column_of_offsets_or_refuses_it(read):
         fc.LogisticRegression().fit(data, offset=frame["years"])
 
 
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
+def test_searches_paths_certificates_and_summaries_use_a_tables_offset():
+    frame = policies().eval("any = claims > 0")
+    X, offset = frame[["power"]], np.log(frame["years"])
+    for model, target in (fc.ElasticNetCV(alphas=5), "claims"), (fc.LogisticRegressionCV(Cs=3), "any"):
+        table = fc.read_table(frame[["power", "years", target]], target, exposure="years")
+        expected = model.fit(X, frame[target], offset=offset).score(X, frame[target], offset=offset)
+        assert model.fit(table).score(table) == pytest.approx(expected)
+    table = fc.read_table(frame.drop(columns="any"), "claims", exposure="years")
+    model = fc.PoissonRegressor(alpha=0).fit(table)
+    assert fc.certify(model, table).gap < 1e-4
+    assert_allclose(fc.path(model, table, alphas=[1e-9])[0].coef_, model.coef_, rtol=1e-3)
+    summary = model.summary(table, covariance="robust")
+    assert_array_equal(summary.predict(table), summary.predict(table, offset=offset))
+
+
 @pytest.mark.parametrize("cell", ["0", "-1", "", "soon"])
 def test_a_bad_exposure_is_named(cell):
     with open("rows.csv", "w") as file:

@@ -28,7 +28,7 @@ from ..fitting.fit import for_columns, problems_of, solve, starts_from
 from ..fitting.outcome import FitResult, fitting
 from ..inputs.columns import copy_columns
 from ..inputs.matching import Encoded, is_table, unreported
-from ..inputs.matrix import checked_matrix, labels_and_weights
+from ..inputs.matrix import checked_matrix, offset_for, scored_response, training_response
 from ..prediction import evaluation
 from .automatic_grid import first_grid, further_Cs, levelled
 from .coefficients import Coefficients
@@ -123,7 +123,7 @@ class CrossValidated(LinearClassifier):
         """
         refuse_blocks(self, X)
         refuse_unrequested(self, "fit", params)
-        y, sample_weight = labels_and_weights(X, y, sample_weight)
+        y, sample_weight, offset = training_response(X, y, sample_weight, offset, is_regression=False)
         metadata = params | {"sample_weight": sample_weight, "groups": groups}
         specs, stopping, given = self._specifications(), self._stopping(), X
         with fitting(self), self._workers() as workers:
@@ -239,9 +239,9 @@ class CrossValidated(LinearClassifier):
         """The score that `scoring` names, with the same positive class as on the folds."""
         check_is_fitted(self, "coef_")
         refuse_unrequested(self, "score", params)
-        self._need_offset(offset)
+        self._need_offset(offset := offset_for(self, X, offset))
         if is_table(X):
-            y, sample_weight = labels_and_weights(X, y, sample_weight, self)
+            y, sample_weight = scored_response(self, X, y, sample_weight)
             X = Encoded(X.X, X.encoding, getattr(X, "filled", {}))  # without its labels
         metadata = routed(self.scoring, "score", params | {"sample_weight": sample_weight}, "sample_weight")
         weights = metadata.pop("sample_weight", None)

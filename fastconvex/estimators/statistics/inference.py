@@ -21,7 +21,7 @@ from ..fitting.fit import for_columns, problems_of, solve
 from ..fitting.outcome import FitResult, cause_of_separation
 from ..inputs.columns import naming_columns
 from ..inputs.matching import unreported
-from ..inputs.matrix import checked_matrix, labels_and_weights
+from ..inputs.matrix import checked_matrix, offset_for, scored_response
 from ..linear_model import column_names, dense_coefficients
 from .findings import Findings, Meaningless, findings_at, findings_from_sums, kept_sums
 from .information import Undetermined, optimum_near
@@ -67,6 +67,7 @@ def kept_inference(model: Any, result: FitResult) -> Inference:
 
 
 def findings_for(model: Any, data: TrainingData, covariance: Any) -> Findings:
+    data = data._replace(offset=offset_for(model, data.X, data.offset))
     is_clustered = data.clusters is not None
     if (
         arguments.option("covariance", covariance, None, "classical", "robust") == "classical"
@@ -142,7 +143,7 @@ def _need_data(model: Any, spec: Specification, data: TrainingData, is_robust: b
 
 
 def _from_data(model: Any, spec: Specification, data: TrainingData, is_robust: bool) -> Findings:
-    y, sample_weight = labels_and_weights(data.X, data.y, data.sample_weight, model)
+    y, sample_weight = scored_response(model, data.X, data.y, data.sample_weight)
     with model._workers() as workers, unreported(), naming_columns(model):
         X = checked_matrix(model, data.X, workers, reset=False)
         problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers, data.offset)

@@ -15,7 +15,7 @@ from ...data.sources import comes_in_blocks
 from ...data.storage import storage_for
 from ...runtime.messages import counted, warn
 from ..inputs.columns import naming_columns
-from ..inputs.matrix import checked_matrix
+from ..inputs.matrix import checked_matrix, offset_for
 from ..linear_model import dense_coefficients
 from ..prediction.scores import MOST_SCORES_AT_ONCE, means
 from .findings import Findings
@@ -61,7 +61,7 @@ def intervals(
 def _scores_and_errors(model: Any, findings: Findings, X: Any, offset: Any) -> tuple[Floats, Floats]:
     if comes_in_blocks(X):
         raise TypeError("Intervals need X in memory. Pass its rows a part at a time.")
-    if model.has_offset_ and offset is None:
+    if (offset := offset_for(model, X, offset)) is None and model.has_offset_:
         raise ValueError(
             "The model was fitted with an offset. Pass these rows' own, or offset=0 if that is what you mean."
         )

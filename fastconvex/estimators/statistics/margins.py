@@ -11,7 +11,7 @@ from ..._kernels.arrays import Floats
 from ...data.checks.arrays import checked_labels
 from ...data.response import encoded
 from ..inputs.matching import is_table
-from ..inputs.matrix import labels_and_weights
+from ..inputs.matrix import scored_response
 from ..linear_model import dense_coefficients
 from ..prediction.evaluation import in_memory
 
@@ -44,7 +44,7 @@ def margins(model: Any, X: Any, y: ArrayLike | None = None) -> Margins:
 def as_classifier(model: Any, X: Any, y: Any) -> Any:
     """A fitted model as it is, and a pair (w, b) as a `Line`."""
     if isinstance(model, tuple | list):
-        return Line(model, labels_and_weights(X, y, None)[0])
+        return Line(model, scored_response(None, X, y, None)[0])
     check_is_fitted(model)
     return model
 
@@ -65,7 +65,7 @@ def normal_of(model: Any) -> Floats:
 
 
 def functional_margins(model: Any, X: Any, y: ArrayLike | None) -> Floats:
-    y, _ = labels_and_weights(X, y, None, model)
+    y, _ = scored_response(model, X, y, None)
     scores, y, _ = in_memory(model.decision_function(X), y, None)
     given, places = encoded(checked_labels(y, len(scores)))
     sign_of = dict(zip(model.classes_.tolist(), (-1.0, 1.0), strict=True))
