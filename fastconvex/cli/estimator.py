@@ -46,9 +46,6 @@ def check_flags(options: argparse.Namespace) -> None:
         "--quantile is for --model quantile.": options.quantile is not None and model != "quantile",
         "--exposure is for --model poisson. Other models take --offset.": options.exposure
         and model != "poisson",
-        "--model sgd takes no --offset, --penalty-factor, --lower or --upper.": (
-            model == "sgd" and (options.offset or by_column)
-        ),
         "--multiclass takes no --offset.": options.offset and options.multiclass,
         "--holdout is a share of the rows, between 0 and 1, such as 0.2.": (
             options.holdout is not None and not 0 < round(options.holdout, 6) < 1

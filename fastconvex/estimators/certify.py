@@ -72,7 +72,7 @@ def certify(
     offset = offset_for(model, X, offset)
     if getattr(model, "has_offset_", False) and offset is None:
         raise ValueError("The model was fitted with an offset, so certify needs it too: offset=...")
-    if offset is not None and not isinstance(model, CertifiedModel):
+    if offset is not None and not isinstance(model, CertifiedModel | SGDClassifier):
         raise ValueError(f"{type(model).__name__} takes no offset, so its objective has none.")
     y, sample_weight = scored_response(model, X, y, sample_weight)
     with Workers(thread_count(None)) as workers, unreported(), naming_columns(model):
@@ -95,7 +95,7 @@ def _classifications(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any
             f"The model has the classes {model.classes_.tolist()}, but y has {classes.tolist()}."
         )
     if isinstance(model, SGDClassifier):
-        spec = sgd_specification(model, len(labels))
+        spec = for_columns(sgd_specification(model, len(labels)), model)
     elif isinstance(model, CertifiedModel):
         spec = for_columns(model._specification(), model)
     else:

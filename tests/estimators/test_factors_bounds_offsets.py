@@ -70,6 +70,14 @@ def test_an_offset_is_not_forgotten_in_silence():
     assert not model.fit(X, COUNTS).has_offset_
 
 
+def test_certify_measures_sgd_with_its_options():
+    options = {"penalty_factor": {0: 0}, "bounds": ({1: 0}, None)}
+    sgd = fc.SGDClassifier("log_loss", alpha=1 / 400, random_state=0, **options).fit(X, LABELS, offset=OFFSET)
+    optimum = fc.LogisticRegression(**options).fit(X, LABELS, offset=OFFSET).objective_
+    objective, gap = fc.certify(sgd, X, LABELS, offset=OFFSET)
+    assert objective / optimum - 1 == pytest.approx(gap, rel=0.02)
+
+
 def test_names_stand_for_features_and_for_whole_columns():
     by_name = fc.LogisticRegression(
         penalty_factor={"city=Rome": 0.5, "city": 9, "a": 0}, bounds=({"b": 0}, pd.Series({"a": 0.2}))
