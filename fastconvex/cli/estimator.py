@@ -27,7 +27,6 @@ def check_flags(options: argparse.Namespace) -> None:
     model, loss, is_regression = options.model, options.loss, options.model in REGRESSORS
     if not is_regression:
         options.l1_ratio = options.l1_ratio or 0.0
-    by_column = options.penalty_factor or options.lower or options.upper
     losses = {"logistic": ("log_loss",), "svm": SVM_LOSSES}.get(model, (loss,))
     is_smooth = loss in SVM_LOSSES and LOSSES[loss].is_smooth
     has_l1 = is_smooth and options.l1_ratio == 1 and not options.probability
