@@ -32,8 +32,11 @@ def passes_of_fit(model, X, y):
     def counting(make_matrix):
         return lambda *arguments: _CountingMatrix(make_matrix(*arguments), counts)
 
-    with mock.patch.multiple(
-        native, dense_matrix=counting(native.dense_matrix), sparse_matrix=counting(native.sparse_matrix)
-    ):
+    def taking_a_matrix(kernel):
+        return lambda matrix, *arguments: kernel(matrix._matrix, *arguments)
+
+    patches = {name: counting(getattr(native, name)) for name in ("dense_matrix", "sparse_matrix")}
+    patches |= {name: taking_a_matrix(getattr(native, name)) for name in ("limit_fields", "write_table")}
+    with mock.patch.multiple(native, **patches):
         model.fit(X, y)
     return sum(counts) / len(y)

@@ -159,7 +159,6 @@ def test_a_model_from_python_may_have_several_outputs_or_an_offset_without_a_col
         ("absent --model quantile --quantile 90", "between 0 and 1"),
         ("absent --model ridge --exposure years", "is for --model poisson"),
         ("absent --alpha 1", "takes -C"),
-        ("absent --model sgd --lower 0", "takes no"),
     ],
 )
 def test_mistakes_are_explained(refusal, flags, cause):

@@ -176,6 +176,24 @@ def test_counts_of_zero_have_no_optimum_when_every_row_can_be_met():
     assert fc.PoissonRegressor(alpha=0).fit(wide, np.arange(12) % 4 + 1).converged_
 
 
+@pytest.mark.parametrize("in_blocks", [False, True])
+@pytest.mark.parametrize("share", [0.05, 0.6])
+@pytest.mark.parametrize(
+    "model",
+    [
+        fc.PoissonRegressor(alpha=0),
+        fc.LogisticRegression(C=np.inf),
+        fc.LogisticRegression(penalty_factor=[1, 0, 0, 0]),
+    ],
+    ids=range(3),
+)
+def test_so_is_one_of_a_whole_one_hot_group(model, share, in_blocks, small_sample):
+    codes = np.random.default_rng(1).choice(3, 400, p=[share, 0.3, 0.7 - share])
+    rows, y = np.column_stack([X[:, 0], np.eye(3)[codes]]), LABELS * (codes > 0)
+    with pytest.warns(ConvergenceWarning, match=r"no optimum: .* columns? 1\b"):
+        model.fit(*(as_dask(rows, y) if in_blocks else (rows, y)))
+
+
 def test_a_bound_can_restore_the_optimum():
     model = fc.LogisticRegression(penalty_factor={"mark": 0}, bounds=({"mark": -5}, None))
     assert model.fit(with_telltale(LABELS), LABELS).converged_ and model.coef_[0, -1] == -5

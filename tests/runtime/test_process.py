@@ -137,4 +137,4 @@ def test_importing_the_package_loads_nothing_heavy():
 
 def test_every_public_name_loads():
     assert [getattr(fc, name).__name__.removeprefix("fastconvex.") for name in fc.__all__] == fc.__all__
-    assert not hasattr(fc, "LinearRegression")
+    assert not hasattr(fc, "KernelRidge")

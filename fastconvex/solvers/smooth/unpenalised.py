@@ -51,7 +51,7 @@ def _candidate(problem: Problem, point: Point, hessian: Hessian, preconditioner:
         # An outlier moves too, but only by moving the other rows a little. Take that part away.
         others = hessian.without(moving)
         factor = precondition(others, np.inf, np.inf, seed=0)[0]
-        step = step - _solved(others, factor, others.times(step))
+        step = step - _solved(others, factor, others.design.hessian_product(others.curvature, step))
         if problem.loss.gains(problem.design.scores(step)).max() > MOVING:
             return Candidate(point, step=step)
     most_steps = _most_products(preconditioner)
