@@ -54,6 +54,12 @@ def null_space(design: Design) -> tuple[Indices, Floats]:
     return redundant, np.array(mixtures).reshape(-1, design.n_columns + 1).T
 
 
+def redundant_columns(design: Design, *among: int) -> Indices:
+    """Those that are exact combinations of the others, among the same as for `near_collinearity`."""
+    near = design.remembered(near_collinearity, *among)
+    return near.redundant if near else _Regression(design, np.array(among, np.int64) if among else None).lost
+
+
 def unweighted_gram(design: Design) -> Floats:
     """To be remembered, and so not to be changed."""
     return design.gram(np.ones(design.n_rows))

@@ -59,6 +59,11 @@ class WeightedLoss(ABC):
         return self.traits.has_flat_region
 
     @property
+    def has_linear_pieces(self) -> bool:
+        """Whether rows may have no curvature at all."""
+        return self.has_flat_region or self.rho > 0
+
+    @property
     def max_curvature(self) -> float:
         return self.traits.max_curvature
 
@@ -72,7 +77,7 @@ class WeightedLoss(ABC):
 
     @property
     def is_hard_margin(self) -> bool:
-        return not self.is_smooth and self.dual_bound == np.inf
+        return not self.is_smooth and self.has_flat_region and self.dual_bound == np.inf
 
     @property
     def is_squared_hinge(self) -> bool:
@@ -169,6 +174,10 @@ class ScalarLoss(WeightedLoss):
     def kinks(self) -> Floats:
         """If it is not smooth: for each row, the score at which its dual passes from one end to the other."""
 
+    @abstractmethod
+    def with_kinks(self, kinks: Floats) -> Self:
+        """The same loss with other `kinks`."""
+
     def room(self, duals: Floats) -> Floats:
         low, high = self.dual_range
         with np.errstate(divide="ignore"):
@@ -194,6 +203,9 @@ class MarginLoss(ScalarLoss):
     @property
     def kinks(self) -> Floats:
         return np.sign(self.signed_costs) - (0 if self.offsets is None else self.offsets[:, 0])
+
+    def with_kinks(self, kinks: Floats) -> Self:
+        return replace(self, offsets=(np.sign(self.signed_costs) - kinks)[:, None])
 
     def costs_times(self, by_class: Floats) -> Floats:
         products = (self.signed_costs > 0) * by_class.sum()  # indexing by label is four times slower

@@ -1,5 +1,6 @@
 """A loss of each row's score and its target. Its rows count as one class."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -34,6 +35,13 @@ class RegressionLoss(ScalarLoss):
     @property
     def kinks(self) -> Floats:
         return self.targets if self.offsets is None else self.targets - self.offsets[:, 0]
+
+    def with_kinks(self, kinks: Floats) -> Self:
+        return replace(self, targets=kinks, offsets=None)
+
+    def with_rows(self, costs: Floats, labels: Labels) -> Self:
+        """Their targets are zero."""
+        return replace(self, signed_costs=costs, multipliers=None).with_kinks(np.zeros_like(costs))
 
     @cached_property
     def dual_range(self) -> tuple[Floats, Floats]:

@@ -38,6 +38,8 @@ MOST_PRODUCTS = 300  # of conjugate gradients, where the free columns are too ma
 CANCELLED = 1e-9  # of a dual. If less is left it becomes zero, as those of a separated category must
 VANISHING = 1e-6  # an objective, over the smallest class's cost, that suggests separation
 LEAST_PART = 1e-3  # of a ray's largest part. Smaller ones are the other coefficients, still settling
+NOISE = 1e-12  # of a row's cost. Where the loss is not smooth, a smaller dual is zero but for rounding
+JITTER = 1e-14  # of the duals' sizes, so that redundant equations share rounding errors by what each may keep
 
 Sums = TypeVar("Sums")
 
@@ -163,7 +165,10 @@ def _inside(guess: BlockDuals, point: Point) -> Floats:
 def _moved(guess: BlockDuals, step: Floats, point: Point) -> Floats:
     duals = guess(point)
     moved = duals + _metric(point.problem, duals).dual_change(step)
-    return clipped(point.problem, moved * (np.abs(moved) > CANCELLED * np.abs(duals)), EVERY_ROW)
+    least, loss = CANCELLED * np.abs(duals), point.problem.loss
+    if not loss.is_smooth:
+        least += NOISE * np.minimum(loss.costs[:, None], np.abs(duals).max())
+    return clipped(point.problem, moved * (np.abs(moved) > least), EVERY_ROW)
 
 
 def _metric(block: Problem, duals: Floats) -> Hessian:
@@ -183,7 +188,13 @@ def _squares(point: Point) -> Floats:
 
 
 def _matrix(guess: BlockDuals, columns: Indices, point: Point) -> Floats:
-    return hessian_matrix(_metric(point.problem, guess(point)), columns)
+    block, duals = point.problem, guess(point)
+    metric = _metric(block, duals)
+    if block.loss.is_smooth:
+        return hessian_matrix(metric, columns)
+    rows = np.flatnonzero(metric.curvature)  # at a vertex they are few
+    squares = block.design.column_squares(np.abs(duals))[np.append(columns, -1), 0]
+    return block.design.take(rows).gram(metric.curvature[rows, 0], columns) + np.diag(JITTER * squares)
 
 
 def _diagonal(guess: BlockDuals, point: Point) -> Floats:

@@ -96,7 +96,7 @@ def _backtrack(problem: Problem, line: Line, decrease: float) -> tuple[Point, fl
     for length in SETTINGS.backtracking ** np.arange(1, 80):
         loss = problem.summed_loss(point.scores + length * line.change)
         if is_enough(problem.penalty.value(point.theta + length * direction) + loss, length):
-            if not problem.loss.has_flat_region:
+            if not problem.loss.has_linear_pieces:
                 return line.at(length), length
             found = _line_minimum(problem, line, length / SETTINGS.backtracking) or length
             return line.at(found), found

@@ -12,6 +12,7 @@ from ..._kernels import native
 from ..._kernels.arrays import Floats, Indices, Singles
 from ...data.cost import hessian_row_work
 from ...data.design import Design
+from ...problem.loss import ScalarLoss
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ..sampling import run_bits_for, sample_rows
@@ -42,15 +43,16 @@ class Hessian:
     @classmethod
     def _of_rows(cls, problem: Problem, scores: Floats, damping: float) -> "Hessian":
         curvature, loss = problem.curvature(scores), problem.loss
-        if not loss.has_flat_region or (damping and curvature.any()):
+        if not loss.has_linear_pieces or (damping and curvature.any()):
             hessian = cls(problem.design, curvature, problem.penalty)
             if damping == 0:
                 return hessian
             floor = damping * hessian.row_diagonals.sum() / loss.class_costs.sum() / loss.width
             return replace(hessian, curvature=curvature + floor * loss.costs[:, None])
         rows = np.flatnonzero(curvature[:, 0] > 0)
-        if len(rows) == 0:  # the row nearest the margin lends the intercept some curvature
-            rows = np.abs(loss.margins(scores) - 1).argmin(axis=0, keepdims=True)
+        if len(rows) == 0:  # the row nearest its kink lends the intercept some curvature
+            assert isinstance(loss, ScalarLoss)
+            rows = np.abs(loss.kinks - scores[:, 0]).argmin(axis=0, keepdims=True)
             curvature[rows, 0] = loss.max_curvature * loss.costs[rows]
         return cls(problem.design.take(rows), curvature[rows], problem.penalty, rows)
 
