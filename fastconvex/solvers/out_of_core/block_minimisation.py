@@ -27,8 +27,9 @@ from ...problem.loss import EVERY_ROW
 from ...problem.problem import Problem
 from ..iterate import Iterate, Iterates, Target
 from .curvature import matrix_columns
+from .drawn_rows import RowCopy, copied, joined
 from .sweeps import Rows, Sweeper, slacks
-from .working_set import RowCopy, copied, joined, rough_optimum
+from .working_set import rough_optimum
 
 
 class BlockMinimisationSettings(NamedTuple):

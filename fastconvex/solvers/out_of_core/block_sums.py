@@ -11,6 +11,7 @@ from ...problem.blocks import Subproblem
 from ...problem.problem import Problem
 from ..linalg.hessian import Hessian
 from ..linalg.preconditioner import hessian_matrix
+from ..piecewise.programme import scalar_loss
 from ..sampling import sample_rows
 from .softplus import Smoothing, loss_and_duals, smooth
 
@@ -29,7 +30,7 @@ class Derivatives(NamedTuple):
     loss: float  # the true one
     smooth_loss: float
     correlations: Floats  # X' duals
-    dual_sum: float  # the duals' sizes, summed
+    dual_value: float  # the rows' part of the dual objective, if the loss was smoothed
     matrices: Floats  # stacked
     diagonal: Floats | None  # of the whole Hessian, if the matrices leave some of it out
     curvature: Floats  # summed: plain, weighted, per unit of cost, and the square of the last
@@ -51,8 +52,8 @@ def derivatives_at(request: Request, block: Subproblem) -> Derivatives:
     unit = by_row / (block.loss.costs if hessian.rows is None else block.loss.costs[hessian.rows])
     curvature = np.array([by_row.sum(), by_row.sum() * sample.mean_weight, unit.sum(), unit @ unit])
     loss = smooth_loss if problem is block else block.summed_loss(scores)
-    dual_sum = float(np.abs(duals).sum())
-    return Derivatives(loss, smooth_loss, correlations, dual_sum, matrices, diagonal, curvature)
+    dual_value = 0.0 if problem is block else float(duals[:, 0] @ scalar_loss(block).kinks)
+    return Derivatives(loss, smooth_loss, correlations, dual_value, matrices, diagonal, curvature)
 
 
 def hessian_times(request: Request, direction: Floats, block: Problem) -> Floats:

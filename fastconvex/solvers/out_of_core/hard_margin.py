@@ -20,7 +20,8 @@ from ...certificate.proof import Candidate
 from ...problem.blocks import BlockProblem, Subproblem
 from ..hinge.separation import NotSeparableError
 from ..iterate import Iterate, Iterates, Target
-from .working_set import RowCopy, RowDuals, copied, joined, solved
+from .drawn_rows import RowCopy, RowDuals, copied, joined
+from .working_set import solved
 
 IDLE = 1e-9  # a dual, relative to the largest, below which its row is let go
 

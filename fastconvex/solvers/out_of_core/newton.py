@@ -3,7 +3,7 @@
 Problem: minimise penalty(w) + sum of c_i loss(m_i), from sums over blocks that keep nothing between passes.
 
 Method: a pass sums the objective, the gradient and a subsampled Hessian, and step.py minimises that quadratic
-model. A hinge is smoothed first (softplus.py). Once few rows have curvature, working_set.py finishes on them.
+model. A kink is smoothed first (softplus.py). Once few rows have curvature, working_set.py finishes on them.
 
 Source: Roosta-Khorasani and Mahoney, "Sub-sampled Newton methods" (2019). For L1, Lee, Sun and Saunders,
 "Proximal Newton-type methods for minimizing composite functions" (2014).
@@ -23,6 +23,7 @@ from ...data.cost import NEGLIGIBLE_OUT_OF_CORE, hessian_row_work
 from ...problem.blocks import BlockProblem
 from ..iterate import Iterate, Iterates, Target
 from ..linalg.preconditioner import ROWS_PER_UNKNOWN, sum_to_zero
+from ..piecewise.programme import typical_residual
 from ..smooth.line_search import ROUNDING
 from ..smooth.newton import forcing_term
 from ..smooth.settings import SETTINGS as NEWTON
@@ -38,9 +39,9 @@ class BlockNewtonSettings(NamedTuple):
     resampling: float = 4.0  # the growth of that sample after a proof falls short, or a step gains little
     slack: float = 0.3  # the share of the target gap that an inexact step, or the smoothing, may cost
     armijo: float = 0.1  # the share of its predicted decrease that a full step must give
-    first_rho: float = 8.0  # the softplus is 1 / rho wide, about the error of the sample's margins
+    first_rho: float = 8.0  # the softplus is 1 / rho wide, in typical residuals: the sample's error
     growth: float = 3.0  # of rho in a round, as in memory
-    greatest_rho: float = 1e12  # past this, rho (1 - m) is mostly rounding
+    most_rounds: int = 24  # past these, rho times a residual is mostly rounding
     inexactness: float = 0.3  # what a round of multipliers may leave, as a share of its gap
     separated_loss: float = 1e-4  # a total loss, over the smallest class's cost, that suggests separation
     first_working_set: int = 4  # the iteration from which the margins are near enough to draw one
@@ -76,7 +77,7 @@ class _State:
         if self.request.smoothing is None:
             return 0.0
         sums = self.derivatives
-        return abs(sums.loss - sums.dual_sum + float(np.vdot(sums.correlations, self.request.theta)))
+        return abs(sums.loss - sums.dual_value + float(np.vdot(sums.correlations, self.request.theta)))
 
 
 def applies(problem: BlockProblem) -> bool:
@@ -105,8 +106,8 @@ def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
         candidate = partial(Candidate, request.theta, duals, step.direction)
         yield Iterate(request.theta, objective, expected_gap, candidate)
 
-        has_few_rows = problem.sample.is_plain and state.curved_rows < problem.most_rows / 3
-        if iteration >= next_working_set and problem.penalty and has_few_rows:
+        may_drop_rows = request.smoothing is not None or (problem.sample.is_plain and problem.penalty)
+        if iteration >= next_working_set and may_drop_rows and state.curved_rows < problem.most_rows / 3:
             next_working_set = 2 * iteration + 2
             yield from working_set.solve(problem, target, request.theta)
         if request.columns is None and (expected_gap <= target.gap or excess > previous * NEWTON.slow_rate):
@@ -132,7 +133,9 @@ def _evaluated(problem: BlockProblem, request: Request) -> _State:
 def _first_state(problem: BlockProblem, start: Floats) -> _State:
     """A start that has overfitted the sample is drawn back towards the null model, if that is better."""
     sample = problem.sample
-    smoothing = None if sample.loss.is_smooth else Smoothing(SETTINGS.first_rho)
+    smoothing = (
+        None if sample.loss.is_smooth else Smoothing(SETTINGS.first_rho / typical_residual(sample, start))
+    )
     columns = None
     if matrix_columns(sample.shape) is not None:
         columns = _heaviest(problem, sample.design.column_squares(sample.loss.costs[:, None].copy()), start)
@@ -216,7 +219,7 @@ def _best_length(problem: BlockProblem, request: Request, direction: Floats) -> 
 def _next_round(problem: BlockProblem, state: _State, theta: Floats) -> _State | None:
     smoothing = state.request.smoothing
     assert smoothing is not None
-    if smoothing.rho > SETTINGS.greatest_rho:
+    if smoothing.rounds >= SETTINGS.most_rounds:
         return None
     following = smoothing.after(theta, SETTINGS.growth)
     return _evaluated(problem, replace(state.request, theta=theta, smoothing=following))
