@@ -13,6 +13,7 @@ from ...problem.blocks import BlockProblem
 from ..driver import FINEST, Reason, Record, Report, Stopping, drive
 from ..iterate import Iterate, Target
 from ..null_model import TIE, NullModel
+from ..piecewise.programme import typical_residual
 from .disagreement import Disagreement
 from .hinge_intercept import with_exact_intercept
 
@@ -57,6 +58,9 @@ class _Rule:
         # The scores' errors go as the root of the gap.
         self.allowed = max(allowed * math.sqrt(tol / DEFAULT_TOL), LEAST_DISAGREEMENT)
         self.least_gain = 1 / problem.n_rows  # that of a column of noise
+        if self.is_regression and not problem.sample.loss.is_smooth:  # outliers add only a constant
+            typical = typical_residual(problem.sample, null.theta) * problem.class_costs[0]
+            self.least_gain *= min(typical / (null.objective + 1e-300), 1)
         self.previous_gap, self.extra_steps = math.inf, 0
 
     def wanted_gap(self, iterate: Iterate) -> float:
