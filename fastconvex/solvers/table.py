@@ -16,11 +16,12 @@ from .dual import row_space
 from .hinge import augmented_lagrangian, interior_point
 from .hinge import inexact_interior_point as inexact
 from .iterate import Iterate, Iterates, Target
-from .l1 import hinge as l1_hinge
 from .l1 import interior_point as l1_interior_point
 from .l1 import proximal_newton
 from .out_of_core import block_minimisation, hard_margin, working_set
 from .out_of_core import newton as block_newton
+from .piecewise import interior_point as piecewise
+from .piecewise import multipliers
 from .smooth import backfitting, least_squares, newton, small_newton, unpenalised
 from .softmax import newton as sampled
 
@@ -66,10 +67,11 @@ SOLVERS = (
     SolverEntry("proximal Newton", "rows", l1_interior_point.applies, l1_interior_point.try_proximal_newton),
     SolverEntry("L1 interior point", "rows", l1_interior_point.applies, l1_interior_point.solve),
     General("proximal Newton", "rows", proximal_newton.applies, proximal_newton.solve),
-    SolverEntry("L1 augmented Lagrangian", "rows", l1_hinge.applies, l1_hinge.solve),
     SolverEntry("constraint generation", "sums", hard_margin.applies, hard_margin.solve),
     SolverEntry("block minimisation", "sums", block_minimisation.applies, block_minimisation.solve),
-    SolverEntry("row working set", "sums", working_set.applies, working_set.solve),
+    General("row working set", "sums", working_set.applies, working_set.solve),
+    General("Frisch-Newton", "rows", piecewise.applies, piecewise.solve),
+    General("method of multipliers", "rows", multipliers.applies, multipliers.solve),
     General("block Newton", "sums", block_newton.applies, block_newton.solve),
 )
 
