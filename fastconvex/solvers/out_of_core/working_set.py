@@ -41,6 +41,7 @@ LEAST_ROWS_PER_COEFFICIENT = 10  # in the working set, so that it can place the 
 LEAST_SHARE = 1 / 300  # of all rows, so that it can hold those near the margin
 # Where all rows are in memory, a working set has so many to a coefficient, within these limits.
 ROWS_PER_COEFFICIENT, FEWEST_ROWS, SMALLEST_SHARE = 200, 5000, 1 / 100
+GROWTH = 3  # after its optimum proves worse than an earlier model
 LARGEST_SHARE = 1 / 8  # since it is solved about so many times
 
 
@@ -73,6 +74,10 @@ def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterat
         drawn = problem.map_reduce(partial(draw, column_weights, size, size / problem.n_rows, rounds, sides))
         value = problem.penalty.value(theta) + drawn.loss
         idleness = 1 if sample.is_plain or not value < objective * (1 - target.gap / 100) else GAINING_ROUND
+        has_overshot = value > objective * (1 + target.gap)
+        if has_overshot and problem.is_in_memory and GROWTH * size <= LARGEST_SHARE * problem.n_rows:
+            size, theta, was_tried = GROWTH * size, best, False
+            continue
         if value < objective:
             best, objective = theta, value
         earlier, gap = gap, relative_gap(objective, bound)
