@@ -12,6 +12,7 @@ from .sets.shapes import Box as Box
 from .sets.shapes import Halfspace as Halfspace
 from .sets.shapes import Hyperplane as Hyperplane
 from .sets.shapes import Intersection as Intersection
+from .sets.shapes import LineSegment as LineSegment
 from .sets.shapes import Polyhedron as Polyhedron
 from .sets.shapes import Set as Set
 from .sets.shapes import Sublevel as Sublevel

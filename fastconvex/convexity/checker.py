@@ -1,57 +1,66 @@
-"""`check` takes turns at refuting and proving, each longer than the last, until both senses are settled."""
+"""`check`, for a formula, for an objective, and for a function that can only be called."""
 
 import math
 import time
-from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
-from .domain import RELATIONS, unproved_needs
-from .graph.printing import show, show_rational
-from .proving.proof import CONCAVE, CONVEX, WORDS, Lemma
-from .proving.prover import Prover
+import numpy as np
+
+from .domains.domain import Domain
+from .domains.members import members
+from .domains.undefined import raise_if_undefined, unproved_needs
+from .explaining.request import Method, checked_method
+from .proving.proof import CONVEX
 from .proving.signs import SignProver
-from .reading.builder import Formula
-from .refuting.chords import ExactChords
-from .refuting.guided import GuidedSearch
-from .refuting.region import Region
-from .refuting.search import WitnessSearch, is_refuted
-from .subject import Subject, subject_of
-from .variable import Variable, show_point
-from .verdict import Curvature, Verdict
+from .refuting.family import FamilySearch
+from .subject import Subject, family_of
+from .trial import Trial
+from .variable import Declarations
+from .verdict import Verdict, verdict_of
 
 SECONDS = 1.5
 
 
 def check(
-    function: Any, variables: Mapping[str, Variable] | None = None, *, seconds: float = SECONDS
+    function: Any,
+    variables: Declarations | None = None,
+    *,
+    where: Any = None,
+    by: Method | None = None,
+    seconds: float = SECONDS,
 ) -> Verdict:
-    """Prove that a function is convex or concave on a box, or find points which show that it is not.
+    """Prove that a function is convex or concave, or find points which show that it is not.
 
     Parameters
     ----------
     function : str, callable, loss or Objective
         A formula has NumPy's meaning, and is never run as code. A Python function is traced into a
         formula. If that fails it is only sampled, which can refute and never prove.
-    variables : dict of str to Variable, optional
-        Shapes and open bounds. Any other name is a real scalar.
+    variables : dict of str to Variable or Parameter, optional
+        Shapes and bounds. Any other name is a real scalar variable.
+    where : str, Set or list of them, optional
+        Constraints such as "sum(x) == 1", which must make a convex set. The domain is always narrowed
+        to where the function has a value, and the verdict then says so.
+    by : {"definition", "first-order", "second-order"}, optional
+        The kind of proof to write. If there is none of that kind, a note says so.
     seconds : float, default=1.5
         The processor time after which the answer is "unknown".
 
     Raises
     ------
     FormulaError
-        If the formula cannot be read, or is past a limit.
+        If the formula cannot be read or is past a limit, or the constraints are not provably convex.
     UndefinedError
-        If the function has no value at some point of its box.
+        If the function has no value at some point, and the points where it has are not provably convex.
 
     Examples
     --------
-    >>> check("x*log(x)", {"x": Variable(low=0)}).curvature
+    >>> check("x**a", {"x": Variable(low=0), "a": Parameter(low=1)}).curvature
     'convex'
     """
-    seconds = checked_seconds(seconds)
-    return judge(subject_of(function, variables), seconds)
+    seconds, by = checked_seconds(seconds), checked_method(by)
+    return judge(family_of(function, variables, where), seconds, by)
 
 
 def checked_seconds(seconds: Any) -> float:
@@ -61,80 +70,26 @@ def checked_seconds(seconds: Any) -> float:
 
 
 def is_defined(subject: Subject) -> bool:
-    """False if it is in doubt whether its formula has a value on the whole box. Raises as `check` does."""
-    return not subject.formula or not unproved_needs(subject.formula, SignProver(), SECONDS / 3)
+    """False if it is in doubt whether it has a value on the whole box. Raises at a point where it has none."""
+    needs = unproved_needs(subject.formula, SignProver(), SECONDS / 3) if subject.formula else []
+    if needs:
+        raise_if_undefined(subject, needs, SECONDS / 3)
+    return not needs
 
 
-def judge(subject: Subject, seconds: float = SECONDS) -> Verdict:
+def judge(subject: Subject, seconds: float = SECONDS, by: Method | None = None) -> Verdict:
     if subject.formula is not None:
-        return _of_formula(subject, subject.formula, seconds)
+        return Trial(subject, subject.formula, seconds).verdict(by)
     if subject.objective is not None:
-        return _of_objective(subject, seconds)
+        return _of_objective(subject, seconds, by)
+    if subject.where.conditions:
+        Domain(subject, [], seconds)  # which raises unless it is convex
     note = f"The function could only be sampled, which proves nothing. It was not traced: {subject.obstacle}."
     return _by_sampling(subject, seconds, [note])
 
 
-def _of_formula(subject: Subject, formula: Formula, seconds: float) -> Verdict:
-    expr, budget, signs = formula.expr, formula.expr.graph.budget, SignProver()
-    proofs: dict[int, Lemma] = {}
-    began = time.thread_time()
-    doubts = unproved_needs(formula, signs, seconds / 3)
-    left = seconds - (time.thread_time() - began)  # compiling the chords is part of reading
-    search = WitnessSearch(ExactChords.of(formula, doubts), Region(formula.space.low, formula.space.high))
-
-    def prove(time_limit: float) -> None:
-        prover = Prover(signs, is_refuted, time_limit)
-        for sense in sorted(search.wanted, reverse=True):
-            with budget.allow(2 * time_limit):
-                if proof := prover.prove(expr, sense):
-                    proofs[sense] = proof
-                    search.wanted.discard(sense)
-
-    with budget.allow(left):
-        if expr.degree > 1:
-            with budget.allow(seconds / 5):
-                search.try_simple_chords()
-                if len(search.wanted) == 2:  # its curvature may be too slight for floats
-                    search.try_chord(*search.region.plain(2))
-        prove(seconds / 25)
-        if search.wanted and expr.degree > 1:
-            guided = GuidedSearch(search, expr, formula.symbols)
-            with budget.allow(seconds / 5):
-                guided.round(seconds / 25)
-            prove(seconds / 5)
-            while search.wanted and not proofs:
-                guided.round(seconds / 6)
-    if doubts and len(search.found) < 2:
-        notes = [f"It is {WORDS[sense]} if it is defined on the whole box." for sense in proofs]
-        need = doubts[0]
-        notes.append(
-            f"It is unknown whether {show(need.subject)} {RELATIONS[need.signs]}, as {need.operation} needs."
-        )
-        return _verdict(subject, search, [], notes)
-    steps = list(dict.fromkeys(step for proof in proofs.values() for step in proof.steps()))
-    if expr.degree <= 1:
-        steps = [*_readings(formula), f"{subject.name} is a linear function plus a constant."]
-        return _verdict(subject, search, [CONVEX, CONCAVE], steps)
-    if len(proofs) == 2:
-        steps.append("Being both convex and concave, it is affine.")
-    if proofs:
-        return _verdict(subject, search, list(proofs), [*_readings(formula), *steps])
-    margin = " by more than the rounding of its constants can explain" if formula.widened else ""
-    steps = [
-        f"No rule proved it {WORDS[sense]}, and no chord refuted that{margin}."
-        for sense in sorted(search.wanted, reverse=True)
-    ]
-    return _verdict(subject, search, [], steps)
-
-
-def _readings(formula: Formula) -> list[str]:
-    pairs = [f"{value!r} as {show_rational(meant)}" for value, meant in formula.readings.items()]
-    text = ", ".join(pairs[:3]) + ", ..." * (len(pairs) > 3)
-    return [f"Constants are read as they were before rounding: {text}."] if pairs else []
-
-
-def _of_objective(subject: Subject, seconds: float) -> Verdict:
-    loss = check(subject.objective.loss, seconds=seconds / 2)
+def _of_objective(subject: Subject, seconds: float, by: Method | None) -> Verdict:
+    loss = check(subject.objective.loss, by=by, seconds=seconds / 2)
     if not loss.is_convex:
         state = "not convex" if loss.not_convex else "not proved convex"
         note = f"Its loss is {state}, so it could only be sampled."
@@ -146,40 +101,17 @@ def _of_objective(subject: Subject, seconds: float) -> Verdict:
         * (subject.objective.C < math.inf),
         "The objective is convex: it is a sum of convex functions with non-negative weights.",
     ]
-    return Verdict("convex", steps, None, None, _subject=subject)
+    return verdict_of(subject, [CONVEX], steps, {}, loss.notes)
 
 
 def _by_sampling(subject: Subject, seconds: float, notes: list[str]) -> Verdict:
-    chords, space = subject.chords(), subject.space
-    search = WitnessSearch(chords, Region(space.low, space.high))
+    family = FamilySearch(members(subject, []))
     deadline = time.perf_counter() + seconds  # the function may wait, or use other threads
-    for turn in range(60):
+    for turn in range(60 if family.searches else 0):
+        search = (turn > 1 and turn % 2 == 0 and family.add_member()) or family.searches[-1]
         points = search.region.plain(2, 8)
-        subject.without_nan(points, chords.values(points))
+        subject.without_nan(np.array(list(map(search.member.inputs, points))), search.chords.values(points))
         search.try_wide_chords(16, 3) if turn % 2 else search.try_simple_chords(8)
-        if not search.wanted or time.perf_counter() > deadline:
+        if not family.wanted or time.perf_counter() > deadline:
             break
-    return _verdict(subject, search, [], notes if search.wanted else [])
-
-
-def _verdict(subject: Subject, search: WitnessSearch, proved: list[int], steps: list[str]) -> Verdict:
-    witnesses = {sense: search.tidied(sense) for sense in (CONVEX, CONCAVE) if sense in search.found}
-    curvature: Curvature
-    if proved:
-        curvature = "affine" if len(proved) == 2 else "convex" if proved == [CONVEX] else "concave"
-    else:
-        curvature = "neither" if len(witnesses) == 2 else "unknown"
-        steps = [*(_refutation(subject, search, sense, *ends) for sense, ends in witnesses.items()), *steps]
-    named = {sense: (subject.space.named(a), subject.space.named(b)) for sense, (a, b) in witnesses.items()}
-    return Verdict(curvature, steps, named.get(CONVEX), named.get(CONCAVE), _subject=subject)
-
-
-def _refutation(subject: Subject, search: WitnessSearch, sense: int, a: Any, b: Any) -> str:
-    first, second = (show_point(subject.space.named(end)) for end in (a, b))
-    size = abs(search.chords.excess(a, b).size)
-    amount = f"{size:.3g} " if 0 < size < math.inf else ""
-    caveat = "" if subject.formula else ", as computed in floats"
-    return (
-        f"It is not {WORDS[sense]}: midway between ({first}) and ({second}) it lies {amount}"
-        f"{'above' if sense == CONVEX else 'below'} the chord{caveat}."
-    )
+    return verdict_of(subject, [], notes if family.wanted else [], family.witnesses(), [])

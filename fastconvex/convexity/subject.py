@@ -3,22 +3,25 @@
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._kernels.arrays import Floats
+from .domains.constraints import Constraints, listed, read_constraints
+from .graph.interval import to_float
 from .graph.printing import shorten
 from .limits import FormulaError, UndefinedError
-from .reading.builder import Formula
+from .reading.formula import Formula
 from .reading.parser import parse
 from .reading.tracing import trace
 from .refuting.chords import Chords, ExactChords, SampledChords
 from .refuting.region import Region
-from .variable import Space, Variable, check_dimension, declared, show_point
+from .variable import Declarations, Parameter, Space, Variable, check_dimension, declared, show_point
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,15 @@ class Subject:
     function: Callable[[Floats], float] | None = None  # if there is no formula
     obstacle: str = ""  # to having one
     objective: Any = None
+    constraints: Constraints | None = None
+
+    @cached_property
+    def where(self) -> Constraints:
+        if self.constraints:
+            return self.constraints
+        if self.formula:
+            return Constraints(self.formula.inputs)
+        return read_constraints([], self.space) if self.space.parameters else Constraints([])
 
     def chords(self) -> Chords:
         if self.formula:
@@ -55,10 +67,36 @@ class Subject:
         return values
 
 
-def subject_of(given: Any, variables: Mapping[str, Variable] | None) -> Subject:
+def subject_of(given: Any, variables: Declarations | None, is_constraint: bool = False) -> Subject:
+    """For what takes one function on a box."""
     declarations = declared(variables)
+    if parameters := [name for name, each in declarations.items() if isinstance(each, Parameter)]:
+        raise ValueError(
+            f"{parameters[0]} is a Parameter, which stands for many values, and only convexity.check takes one. "
+            "Write its value into the function."
+        )
+    return _read(given, declarations, is_constraint)
+
+
+def family_of(given: Any, variables: Declarations | None, where: Any) -> Subject:
+    """With parameters and constraints."""
+    declarations, constraints = declared(variables), listed(where)
+    for each in constraints if isinstance(given, str) else ():
+        if space := getattr(each, "_space", None):  # a set that was written as a formula names its variables
+            declarations |= {
+                k: Variable(v.shape) for k, v in space.variables.items() if k not in declarations
+            }
+    subject = _read(given, declarations)
+    if constraints and subject.objective:
+        raise ValueError("An Objective is checked on all of its space, so it takes no constraints.")
+    return (
+        replace(subject, constraints=read_constraints(constraints, subject.space)) if constraints else subject
+    )
+
+
+def _read(given: Any, declarations: Declarations, is_constraint: bool = False) -> Subject:
     if isinstance(given, str):
-        formula = parse(given, declarations)
+        formula = parse(given, declarations, is_constraint)
         return Subject(shorten(" ".join(given.split())), formula.space, formula)
     if callable(given):
         from ..losses import Loss
@@ -77,8 +115,8 @@ def subject_of(given: Any, variables: Mapping[str, Variable] | None) -> Subject:
     )
 
 
-def _of_loss(loss: Any, variables: dict[str, Variable]) -> Subject:
-    if len(variables) > 1 or any(each.shape for each in variables.values()):
+def _of_loss(loss: Any, variables: Declarations) -> Subject:
+    if len(variables) > 1 or any(each.shape or isinstance(each, Parameter) for each in variables.values()):
         raise ValueError("A loss has one scalar variable, the margin.")
     if loss.function is not None:
         subject = _of_function(loss.function, variables, compiled=loss)
@@ -88,14 +126,14 @@ def _of_loss(loss: Any, variables: dict[str, Variable]) -> Subject:
     return Subject(f"the {loss.name} loss", space, replace(formula, space=space))
 
 
-def _of_function(function: Any, variables: dict[str, Variable], compiled: Any = None) -> Subject:
+def _of_function(function: Any, variables: Declarations, compiled: Any = None) -> Subject:
     variables, keywords = _parameters(function, variables)
     check_dimension(variables)
     space, own = Space(variables), getattr(function, "__name__", "f")
     name = f"{own if own.isidentifier() else 'f'}({', '.join(variables)})"
 
     def call(target: Any, point: dict[str, Any]) -> Any:
-        return target(*(point[k] for k in point if k not in keywords), **{k: point[k] for k in keywords})
+        return target(*(point[k] for k in variables if k not in keywords), **{k: point[k] for k in keywords})
 
     def value(flat: Floats) -> float:
         point = space.named(flat)
@@ -124,7 +162,7 @@ def _of_function(function: Any, variables: dict[str, Variable], compiled: Any = 
     return Subject(name, space, None, value, "it behaves differently on numbers")
 
 
-def _parameters(function: Any, variables: dict[str, Variable]) -> tuple[dict[str, Variable], list[str]]:
+def _parameters(function: Any, variables: Declarations) -> tuple[Declarations, list[str]]:
     """Its variables, and those to pass by keyword. If their names are not its own, all go by position."""
     try:
         parameters = inspect.signature(function).parameters
@@ -147,7 +185,9 @@ def _agree(formula: Formula, value: Callable[[Floats], float]) -> bool:
     """A function that keeps state, or asks for its argument's type, may trace to something else."""
     region = Region(formula.space.low, formula.space.high)
     points = np.vstack([region.ordinary(8), region.wide(8, 1.5)])
-    for place, traced in zip(points, ExactChords(formula.expr, formula.symbols).values(points), strict=True):
+    examples = [to_float(each.constant) for each in formula.parameters]
+    points = np.hstack([points, np.tile(examples, (len(points), 1))])
+    for place, traced in zip(points, ExactChords(formula.expr, formula.inputs).values(points), strict=True):
         try:
             actual = value(place)
         except UndefinedError:

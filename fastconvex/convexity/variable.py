@@ -1,4 +1,4 @@
-"""Variables, and the box in which they range."""
+"""Variables and parameters, and the box in which they range."""
 
 import math
 import operator
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._kernels.arrays import Floats
-from .limits import MAX_DIMENSION, FormulaError
+from .limits import MAX_DIMENSION, MAX_TERMS, FormulaError
 
 Point: TypeAlias = dict[str, Any]  # a float for each scalar, and an array for each other variable
 
@@ -37,9 +37,41 @@ class Variable:
         lowest, highest = _bound("low", low, -math.inf), _bound("high", high, math.inf)
         if not math.nextafter(lowest, math.inf) < highest:
             raise ValueError(f"No number lies strictly between low={low} and high={high}.")
-        object.__setattr__(self, "shape", _shape(shape))
-        object.__setattr__(self, "low", lowest if math.isfinite(lowest) else None)
-        object.__setattr__(self, "high", highest if math.isfinite(highest) else None)
+        _fill(self, shape, lowest, highest)
+
+
+@dataclass(frozen=True, init=False)
+class Parameter:
+    """A constant of which only the shape and the bounds are known. A verdict holds for all its values.
+
+    Parameters
+    ----------
+    shape : int or tuple of int, default=()
+        `()` is a scalar, `3` or `(3,)` a vector, and `(2, 3)` a matrix.
+    low, high : float, optional
+        Closed bounds on every entry: `low=0` allows zero.
+    """
+
+    shape: tuple[int, ...]
+    low: float | None
+    high: float | None
+
+    def __init__(
+        self, shape: int | tuple[int, ...] = (), low: float | None = None, high: float | None = None
+    ) -> None:
+        lowest, highest = _bound("low", low, -math.inf), _bound("high", high, math.inf)
+        if lowest > highest or lowest == math.inf or highest == -math.inf:
+            raise ValueError(f"No number lies between low={low} and high={high}.")
+        _fill(self, shape, lowest, highest)
+
+
+Declarations: TypeAlias = Mapping[str, Variable | Parameter]
+
+
+def _fill(declaration: Variable | Parameter, shape: Any, low: float, high: float) -> None:
+    object.__setattr__(declaration, "shape", _shape(shape))
+    object.__setattr__(declaration, "low", low if math.isfinite(low) else None)
+    object.__setattr__(declaration, "high", high if math.isfinite(high) else None)
 
 
 def _bound(name: str, value: Any, default: float) -> float:
@@ -61,10 +93,12 @@ def _shape(shape: Any) -> tuple[int, ...]:
 
 
 class Space:
-    """Named variables laid end to end, so that a point is one flat vector."""
+    """Named variables laid end to end, so that a point is one flat vector. Parameters are kept apart."""
 
-    def __init__(self, variables: Mapping[str, Variable]) -> None:
-        self.variables = dict(variables)
+    def __init__(self, declarations: Declarations) -> None:
+        self.declarations = dict(declarations)
+        self.variables = {name: each for name, each in declarations.items() if isinstance(each, Variable)}
+        self.parameters = {name: each for name, each in declarations.items() if isinstance(each, Parameter)}
         self.sizes = [math.prod(variable.shape) for variable in self.variables.values()]
         self.size = sum(self.sizes)
         lows = [-math.inf if each.low is None else each.low for each in self.variables.values()]
@@ -73,42 +107,51 @@ class Space:
         self.high = np.repeat(np.array(highs, dtype=float), self.sizes)
 
     def named(self, flat: Floats) -> Point:
+        """The parameters' values, if there are any, come after the variables'."""
         point, start = {}, 0
-        for (name, variable), size in zip(self.variables.items(), self.sizes, strict=True):
+        for name, variable in (self.variables | self.parameters).items():
+            size = math.prod(variable.shape)
             entries = np.array(flat[start : start + size], dtype=float).reshape(variable.shape)
             point[name], start = entries if variable.shape else float(entries), start + size
         return point
 
     def flatten(self, point: Mapping[str, Any]) -> Floats:
-        if not isinstance(point, Mapping) or set(point) != set(self.variables):
-            raise ValueError(f"A point must be a dict with the keys {list(self.variables)}; got {point!r}.")
-        parts = [np.asarray(point[name], dtype=float) for name in self.variables]
-        for (name, variable), part in zip(self.variables.items(), parts, strict=True):
+        names = self.variables | self.parameters
+        if not isinstance(point, Mapping) or set(point) != set(names):
+            raise ValueError(f"A point must be a dict with the keys {list(names)}; got {point!r}.")
+        parts = [np.asarray(point[name], dtype=float) for name in names]
+        for (name, variable), part in zip(names.items(), parts, strict=True):
             if part.shape != variable.shape:
                 raise ValueError(f"{name} has the shape {variable.shape}, but its value has {part.shape}.")
         return np.concatenate([np.empty(0), *(part.ravel() for part in parts)])
 
     def holds(self, points: Floats) -> Any:
-        return ((points > self.low) & (points < self.high)).all(axis=-1)
+        own = points[..., : self.size]
+        return ((own > self.low) & (own < self.high)).all(axis=-1)
 
     def __str__(self) -> str:
-        return ", ".join(_describe(name, variable) for name, variable in self.variables.items())
+        return describe(self.variables)
 
 
-def declared(variables: Mapping[str, Variable] | None) -> dict[str, Variable]:
+def declared(variables: Declarations | None) -> dict[str, Variable | Parameter]:
     """The user's declarations, checked."""
     if variables is None:
         return {}
     if not isinstance(variables, Mapping) or not all(
-        isinstance(name, str) and isinstance(each, Variable) for name, each in variables.items()
+        isinstance(name, str) and isinstance(each, Variable | Parameter) for name, each in variables.items()
     ):
         raise TypeError(f'variables must be a dict such as {{"x": fc.Variable(low=0)}}; got {variables!r}.')
     return dict(variables)
 
 
-def check_dimension(variables: Mapping[str, Variable]) -> None:
-    if (size := sum(math.prod(each.shape) for each in variables.values())) > MAX_DIMENSION:
-        raise FormulaError(f"The variables have {size:,} entries, and the limit is {MAX_DIMENSION:,}.")
+def check_dimension(declarations: Declarations) -> None:
+    for kind, name, limit in (
+        (Variable, "variables", MAX_DIMENSION),
+        (Parameter, "parameters", MAX_TERMS // 5),
+    ):
+        size = sum(math.prod(each.shape) for each in declarations.values() if isinstance(each, kind))
+        if size > limit:
+            raise FormulaError(f"The {name} have {size:,} entries, and the limit is {limit:,}.")
 
 
 def checked_array(name: str, given: Any, ndim: int, may_be_infinite: bool = False) -> Floats:
@@ -147,15 +190,20 @@ def show_point(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {show_value(value)}" for name, value in point.items())
 
 
-def show_bounds(name: str, variable: Variable) -> str:
+def show_bounds(name: str, variable: Variable | Parameter) -> str:
+    below, above = ("<", ">") if isinstance(variable, Variable) else ("<=", ">=")
     if variable.low is None:
-        return "" if variable.high is None else f"{name} < {show_number(variable.high)}"
+        return "" if variable.high is None else f"{name} {below} {show_number(variable.high)}"
     if variable.high is None:
-        return f"{name} > {show_number(variable.low)}"
-    return f"{show_number(variable.low)} < {name} < {show_number(variable.high)}"
+        return f"{name} {above} {show_number(variable.low)}"
+    return f"{show_number(variable.low)} {below} {name} {below} {show_number(variable.high)}"
 
 
-def _describe(name: str, variable: Variable) -> str:
+def describe(declarations: Declarations) -> str:
+    return ", ".join(_describe(name, each) for name, each in declarations.items())
+
+
+def _describe(name: str, variable: Variable | Parameter) -> str:
     bounds = show_bounds(name, variable)
     if not variable.shape:
         return bounds or f"real {name}"

@@ -26,6 +26,7 @@ def witness(
     which : {"not_convex", "not_concave"}, optional
         By default the first of these that the verdict has.
     """
+    from ..convexity.graph.printing import shorten
     from ..convexity.variable import show_point
 
     side, ends = _chosen(verdict, which)
@@ -33,7 +34,8 @@ def witness(
     space, chords, name = subject.space, subject.chords(), plain(subject.name)
     a, b = map(space.flatten, ends)
     shares = np.arange(-OVERHANG * 256, (1 + OVERHANG) * 256 + 1) / 256
-    shares = shares[space.holds(a + np.outer(shares, b - a)) | (shares == 1)]
+    is_inside = space.holds(a + np.outer(shares, b - a)) & (not subject.where.conditions)
+    shares = shares[is_inside | ((shares >= 0) & (shares <= 1))]
     values = chords.values(a + np.outer(shares, b - a))
     start, middle, end = np.searchsorted(shares, [0, 0.5, 1])
     gap = chords.excess(a, b).size
@@ -59,10 +61,12 @@ def witness(
     if (span := np.ptp(values[inside])) > 0:  # the overhang may shoot off
         low, high = ax.get_ylim()
         ax.set_ylim(max(low, values[inside].min() - span), min(high, values[inside].max() + span))
-    along = "share of the way from ({})\nto ({})".format(*map(show_point, ends))
+    points = (show_point({name: end[name] for name in space.variables}) for end in ends)
+    along = "share of the way from ({})\nto ({})".format(*points)
+    parameters = show_point({name: ends[0][name] for name in space.parameters})
     ax.set(
         xlabel=plain(next(iter(space.variables)) if is_scalar else along),
-        title=side.replace("_", " ").capitalize(),
+        title=side.replace("_", " ").capitalize() + plain(f" for {shorten(parameters)}") * bool(parameters),
     )
     ax.grid(alpha=0.3)
     ax.legend()

@@ -11,7 +11,7 @@ from random_formulas import Judge, random_case, random_point
 
 import fastconvex as fc
 from fastconvex import convexity
-from fastconvex.convexity.domain import unproved_needs
+from fastconvex.convexity.domains.undefined import unproved_needs
 from fastconvex.convexity.proving.prover import Prover
 from fastconvex.convexity.proving.signs import SignProver
 from fastconvex.convexity.reading.parser import parse

@@ -15,7 +15,7 @@ from declaring import declare
 
 import fastconvex as fc
 from fastconvex.convexity import FormulaError, check
-from fastconvex.convexity.domain import unproved_needs
+from fastconvex.convexity.domains.undefined import unproved_needs
 from fastconvex.convexity.graph import algebra, identities
 from fastconvex.convexity.graph.calculus import gradient
 from fastconvex.convexity.graph.floats import FloatProgram
@@ -57,7 +57,7 @@ FAMILIES = {
     atoms.even: ["abs(G + C)", "cosh(G + C)", "cosh(H)"],
     atoms.extremum: ["M(G, C*H)", "M(G, G1)"],
     atoms.over_extremum: ["M(R, y)**P", "log(M(R, R1))", "M(G, H)**P"],
-    atoms.spectral_norm: ["norm(array([[G, 1], [C, H]]), 2)", "norm(array([[R, y], [1, y**2]]), 2)"],
+    atoms.tabulated: ["norm(array([[G, 1], [C, H]]), 2)", "norm(array([[R, y], [1, y**2]]), 2)"],
     products.power_mean: ["(R**P + C*y**P)**(1/P)", "(G**P + H**P + 1)**(1/P)", "(x**2 + C*y**2 + C1)**P"],
     products.monomial: ["R**P*y**P1", "G**P*H**P1", "x**P/y**P1", "R**(1/3)*y**P"],
     products.log_sum_exp: ["log(exp(G) + C*exp(H))", "log(1 + R**P + y**P1)"],

@@ -11,6 +11,7 @@ from typing import Any
 from flint import fmpq
 
 from ..limits import MAX_BITS, MAX_EXPONENT, FormulaError, UndefinedError
+from .atoms import ATOMS
 from .expression import Expr
 from .interval import ONE, ZERO, exact_root
 
@@ -117,7 +118,7 @@ class _Factors:
             self._include_number(base.graph.number(weight), exponent)
             self.include(base.args[0], exponent)
         else:
-            if exponent < 0 and not base.mask and 0 in base.range.signs:
+            if exponent < 0 and base.is_fixed and 0 in base.range.signs:
                 raise UndefinedError("It divides by a constant that cannot be told from zero.")
             self.powers[base] = self.powers.get(base, ZERO) + exponent
 
@@ -160,22 +161,42 @@ def exp(arg: Expr) -> Expr:
 
 
 def real_power(base: Expr, exponent: Expr) -> Expr:
-    """With any exponent. Unless that is rational, the base must be positive, or else 0 under one > 0."""
+    """With any exponent. Unless that is rational, the base must be positive, or may be 0 if `allows_zero`."""
     graph = base.graph
     if exponent.op == "number":
         return power(base, exponent.constant)
-    if 0 not in base.range.signs or exponent.range.signs != {1}:
+    if 0 not in base.range.signs or not allows_zero(exponent):
         return exp(multiply(exponent, log(base)))
-    if base is graph.zero:
+    if base is graph.zero and exponent.range.signs == {1}:
         return base
     if exponent.mask:
         return where(base, exp(multiply(exponent, log(base))), graph.zero)
     return graph.node("power", (base, exponent))
 
 
+def allows_zero(exponent: Expr) -> bool:
+    """Whether the power is continuous where its base is zero."""
+    return exponent.range.signs <= ({1} if exponent.mask else {0, 1})
+
+
+def as_power(expr: Expr) -> tuple[Expr, Expr] | None:
+    """A base and a constant exponent, in whichever form they are held."""
+    if expr.op == "power":
+        return expr.args[0], expr.args[1]
+    if expr.op == "product" and len(expr.args) == 1:
+        return expr.args[0], expr.graph.number(expr.numbers[0])
+    if expr.op != "exp" or expr.args[0].op not in ("sum", "product"):
+        return None
+    logs = [pair for pair in factors(terms(expr.args[0])[0][0][0]) if pair[0].mask]
+    if len(logs) != 1 or logs[0][0].op != "log":
+        return None
+    exponent = product([(expr.args[0], ONE), (logs[0][0], -ONE)])
+    return None if exponent.mask else (logs[0][0].args[0], exponent)
+
+
 def log(arg: Expr) -> Expr:
     graph = arg.graph
-    if not arg.mask and arg.range.signs != {1}:
+    if arg.is_fixed and arg.range.signs != {1}:
         raise UndefinedError("It takes the logarithm of a constant that is not clearly positive.")
     if arg is graph.one:
         return graph.zero
@@ -186,6 +207,10 @@ def log(arg: Expr) -> Expr:
     if is_scaled(arg) and (arg.numbers[0] > 0 or arg.args[0].op == "product"):
         ((inner, weight),) = arg.pairs
         return add(log(graph.number(abs(weight))), log(inner) if weight > 0 else _log_of_size(inner))
+    if arg.op == "sum" and arg.numbers == (-arg.constant,) and arg.constant > 0:
+        tail = arg.args[0].args[0] if arg.args[0].op == "exp" else arg
+        if tail.op == "log_ndtr":  # 1 - ndtr(t) is ndtr(-t)
+            return add(log(graph.number(arg.constant)), atom("log_ndtr", [scale(tail.args[0], -1)]))
     return graph.node("log", (arg,))
 
 
@@ -240,6 +265,32 @@ def where(test: Expr, above: Expr, otherwise: Expr) -> Expr:
     return test.graph.node("where", (test, above, otherwise))
 
 
+def atom(op: str, args: Sequence[Expr], order: int = 0, rows: int = 0) -> Expr:
+    """One of ATOMS. A matrix whose eigenvalues it takes must be symmetric."""
+    graph = args[0].graph
+    if ATOMS[op].needs_positive and args[0].is_fixed and args[0].range.signs != {1}:
+        raise UndefinedError("It takes the gamma function of a constant that is not clearly positive.")
+    if op in ("sum_largest", "lambda_sum_largest"):
+        entries = args[:: rows + 1]
+        if order in (0, len(entries)):
+            return add(*entries) if order else graph.zero
+        if all(arg is graph.zero for k, arg in enumerate(args) if k % (rows + 1)):  # a vector, or a diagonal
+            return extremum("max", entries) if order == 1 else _sum_largest(entries, order)
+    return graph.node(op, tuple(args), (), fmpq(order), rows)
+
+
+def _sum_largest(entries: Sequence[Expr], order: int) -> Expr:
+    if all(entry.op == "number" for entry in entries):
+        return add(*sorted(entries, key=lambda entry: entry.constant)[-order:])
+    ordered = sorted(entries, key=lambda entry: entry.serial)
+    return entries[0].graph.node("sum_largest", tuple(ordered), (), fmpq(order))
+
+
+def huber_by_branches(arg: Expr, width: Expr) -> Expr:
+    excess = extremum("max", [subtract(absolute(arg), width), arg.graph.zero])
+    return subtract(power(arg, 2), power(excess, 2))
+
+
 def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
     """The same operation on other arguments."""
     return node if tuple(args) == node.args else normal_form(node, args)
@@ -258,6 +309,6 @@ def normal_form(node: Expr, args: Sequence[Expr]) -> Expr:
             return real_power(*args)
         case "where":
             return where(*args)
-        case "spectral":
-            return node.graph.node("spectral", tuple(args), (), node.constant)
-    return apply(node.op, args[0])
+        case "ball":
+            return args[0].graph.node("ball", tuple(args), (), node.constant)
+    return atom(node.op, args, node.order, node.rows) if node.op in ATOMS else apply(node.op, args[0])

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from operator import mul, truediv
+from operator import mul
 from typing import Any
 
-from flint import arb, arb_mat
+from flint import arb
 
+from .atoms import ATOMS
 from .expression import Expr, walk
 from .interval import ONE
 from .precision import BITS, BallCache, ball, precisely
@@ -20,8 +21,8 @@ class BallProgram:
     def __init__(self, roots: Sequence[Expr], symbols: Sequence[Expr]) -> None:
         self._roots, self._symbols = roots, symbols
         nodes = walk(roots)
-        self._steps = [node for node in nodes if node.mask and node.args]
-        self._constants = [node for node in nodes if not node.mask]
+        self._steps = [node for node in nodes if node.args and not node.is_fixed]
+        self._constants = [node for node in nodes if node.is_fixed or node.op == "parameter"]
         self._by_precision = BallCache()  # the constants' values
 
     def __call__(self, point: Sequence[Any]) -> list[arb]:
@@ -51,7 +52,7 @@ def value_of(node: Expr, args: list[arb]) -> arb:
     if not all(map(arb.is_finite, args)):
         return _NAN
     match node.op:
-        case "number":
+        case "number" | "parameter":
             return ball(node.constant)
         case "product":
             return precisely(math.prod, list(map(_power, args, node.numbers)))
@@ -66,9 +67,8 @@ def value_of(node: Expr, args: list[arb]) -> arb:
         case "max" | "min":
             pick = max if node.op == "max" else min
             return precisely(arb.union, *(precisely(pick, map(end, args)) for end in (arb.lower, arb.upper)))
-        case "spectral":
-            rows = int(node.constant.p)
-            return _spectral_norm(arb_mat(rows, len(args) // rows, args))
+    if node.op in ATOMS:
+        return ATOMS[node.op].at(node, args)
     return precisely(getattr(arb, node.op), args[0])
 
 
@@ -78,16 +78,3 @@ def _power(base: arb, exponent: Any) -> arb:
     if exponent.q == 1 and exponent > 0 and base.contains(0):  # for which Arb would give NaN
         return precisely(arb, 0, precisely(pow, precisely(base.abs_upper), exponent))
     return precisely(pow, base, exponent)
-
-
-def _spectral_norm(matrix: arb_mat) -> arb:
-    """For a Gram matrix G of order n, the k-th root of trace(G^k) is 1 to n^(1/k) times its norm."""
-    wide = matrix if matrix.nrows() <= matrix.ncols() else matrix.transpose()
-    gram, order = precisely(mul, wide, wide.transpose()), wide.nrows()
-    squarings = BITS.get() // (2 + order.bit_length())
-    for _ in range(squarings):
-        gram = precisely(mul, gram, gram)
-    if (trace := precisely(gram.trace)).is_zero():
-        return trace
-    ends = precisely(truediv, trace, order), trace
-    return precisely(arb.union, *(precisely(pow, end, 2.0 ** -(squarings + 1)) for end in ends))

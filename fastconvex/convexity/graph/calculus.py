@@ -6,18 +6,39 @@ from typing import Any
 
 from ..limits import FormulaError
 from . import algebra
-from .expression import Expr
-from .interval import ONE
+from .expression import Expr, ExprGraph
+from .interval import HALF, ONE
+
+Replace = Callable[[Expr, Callable[[Expr], Expr]], Expr | None]
 
 
-def transform(expr: Expr, replace: Callable[[Expr, Callable[[Expr], Expr]], Expr | None]) -> Expr:
+def transform(expr: Expr, replace: Replace) -> Expr:
     """Rebuild from the top. `replace(node, visit)` gives a node's image, or None to descend into it."""
-    done: dict[Expr, Expr] = {}
+    return _visitor(replace, {})(expr)
 
+
+def copier(
+    graph: ExprGraph, images: Mapping[Expr, Expr], keeps_labels: bool = True
+) -> Callable[[Expr], Expr]:
+    """Copies expressions into the graph, with these images for their symbols and parameters."""
+
+    def replace(node: Expr, _: object) -> Expr | None:
+        if node.args:
+            return None
+        return node if node.graph is graph else graph.node(node.op, (), (), node.constant)
+
+    return _visitor(replace, dict(images), keeps_labels)
+
+
+def _visitor(replace: Replace, done: dict[Expr, Expr], keeps_labels: bool = False) -> Callable[[Expr], Expr]:
     def visit(node: Expr) -> Expr:
         if node not in done:
             node.graph.budget.tick()
-            done[node] = replace(node, visit) or descend(node)
+            image = done[node] = replace(node, visit) or descend(node)
+            if keeps_labels and image.op == node.op and not image.label:
+                image.label = node.label
+                if label := node.graph.labels.get(node.args):
+                    image.graph.labels[image.args] = label
         return done[node]
 
     def descend(node: Expr) -> Expr:
@@ -27,7 +48,7 @@ def transform(expr: Expr, replace: Callable[[Expr, Callable[[Expr], Expr]], Expr
                 return visit(node.args[1 if 1 in signs else 2])
         return algebra.rebuild(node, [visit(arg) for arg in node.args])
 
-    return visit(expr)
+    return visit
 
 
 def substitute(expr: Expr, images: Mapping[Expr, Expr]) -> Expr:
@@ -112,4 +133,12 @@ def _partial(expr: Expr, position: int) -> Expr:
             return algebra.power(algebra.apply("cosh", arg), -2)
         case "abs":
             return algebra.where(arg, graph.one, graph.number(-1))
-    raise FormulaError("The spectral norm has no derivative in closed form.")
+        case "huber":
+            floor = algebra.extremum("max", [arg, algebra.scale(expr.args[1], -1)])
+            return algebra.scale(algebra.extremum("min", [floor, expr.args[1]]), 2)
+        case "gammaln" | "polygamma":
+            return algebra.atom("polygamma", [arg], expr.order + (expr.op == "polygamma"))
+        case "log_ndtr":
+            ratio = algebra.exp(algebra.combine([(algebra.power(arg, 2), -HALF), (expr, -ONE)]))
+            return algebra.product([(ratio, ONE), (algebra.scale(graph.node("pi", ()), 2), -HALF)])
+    raise FormulaError(f"{expr.op} has no derivative in closed form.")

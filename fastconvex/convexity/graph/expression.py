@@ -12,49 +12,63 @@ from typing import Any
 from flint import arb, fmpq
 
 from ..limits import MAX_BITS, MAX_DEPTH, Budget, FormulaError
-from .interval import HALF, ONE, ZERO, Interval, around, point
-from .precision import BallCache, precisely
+from .atoms import ATOMS
+from .interval import ONE, ZERO, Interval, around, point
+from .precision import BallCache, ball, precisely
 
-KINKS = ("abs", "max", "min", "where", "spectral", "power")
+KINKS = ("abs", "max", "min", "where", "power", *(op for op, atom in ATOMS.items() if not atom.is_smooth))
 
 
 class Expr:
     """One operation on `args`.
 
-    ========  ===========================================================
-    number    `constant`
-    pi        the constant
-    ball      some number within `args[0]` of `constant`
-    symbol    a real called `label`, somewhere in `range`
-    sum       `constant` + sum of `numbers[i] * args[i]`
-    product   product of `args[i] ** numbers[i]`
-    power     `args[0] ** args[1]`, for an irrational constant > 0 and a base that may reach 0
-    where     `args[1]` if `args[0]` > 0, else `args[2]`
-    spectral  the norm of `args`, as a matrix with `constant` rows
-    others    the function of that name: exp, log, sin, cos, sinh, cosh, tanh, or one of KINKS
-    ========  ===========================================================
+    =========  ===========================================================================
+    number     `constant`
+    pi         the constant
+    ball       some number within `args[0]` of `constant`
+    parameter  some number in `range`, called `label`. Floats and balls use the example `constant`
+    symbol     a real called `label`, somewhere in `range`
+    sum        `constant` + sum of `numbers[i] * args[i]`
+    product    product of `args[i] ** numbers[i]`
+    power      `args[0] ** args[1]`, for a constant >= 0 and a base that may reach 0. 0**0 is 1
+    where      `args[1]` if `args[0]` > 0, else `args[2]`
+    in ATOMS   that function of the order `constant`. A matrix in `args` has `rows` rows
+    others     the function of that name: exp, log, sin, cos, sinh, cosh, tanh, abs, max, min
+    =========  ===========================================================================
+
+    A parameter is a constant of which only the range is known, so every proof holds for all its values.
     """
 
     __slots__ = (
-        "_range", "args", "constant", "degree", "depth", "graph", "has_jump", "has_kink", "label",
-        "mask", "numbers", "op", "serial",
+        "_range", "args", "constant", "degree", "depth", "graph", "has_jump", "has_kink", "has_parameter",
+        "label", "mask", "numbers", "op", "rows", "serial",
     )  # fmt: skip
 
     def __init__(
-        self, graph: "ExprGraph", op: str, args: tuple["Expr", ...], numbers: tuple[Any, ...], constant: Any
+        self,
+        graph: "ExprGraph",
+        op: str,
+        args: tuple["Expr", ...],
+        numbers: tuple[Any, ...],
+        constant: Any,
+        rows: int = 0,
     ) -> None:
         self.graph, self.op, self.args, self.numbers, self.constant = graph, op, args, numbers, constant
+        self.rows = rows
         self.serial = len(graph.nodes)  # above those of its arguments
         self.label = ""  # how the user wrote it
         self.mask = 0  # a bit for each symbol that it depends on
         self.depth = 0
-        self.has_kink, self.has_jump = False, op == "where"
+        self.has_kink, self.has_jump, self.has_parameter = op in KINKS, op == "where", op == "parameter"
         self._range: Interval | None = None
         for arg in args:
             self.mask |= arg.mask
             self.depth = max(self.depth, arg.depth + 1)
-            self.has_kink |= arg.has_kink or op in KINKS
+            self.has_kink |= arg.has_kink
             self.has_jump |= arg.has_jump
+            self.has_parameter |= arg.has_parameter
+        if not self.mask:
+            self.has_kink = self.has_jump = False
         self.degree = self._degree()
 
     def _degree(self) -> float:
@@ -66,6 +80,15 @@ class Expr:
         if self.op == "product" and all(p > 0 and p.q == 1 for arg, p in self.pairs if arg.mask):
             return sum(arg.degree * int(p.p) for arg, p in self.pairs if arg.mask)
         return math.inf
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is one number, whatever the symbols and the parameters are."""
+        return not (self.mask or self.has_parameter)
+
+    @property
+    def order(self) -> int:
+        return int(self.constant.p)
 
     @property
     def pairs(self) -> list[tuple["Expr", Any]]:
@@ -91,6 +114,8 @@ class ExprGraph:
         self.symbols: list[Expr] = []
         self.gradients: dict[Expr, dict[Expr, Expr]] = {}
         self.samples: dict[Expr, list[arb]] = BallCache()  # values at the points where rewrites are checked
+        self.usable_samples: Sequence[int] | None = None  # if some of those points are outside the domain
+        self.labels: dict[tuple[Expr, ...], str] = {}  # how the user wrote the arrays with these entries
         self.names: set[str] = set()  # of the variables, and of the quantities that a proof names
         self.budget = Budget()
         self.zero, self.one = self.number(ZERO), self.number(ONE)
@@ -105,16 +130,28 @@ class ExprGraph:
             self.symbols.append(found)
         return found
 
+    def parameter(self, name: str, bounds: Interval) -> Expr:
+        if (found := self.nodes.get((name, bounds))) is None:
+            example = bounds.at_share(fmpq(611 + 97 * len(self.nodes) % 300, 997))
+            found = self.nodes[name, bounds] = Expr(self, "parameter", (), (), example)
+            found.label, found._range = name, bounds
+        return found
+
     def node(
-        self, op: str, args: tuple[Expr, ...], numbers: tuple[Any, ...] = (), constant: Any = ZERO
+        self,
+        op: str,
+        args: tuple[Expr, ...],
+        numbers: tuple[Any, ...] = (),
+        constant: Any = ZERO,
+        rows: int = 0,
     ) -> Expr:
         self.budget.tick()
         if any(number.height_bits() > MAX_BITS for number in (constant, *numbers)):
             raise FormulaError(f"A constant grows past the limit of {MAX_BITS:,} bits.")
         texts = map(str, numbers)  # quicker to hash than the rationals themselves
-        key = (op, frozenset(zip(args, texts, strict=True)) if numbers else args, str(constant))
+        key = (op, frozenset(zip(args, texts, strict=True)) if numbers else args, str(constant), rows)
         if (found := self.nodes.get(key)) is None:
-            found = Expr(self, op, args, numbers, constant)
+            found = Expr(self, op, args, numbers, constant, rows)
             if found.depth > 2 * MAX_DEPTH:
                 raise FormulaError(f"Operations are nested past the limit of {MAX_DEPTH}.")
             self.nodes[key] = found
@@ -164,10 +201,14 @@ def image(node: Expr, args: list[Interval]) -> Interval:
         case "where":
             signs = args[0].signs
             return args[1] if signs == {1} else args[2] if 1 not in signs else args[1].hull(args[2])
-        case "spectral":
-            frobenius = reduce(Interval.plus, (arg.power(fmpq(2)) for arg in args)).power(HALF)
-            return frobenius.hull(reduce(Interval.maximum, map(Interval.abs, args)))
-    return getattr(args[0], node.op)()
+    if node.op not in ATOMS:
+        return getattr(args[0], node.op)()
+    atom = ATOMS[node.op]
+    bounds = atom.image(node, args)
+    if all(arg.is_bounded for arg in args):
+        balls = [precisely(arb.union, ball(arg.low), ball(arg.high)) for arg in args]
+        bounds = bounds.meet(around(atom.at(node, balls)))
+    return bounds
 
 
 def enclosure(expr: Expr) -> Callable[[Mapping[Expr, Interval]], Interval]:
@@ -177,7 +218,7 @@ def enclosure(expr: Expr) -> Callable[[Mapping[Expr, Interval]], Interval]:
     def enclose(box: Mapping[Expr, Interval]) -> Interval:
         found = dict(box)
         for node in order:
-            if node.mask and node.args:
+            if node.args and not node.is_fixed:
                 found[node] = image(node, [found[arg] for arg in node.args])
             elif node not in found:
                 found[node] = node.range

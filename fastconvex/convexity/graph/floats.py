@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.arrays import Floats
+from .atoms import ATOMS
 from .expression import Expr, walk
 from .interval import to_float
 
@@ -25,7 +26,7 @@ _MOST_CELLS = 4_000_000  # of the table of every node at every point
 class _Instruction:
     def __init__(self, node: Expr, rows: dict[Expr, int]) -> None:
         self.op, self.row, self.constant = node.op, rows[node], to_float(node.constant)
-        args, numbers = node.args, node.numbers
+        self.node, args, numbers = node, node.args, node.numbers
         if node.op == "log" and (total := args[0]).op == "sum":
             is_positive = total.constant >= 0 and all(weight > 0 for weight in total.numbers)
             if is_positive and all(term.op == "exp" for term in total.args):  # which would overflow
@@ -39,7 +40,7 @@ class _Instruction:
     def value(self, args: Floats) -> Any:
         """`args` has a row for each argument and a column for each point."""
         match self.op:
-            case "number":
+            case "number" | "parameter":
                 return self.constant
             case "pi":
                 return np.pi
@@ -58,10 +59,9 @@ class _Instruction:
                 return getattr(args, self.op)(axis=0)
             case "where":
                 return np.where(args[0] > 0, args[1], np.where(args[0] <= 0, args[2], np.nan))
-            case "spectral":
-                finite = np.isfinite(args).all(axis=0)
-                matrices = np.where(finite, args, 0).T.reshape(args.shape[1], int(self.constant), -1)
-                return np.where(finite, np.linalg.norm(matrices, 2, axis=(1, 2)), np.nan)
+        if self.op in ATOMS:
+            finite = np.isfinite(args).all(axis=0)  # LAPACK fails on the others
+            return np.where(finite, ATOMS[self.op].value(self.node, np.where(finite, args, 0)), np.nan)
         return getattr(np, self.op)(args[0])
 
     def slopes(self, args: Floats, value: float) -> Any:
@@ -84,9 +84,8 @@ class _Instruction:
                 return (args == value) / np.count_nonzero(args == value)
             case "where":
                 return np.array([0.0, args[0] > 0, args[0] <= 0])
-            case "spectral":
-                left, _, right = np.linalg.svd(np.nan_to_num(args).reshape(int(self.constant), -1))
-                return np.outer(left[:, 0], right[0]).ravel()
+        if self.op in ATOMS:
+            return ATOMS[self.op].gradient(self.node, args) if np.isfinite(args).all() else args * np.nan
         return _SLOPES[self.op](args)
 
 
@@ -94,7 +93,8 @@ class FloatProgram:
     """Evaluates `roots` at points whose coordinates are `symbols`. What is undefined is NaN or infinite."""
 
     def __init__(self, roots: Sequence[Expr], symbols: Sequence[Expr]) -> None:
-        steps = [node for node in walk(roots) if node.op != "symbol"]
+        given = set(symbols)
+        steps = [node for node in walk(roots) if node.op != "symbol" and node not in given]
         rows = {node: row for row, node in enumerate([*symbols, *steps])}
         self._instructions = [_Instruction(node, rows) for node in steps]
         self._roots, self._height = [rows[root] for root in roots], len(rows)

@@ -6,7 +6,6 @@ since both balls hold the true value. Points at which a side is undefined say no
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import starmap
 from random import Random
 from typing import Any, NamedTuple
 
@@ -15,11 +14,12 @@ from flint import arb, fmpq
 from ..limits import FormulaError
 from . import algebra
 from .balls import BallProgram, value_of
-from .expression import Expr, symbols_of
-from .interval import ZERO, Interval, around, is_finite
+from .expression import Expr, ExprGraph, walk
+from .interval import ZERO, around
 from .precision import ball
 
-_POINTS = 4
+POINTS = 4
+_INPUTS = ("symbol", "parameter")
 
 
 class FalseIdentity(FormulaError):
@@ -59,35 +59,49 @@ def checked(op: str, args: Sequence[Expr], numbers: Sequence[Any] = ()) -> Expr:
 def confirm(identities: Sequence[Identity], meanings: Mapping[Expr, Expr] | None = None) -> None:
     """Raise FalseIdentity if one fails. `meanings` define new symbols, whose ranges must hold them."""
     for identity in identities:
-        sides = _with_meanings(identity, meanings) if meanings else zip(*map(_sampled, identity), strict=True)
-        if not all(starmap(arb.overlaps, sides)):
+        sides = _with_meanings(identity, meanings) if meanings else _at_samples(identity)
+        if not all(a.overlaps(b) for a, b in sides):
             raise FalseIdentity
 
 
 def confirm_function(expr: Expr, args: Sequence[Expr], function: Callable[[list[arb]], arb]) -> None:
     """Raise FalseIdentity unless the expression is this function of the values of `args`."""
-    for value, *values in zip(*map(_sampled, [expr, *args]), strict=True):
+    for value, *values in _at_samples([expr, *args]):
         expr.graph.budget.check()
         if not value.overlaps(function(values)):
             raise FalseIdentity
+
+
+def sample_within(graph: ExprGraph, points: Mapping[Expr, Sequence[Any]], positives: Sequence[Expr]) -> None:
+    """Check later rewrites with these values of the symbols, where they make all of `positives` so."""
+    graph.samples.clear()
+    graph.samples.update({symbol: list(map(ball, values[:POINTS])) for symbol, values in points.items()})
+    graph.usable_samples = [k for k in range(POINTS) if all(_sampled(each)[k] > 0 for each in positives)]
+
+
+def _at_samples(exprs: Sequence[Expr]) -> list[Sequence[arb]]:
+    rows: list[Sequence[arb]] = list(zip(*map(_sampled, exprs), strict=True))
+    usable = exprs[0].graph.usable_samples if exprs else None
+    return rows if usable is None else [rows[k] for k in usable]
 
 
 def _sampled(expr: Expr) -> list[arb]:
     """Its values at the graph's sample points, which form a Latin hypercube."""
     if expr not in (known := expr.graph.samples):
         expr.graph.budget.tick()
-        if expr.op == "symbol":
-            known[expr] = [ball(_at_share(expr.range, share)) for share in _shares(expr.mask.bit_length())]
+        if expr.op in _INPUTS:
+            seed = expr.mask.bit_length() or expr.serial
+            known[expr] = [ball(expr.range.at_share(share)) for share in _shares(seed)]
         else:
             args = list(map(_sampled, expr.args))
-            known[expr] = [value_of(expr, [arg[k] for arg in args]) for k in range(_POINTS)]
+            known[expr] = [value_of(expr, [arg[k] for arg in args]) for k in range(POINTS)]
     return known[expr]
 
 
 def _with_meanings(identity: Identity, meanings: Mapping[Expr, Expr]) -> Iterator[list[arb]]:
-    symbols = symbols_of(identity)
+    symbols = [node for node in walk(identity) if node.op in _INPUTS]
     program = BallProgram(identity, symbols)
-    for point in zip(*(_sampled(meanings.get(each, each)) for each in symbols), strict=True):
+    for point in _at_samples([meanings.get(each, each) for each in symbols]):
         if not all(map(_may_hold, symbols, point)):
             raise FalseIdentity
         yield program(point)
@@ -101,14 +115,5 @@ def _may_hold(symbol: Expr, value: arb) -> bool:
 @cache
 def _shares(seed: int) -> list[fmpq]:
     random = Random(seed)
-    strata = random.sample(range(_POINTS), _POINTS)
-    return [(stratum + fmpq(random.randrange(1, 997), 997)) / _POINTS for stratum in strata]
-
-
-def _at_share(bounds: Interval, share: fmpq) -> fmpq:
-    if bounds.is_bounded:
-        return bounds.low + (bounds.high - bounds.low) * share
-    odds = share / (1 - share)
-    if is_finite(bounds.low):
-        return bounds.low + odds
-    return bounds.high - odds if is_finite(bounds.high) else odds - 1 / odds
+    strata = random.sample(range(POINTS), POINTS)
+    return [(stratum + fmpq(random.randrange(1, 997), 997)) / POINTS for stratum in strata]

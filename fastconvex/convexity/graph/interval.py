@@ -82,6 +82,10 @@ class Interval(NamedTuple):
     def is_single(self) -> bool:
         return bool(self.low == self.high)
 
+    @property
+    def is_empty(self) -> bool:
+        return bool(self.low > self.high or (self.is_single and (self.low_open or self.high_open)))
+
     def surrounds(self, value: Any) -> bool:
         return bool(self.low < value and self.high > value)
 
@@ -97,6 +101,15 @@ class Interval(NamedTuple):
         if not is_finite(high) or high > 4 * (low + 1):
             return fmpq((2 * low).floor() + 1)
         return simplest(low + (high - low) / 4, high - (high - low) / 4)
+
+    def at_share(self, share: Any) -> Any:
+        """A member, which moves from one end to the other as the share goes from 0 to 1."""
+        if self.is_bounded:
+            return self.low + (self.high - self.low) * share
+        odds = share / (1 - share)
+        if is_finite(self.low):
+            return self.low + odds
+        return self.high - odds if is_finite(self.high) else odds - 1 / odds
 
     def plus(self, other: "Interval") -> "Interval":
         low_open, high_open = self.low_open or other.low_open, self.high_open or other.high_open
@@ -123,6 +136,12 @@ class Interval(NamedTuple):
         high, high_closed = max((self.high, not self.high_open), (other.high, not other.high_open))
         return Interval(low, high, low_open, not high_closed)
 
+    def meet(self, other: "Interval") -> "Interval":
+        """Their intersection, which may be empty."""
+        low, low_open = max((self.low, self.low_open), (other.low, other.low_open))
+        high, high_closed = min((self.high, not self.high_open), (other.high, not other.high_open))
+        return Interval(low, high, low_open, not high_closed)
+
     def maximum(self, other: "Interval") -> "Interval":
         low, low_open = max((self.low, self.low_open), (other.low, other.low_open))
         return self.hull(other)._replace(low=low, low_open=low_open)
@@ -145,7 +164,7 @@ class Interval(NamedTuple):
             base = self if self.low >= 0 else self._replace(low=ZERO, low_open=False)
         elif exponent.p % 2 == 0:
             base = self.abs()
-        return base._increasing(lambda end: _raise(end, exponent), MINUS_INF, INF)
+        return base.increasing(lambda end: _raise(end, exponent), MINUS_INF, INF)
 
     def exp(self) -> "Interval":
         clipped = Interval(
@@ -154,13 +173,10 @@ class Interval(NamedTuple):
             self.low_open or self.low < -1000,
             self.high_open,
         )
-        return clipped._increasing(lambda end: precisely(arb.exp, ball(end)), ZERO, INF)
+        return clipped.increasing(lambda end: precisely(arb.exp, ball(end)), ZERO, INF)
 
     def log(self) -> "Interval":
-        if self.high <= 0:
-            return REALS
-        inside = self if self.low > 0 else self._replace(low=MINUS_INF, low_open=True)
-        return inside._increasing(lambda end: precisely(arb.log, ball(end)), MINUS_INF, INF)
+        return self.increasing_above_zero(lambda end: precisely(arb.log, ball(end)), INF)
 
     def sinh(self) -> "Interval":
         growth = self.exp()
@@ -205,11 +221,18 @@ class Interval(NamedTuple):
         high = INF if self.low == 0 else 1 / self.low
         return Interval(low, high, self.high_open or low == 0, self.low_open or high is INF)
 
-    def _increasing(self, function: Callable[[Any], Any], bottom: Any, top: Any) -> "Interval":
+    def increasing(self, function: Callable[[Any], Any], bottom: Any, top: Any) -> "Interval":
         """The image under a strictly increasing function, whose limits are bottom and top."""
         low = _round(function(self.low), -1) if is_finite(self.low) else bottom
         high = _round(function(self.high), 1) if is_finite(self.high) else top
         return Interval(low, high, self.low_open, self.high_open)
+
+    def increasing_above_zero(self, function: Callable[[Any], Any], top: Any) -> "Interval":
+        """The same for a function of positive numbers, which falls without bound at zero."""
+        if self.high <= 0:
+            return REALS
+        inside = self if self.low > 0 else self._replace(low=MINUS_INF, low_open=True)
+        return inside.increasing(function, MINUS_INF, top)
 
 
 REALS = Interval(MINUS_INF, INF)
@@ -217,6 +240,12 @@ REALS = Interval(MINUS_INF, INF)
 
 def point(value: Any) -> Interval:
     return Interval(value, value, False, False)
+
+
+def with_signs(signs: frozenset[int]) -> Interval:
+    """The least interval that holds all the numbers with these signs."""
+    low, high = MINUS_INF if -1 in signs else ZERO, INF if 1 in signs else ZERO
+    return Interval(low, high, signs & NOT_POSITIVE != ONLY_ZERO, signs & NOT_NEGATIVE != ONLY_ZERO)
 
 
 def around(value: arb) -> Interval:

@@ -1,12 +1,18 @@
 """Expressions as short text, in the user's own words where there are some."""
 
+import re
 from fractions import Fraction
 from typing import Any
 
+from .algebra import as_power
+from .atoms import ATOMS
 from .expression import Expr
 from .interval import Interval, is_finite, to_float
 
 WIDTH = 70
+_MOST_DIGITS = 10  # of a number that is shown exactly
+_DATA = re.compile(r"array\(\[[-+\d.,e\[\] ]{36,}\]\)")
+_LARGEST = {"lambda_sum_largest": "lambda_max", "sigma_sum_largest": "sigma_max"}
 
 
 def show(expr: Expr) -> str:
@@ -18,13 +24,15 @@ def spelled(expr: Expr) -> str:
 
 
 def shorten(text: str) -> str:
+    text = _DATA.sub("array(...)", text) if len(text) > WIDTH else text
     return text if len(text) <= WIDTH else f"{text[: WIDTH - 4]} ..."
 
 
 def show_rational(value: Any) -> str:
     """Exact if that is short, and otherwise rounded."""
     decimal = repr(to_float(value)).removesuffix(".0")
-    if "inf" not in decimal and Fraction(decimal) == Fraction(int(value.p), int(value.q)):
+    is_short = "inf" not in decimal and float(f"{float(decimal):.{_MOST_DIGITS}g}") == float(decimal)
+    if is_short and Fraction(decimal) == Fraction(int(value.p), int(value.q)):
         return decimal
     return str(value) if value.height_bits() < 20 else f"{to_float(value):.6g}"
 
@@ -59,10 +67,34 @@ class _Text:
                 return self._product(expr)
             case "where":
                 return "where({} > 0, {}, {})".format(*map(self.of, expr.args))
-        if expr.op == "symbol" or (expr.label and expr.op == "spectral"):
-            return expr.label
-        name = {"max": "maximum", "min": "minimum", "spectral": "spectral_norm"}.get(expr.op, expr.op)
+        if not expr.args or (expr.label and len(expr.args) > 2 and expr.op in ATOMS):
+            return expr.label or show_rational(expr.constant)
+        if expr.op == "ball":
+            return show_rational(expr.constant)
+        if expr.op in ("exp", "power") and (power := as_power(expr)):
+            return "**".join(self.of(part) if _is_tight(part) else f"({self.of(part)})" for part in power)
+        if expr.rows or expr.op == "sum_largest":
+            return self._of_array(expr)
+        if expr.op == "polygamma":
+            return f"polygamma({expr.order}, {self.of(expr.args[0])})"
+        name = {"max": "maximum", "min": "minimum"}.get(expr.op, expr.op)
         return f"{name}({', '.join(map(self.of, expr.args[:WIDTH]))})"
+
+    def _of_array(self, expr: Expr) -> str:
+        split = expr.rows if expr.op == "matrix_frac" else 0
+        parts = [self._array(expr.args[:split], 0)] if split else []
+        parts.append(self._array(expr.args[split:], expr.rows))
+        if expr.order == 1:
+            return f"{_LARGEST[expr.op]}({parts[0]})"
+        return f"{expr.op}({', '.join(parts + [str(expr.order)] * bool(expr.order))})"
+
+    def _array(self, entries: tuple[Expr, ...], rows: int) -> str:
+        if label := entries[0].graph.labels.get(entries):
+            return label
+        if not rows:
+            return f"[{', '.join(map(self.of, entries[:WIDTH]))}]"
+        width = len(entries) // rows
+        return f"[{', '.join(self._array(entries[k * width : (k + 1) * width], 0) for k in range(rows))}]"
 
     def _sum(self, expr: Expr) -> str:
         parts = [(weight, self._weighted(term, abs(weight))) for term, weight in expr.pairs[:WIDTH]]
@@ -90,8 +122,17 @@ class _Text:
         text, raised = self.of(base), show_rational(exponent)
         if raised == "0.5":
             return f"sqrt({text})"
-        if base.op == "sum" or (base.op == "number" and "/" in text):
+        if (
+            base.op == "sum"
+            or (exponent != 1 and "**" in text and not text.endswith(")"))
+            or (base.op == "number" and "/" in text)
+        ):
             text = f"({text})"
         if exponent == 1:
             return text
         return f"{text}**({raised})" if "/" in raised else f"{text}**{raised}"
+
+
+def _is_tight(expr: Expr) -> bool:
+    """Whether it needs no brackets beside **."""
+    return expr.op not in ("sum", "product", "number") and not as_power(expr)

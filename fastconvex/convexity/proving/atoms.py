@@ -3,15 +3,16 @@
 from typing import TYPE_CHECKING
 
 from ..graph import algebra
+from ..graph.atoms import ATOMS
+from ..graph.calculus import hessian
 from ..graph.expression import Expr
 from ..graph.interval import POSITIVE
 from ..graph.printing import show, show_rational
-from .proof import CONCAVE, CONVEX, WORDS, Lemma, by_rewriting, claim
+from .proof import CONCAVE, CONVEX, SLOPES, WORDS, Lemma, by_rewriting, claim
 
 if TYPE_CHECKING:
     from .prover import Prover
 
-SLOPES = {1: "increasing", -1: "decreasing"}
 _SIDES = {1: " for t >= 0", -1: " for t <= 0", 0: ""}
 
 
@@ -46,19 +47,39 @@ def power(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def real_power(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    exponent = expr.args[1]
-    has_sense = exponent.range.low >= 1 if sense == CONVEX else exponent.range.high <= 1
-    return _compose(prover, expr, sense, f"t**({show(exponent)})", 1, 1) if has_sense else None
+    """With an exponent that is irrational, or has parameters."""
+    if (power := algebra.as_power(expr)) is None:
+        return None
+    base, exponent = power
+    sign, excess = map(prover.signs.side, [exponent, algebra.subtract(exponent, expr.graph.one)])
+    if sign * excess != sense:
+        return None
+    p = show(exponent) if not exponent.args else f"({show(exponent)})"
+    why = f"its second derivative is {p}*({p} - 1)*{show(base)}**({p} - 2) {'>=' if sense > 0 else '<='} 0"
+    if base.op == "symbol":
+        return claim(expr, sense, why)
+    return _compose(prover, expr, sense, f"t**{p}", sign, 1, expr.op == "exp", base)
 
 
 def _compose(
-    prover: "Prover", expr: Expr, sense: int, name: str, slope: int, side: int = 0, is_strict: bool = False
+    prover: "Prover",
+    expr: Expr,
+    sense: int,
+    name: str,
+    slope: int,
+    side: int = 0,
+    is_strict: bool = False,
+    inner: Expr | None = None,
 ) -> Lemma | None:
     """The outer function has the wanted sense, and this slope, on this side of zero."""
-    inner, word = expr.args[0], WORDS[sense]
+    inner, word = inner or expr.args[0], WORDS[sense]
     where = _SIDES[side].replace("=", "") if is_strict else _SIDES[side]
+    if inner.op == "symbol" and expr.op == "abs":
+        return claim(expr, sense, f"it is the maximum of the linear {inner.label} and -{inner.label}")
     if inner.op == "symbol":
-        return claim(expr, sense, f"{name} is a standard {word} function{where}")
+        second = hessian(expr)[0][0]
+        relation = (">" if sense > 0 else "<") + "=" * (0 in second.range.signs)
+        return claim(expr, sense, f"its second derivative is {show(second)} {relation} 0")
     if inner.degree <= 1:
         return claim(expr, sense, f"{name} is {word}{where}, and t = {show(inner)} is affine")
     if slope and (proof := prover.prove(inner, sense * slope)):
@@ -91,13 +112,34 @@ def over_extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     return proof and by_rewriting(expr, same, sense, f"it equals {show(same)}", [proof])
 
 
-def spectral_norm(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    if sense != CONVEX:
+def tabulated(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """One of ATOMS, whose arguments are affine, or else curve the way that its slopes allow."""
+    if (atom := ATOMS[expr.op]).sense(expr) != sense:
         return None
+    if all(arg.op == "symbol" or not arg.mask for arg in expr.args):
+        return claim(expr, sense, atom.why)
     if all(arg.degree <= 1 for arg in expr.args):
-        return claim(expr, sense, "it is the spectral norm of an affine map, and every norm is convex")
-    if any(prover.signs.side(arg) != 1 for arg in expr.args):
+        return claim(expr, sense, f"{atom.why}, and its argument is affine")
+    proofs = []
+    for arg, slope in zip(expr.args, atom.slopes(expr, prover.signs.side), strict=True):
+        if arg.degree > 1:
+            if not slope or (proof := prover.prove(arg, sense * slope)) is None:
+                return None
+            proofs.append(proof)
+    reason = f"{atom.why}. It rises with those of its arguments that are {WORDS[sense]}, and falls with any that are {WORDS[-sense]}"
+    return claim(expr, sense, reason, proofs)
+
+
+def determinant_root(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """det(M)**p is concave for p up to 1/n, on positive definite matrices with n rows (Minkowski)."""
+    varying = [pair for pair in algebra.terms(expr.args[0])[0] if pair[0].mask]
+    if sense != CONCAVE or len(varying) > 1 or varying[0][0].op != "log_det":
         return None
-    proofs = prover.prove_all(expr.args, sense)
-    reason = "the spectral norm is convex and rises with non-negative entries, and those are convex"
-    return None if proofs is None else claim(expr, sense, reason, proofs)
+    ((log_det, p),) = varying
+    if not 0 < p * log_det.rows <= 1 or any(arg.degree > 1 for arg in log_det.args):
+        return None
+    reason = (
+        f"along a line, det(M)**(1/{log_det.rows}) is a geometric mean of positive affine functions, "
+        "and this is that to a power of at most 1"
+    )
+    return claim(expr, sense, reason)

@@ -11,9 +11,10 @@ from ..graph.identities import Identity, confirm, verbatim
 from ..graph.interval import ONLY_ZERO
 from ..graph.printing import show, show_rational
 from ..limits import FormulaError
-from .composition import affine_part, rebase, through_affine
+from .changes import affine_part, rebase
+from .composition import through_affine
 from .proof import CONVEX, WORDS, Lemma, by_rewriting, claim
-from .switches import Cut, cuts, find_cut, limit_at, resolve, switches
+from .switches import Cut, cuts, find_cut, limit_of_ratio, resolve, switches
 
 if TYPE_CHECKING:
     from .prover import Prover
@@ -54,7 +55,7 @@ def across_a_cut(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
         return _glue(prover, expr, sense, Cut(symbol, symbol.range.middle())) if is_early else None
     for switch in switches(expr):
         if affine_part(switch) is switch and switch.range.surrounds(0):  # with rational weights
-            change = rebase(expr, expr.graph.one, switch)
+            change = rebase(expr, expr.graph.one, prover.signs, [switch])
             cut = find_cut(change.outer)
             return cut and through_affine(expr, sense, change, _glue(prover, change.outer, sense, cut))
     return None
@@ -65,11 +66,13 @@ def _glue(prover: "Prover", expr: Expr, sense: int, cut: Cut) -> Lemma | None:
     sides = [resolve(substitute(expr, {cut.symbol: symbol}), prover.signs.of) for symbol in symbols]
     if expr.has_jump:
         value = substitute(expr, {cut.symbol: expr.graph.number(cut.value)})
-        limits = [limit_at(side, symbol, cut.value) for side, symbol in zip(sides, symbols, strict=True)]
+        limits = [
+            limit_of_ratio(side, symbol, cut.value) for side, symbol in zip(sides, symbols, strict=True)
+        ]
         if any(prover.signs.of(algebra.subtract(limit, value)) != ONLY_ZERO for limit in limits):
             return None
     left, right = (
-        limit_at(derivative(side, x), x, cut.value) for side, x in zip(sides, symbols, strict=True)
+        limit_of_ratio(derivative(side, x), x, cut.value) for side, x in zip(sides, symbols, strict=True)
     )
     if -sense in prover.signs.of(algebra.subtract(right, left)):
         return None

@@ -4,8 +4,7 @@ from ..graph.expression import Expr
 from ..graph.identities import checked
 from ..graph.interval import POSITIVE
 from ..graph.printing import show
-from .atoms import SLOPES
-from .proof import CONVEX, Lemma
+from .proof import CONVEX, SLOPES, Lemma
 from .prover import Prover
 
 
@@ -28,7 +27,7 @@ def convex_sublevels(prover: Prover, expr: Expr, sense: int = CONVEX) -> Lemma |
 
 def _inner(prover: Prover, expr: Expr) -> tuple[Expr, int] | None:
     """What the expression is a monotone function of, and that function's slope."""
-    if expr.op in ("exp", "log", "sinh", "tanh", "power"):
+    if expr.op in ("exp", "log", "sinh", "tanh", "power", "log_ndtr"):
         return expr.args[0], 1
     varying = [pair for pair in expr.pairs if pair[0].mask] if expr.op in ("sum", "product") else []
     if expr.op == "sum" and len(varying) == 1:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import Identity, checked, confirm, verbatim
-from ..graph.interval import HALF, NOT_ZERO, POSITIVE, ZERO
+from ..graph.interval import HALF, NOT_ZERO, ONE, POSITIVE, ZERO
 from ..graph.printing import show, show_rational
 from .matrices import has_one_positive_eigenvalue, is_semidefinite, quadratic_matrix
 from .proof import CONCAVE, CONVEX, WORDS, Lemma, by_rewriting, claim
@@ -55,6 +55,34 @@ def power_mean(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             reason = f"it is a {p}-norm of non-negative convex functions"
         return claim(expr, sense, reason, proofs)
     return _root_of_quadratic(expr, sense)
+
+
+def mean_of_unknown_order(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """`power_mean` for an order that is irrational, or has parameters."""
+    if (power := algebra.as_power(expr)) is None or power[0].op != "sum" or power[0].constant < 0:
+        return None
+    total, order = power[0], algebra.power(power[1], -1)
+    if prover.signs.side(algebra.subtract(order, expr.graph.one)) != sense:
+        return None
+    entries = []
+    for term, weight in total.pairs:
+        varying = [pair for pair in algebra.factors(term) if pair[0].mask]
+        factor = algebra.scale(algebra.product([(term, ONE), *((base, -p) for base, p in varying)]), weight)
+        if prover.signs.side(factor) != 1:
+            return None
+        if varying:
+            if (own := algebra.as_power(algebra.product(varying))) is None or own[1] is not order:
+                return None
+            entries.append(own[0])
+    if (proofs := prover.prove_all(entries, sense)) is None:
+        return None
+    kind = (
+        f"a norm of order {show(order)} >= 1"
+        if sense == CONVEX
+        else f"a power mean of order {show(order)} <= 1"
+    )
+    reason = f"{kind} is {WORDS[sense]} and rises with its non-negative entries, which are {WORDS[sense]}"
+    return claim(expr, sense, reason, proofs)
 
 
 def _is_size_of_affine(expr: Expr) -> bool:

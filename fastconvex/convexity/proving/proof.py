@@ -8,6 +8,7 @@ from ..graph.printing import show
 
 CONVEX, CONCAVE = 1, -1  # a `sense`: f has the sense s if s * f is convex
 WORDS = {CONVEX: "convex", CONCAVE: "concave"}
+SLOPES = {1: "increasing", -1: "decreasing"}
 _MOST_PREMISES = 4  # that are written out under one step
 
 

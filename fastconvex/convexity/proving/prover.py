@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from ..graph.atoms import ATOMS
 from ..graph.calculus import substitute
 from ..graph.expression import Expr
 from ..graph.printing import show
@@ -13,20 +14,21 @@ from .signs import SignProver
 Rule = Callable[["Prover", Expr, int], Lemma | None]
 
 _BY_OPERATION: dict[str, list[Rule]] = {
-    "sum": [sums.by_parts],
+    "sum": [sums.log_beta, sums.by_parts],
     "product": [atoms.power, products.power_mean, products.monomial, atoms.over_extremum],
-    "power": [atoms.real_power],
-    "exp": [atoms.exponential],
+    "power": [atoms.real_power, products.mean_of_unknown_order],
+    "exp": [atoms.real_power, atoms.exponential, products.mean_of_unknown_order, atoms.determinant_root],
     "cosh": [atoms.even],
     "abs": [atoms.even],
     "log": [atoms.logarithm, products.log_sum_exp, products.log_of_quadratic, atoms.over_extremum],
     "max": [atoms.extremum],
     "min": [atoms.extremum],
-    "spectral": [atoms.spectral_norm],
+    **{op: [atoms.tabulated] for op in ATOMS},
 }
 _BY_CALCULATION: list[Rule] = [
     kinks.never_reached,
     composition.of_affine_map,
+    composition.of_unknown_line,
     second_order.in_one_variable,
     products.log_convex,
     composition.of_one_quantity,
@@ -36,6 +38,7 @@ _BY_CALCULATION: list[Rule] = [
     kinks.across_a_cut,
     second_order.in_several_variables,
     products.multiplied_out,
+    composition.along_the_domain,
 ]
 
 
@@ -66,6 +69,8 @@ class Prover:
         return proofs
 
     def _rules(self, expr: Expr) -> Iterator[Rule]:
+        if expr.op == "sum":
+            yield sums.of_one_form
         if equivalent := sums.reduction(expr) or products.reduction(expr):
             yield equivalent
             return
@@ -83,6 +88,8 @@ class Prover:
 
     def _calculate(self, expr: Expr, sense: int) -> Lemma | None:
         """Once for all the goals that differ only in the names of their symbols."""
+        if self.signs.is_constrained(expr):  # it has no twins, and a chord may leave its domain
+            return self._first(_BY_CALCULATION, expr, sense)
         names = {x: expr.graph.symbol(f"#{k}", x.range) for k, x in enumerate(expr.symbols)}
         pattern = substitute(expr, names)
         if (pattern, sense) in self._by_pattern:

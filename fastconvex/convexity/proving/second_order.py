@@ -44,15 +44,22 @@ def in_one_variable(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def in_several_variables(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    if not (reason := why_semidefinite(prover, expr, sense)):
+        return None
+    subject = "its Hessian" if sense > 0 else "minus its Hessian"
+    return claim(expr, sense, f"{subject} is positive semidefinite, since {reason}")
+
+
+def why_semidefinite(prover: "Prover", expr: Expr, sense: int) -> str | None:
+    """Its Hessian times the sense, if that is proved."""
     if not 1 < expr.mask.bit_count() <= _MOST_SYMBOLS or not _is_smooth_enough(expr, prover.signs):
         return None
     matrix = [[algebra.scale(entry, sense) for entry in row] for row in hessian(expr)]
     costly = [_by_minors, _by_dominance] if len(matrix) < 4 else [_by_dominance, _by_minors]
-    for test in _by_intervals, *costly:
+    for test in _by_intervals, _by_assumption, *costly:
         with expr.graph.budget.allow(prover.time_limit):
             if reason := test(matrix, prover.signs):
-                subject = "its Hessian" if sense > 0 else "minus its Hessian"
-                return claim(expr, sense, f"{subject} is positive semidefinite, since {reason}")
+                return reason
     return None
 
 
@@ -62,7 +69,7 @@ def _is_smooth_enough(expr: Expr, signs: SignProver) -> bool:
         return False
     for node in walk([expr]):
         for base, p in node.pairs if node.op == "product" else ():
-            if p.q != 1 and p > 0 and signs.of(base) != POSITIVE:
+            if base.mask and p.q != 1 and p > 0 and signs.of(base) != POSITIVE:
                 matrix = quadratic_matrix(base)
                 if not (
                     matrix and is_semidefinite(matrix, expr.graph.budget) and fmpq_mat(matrix).rank() > 1
@@ -84,6 +91,16 @@ def _by_intervals(matrix: Hessian, _: SignProver) -> str | None:
         lowest.append([*centres[:i], room, *centres[i:]])
     holds = is_semidefinite(lowest, matrix[0][0].graph.budget)
     return "that holds for every matrix within the bounds of its entries" if holds else None
+
+
+def _by_assumption(matrix: Hessian, signs: SignProver) -> str | None:
+    """For `x @ P @ x`, or half of it, under a constraint on `lambda_min(P)`."""
+    entries = [entry for row in matrix for entry in row]
+    for scale in (-1, -HALF) if all(not entry.mask for entry in entries) else ():
+        negated = [algebra.scale(entry, scale) for entry in entries]
+        if signs.bounds(algebra.atom("lambda_sum_largest", negated, 1, len(matrix))).high <= 0:
+            return "its least eigenvalue is not negative"
+    return None
 
 
 def _by_dominance(matrix: Hessian, signs: SignProver) -> str | None:

@@ -3,16 +3,29 @@
 Every answer is a set that holds the sign at each point of the box where the expression is defined.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
 from ..graph import algebra
+from ..graph.atoms import ATOMS
 from ..graph.calculus import derivative, substitute
 from ..graph.expression import Expr, enclosure, walk
 from ..graph.identities import Identity, confirm
-from ..graph.interval import ANY_SIGN, HALF, NOT_ZERO, ONE, ONLY_ZERO, POSITIVE, is_finite, point
+from ..graph.interval import (
+    ANY_SIGN,
+    HALF,
+    NOT_ZERO,
+    ONE,
+    ONLY_ZERO,
+    POSITIVE,
+    ZERO,
+    Interval,
+    is_finite,
+    point,
+)
 from ..limits import FormulaError
 from . import bisection
 from .asymptotics import sign_of_limit
@@ -44,6 +57,18 @@ class SignProver:
                 raise
         return self._known[expr, depth]
 
+    def bounds(self, expr: Expr) -> Interval:
+        """Holds its values on the domain, which here is the box."""
+        return expr.range
+
+    def is_constrained(self, expr: Expr) -> bool:
+        """Whether the domain may say more of it than the box does."""
+        return False
+
+    def lines(self, expr: Expr) -> list[Expr]:
+        """The affine functions of its symbols that the domain bounds."""
+        return []
+
     def side(self, expr: Expr) -> int:
         """1 if it is never negative, else -1 if it is never positive, else 0."""
         signs = expr.range.signs if is_decided(expr.range.signs) else self.of(expr)
@@ -54,9 +79,12 @@ class SignProver:
         if expr.has_kink:
             return False
         for node in walk([expr]):
-            if node.op == "log" and everywhere and self.of(node.args[0]) != POSITIVE:
+            needs_positive = node.op == "log" or (node.op in ATOMS and ATOMS[node.op].needs_positive)
+            if needs_positive and everywhere and node.mask and self.of(node.args[0]) != POSITIVE:
                 return False
             for base, exponent in node.pairs if node.op == "product" else ():
+                if not base.mask:
+                    continue
                 if exponent.q != 1 and (everywhere or exponent > 0) and self.of(base) != POSITIVE:
                     return False
                 if exponent < 0 and everywhere and 0 in self.of(base):
@@ -82,6 +110,8 @@ class SignProver:
             yield frozenset(map(abs, self.of(expr.args[0], depth)))
         if expr.has_kink:
             yield self._by_branches(expr, depth)
+        if (enclosed := _without_polygammas(expr)) is not expr:
+            yield self.of(enclosed, max(depth, 1))
         yield self._by_algebra(expr, depth)
 
     def _of_product(self, expr: Expr, depth: int) -> Signs:
@@ -192,6 +222,23 @@ class SignProver:
         with suppress(FormulaError):
             return sign_of_limit(expr, end, inwards)
         return ANY_SIGN
+
+
+def _without_polygammas(expr: Expr) -> Expr:
+    """With Stirling's series at x + 1, whose remainder is an unknown share of its next term (Alzer, 1997)."""
+    images = {}
+    for node in walk([expr]):
+        if node.op == "polygamma" and (k := node.order) > 0:
+            x, share = node.args[0], expr.graph.symbol(f"#share{node.serial}", Interval(ZERO, ONE))
+            y, weight = algebra.add(x, expr.graph.one), (-ONE) ** (k + 1) * math.factorial(k)
+            series = [
+                (algebra.power(x, -k - 1), weight),
+                (algebra.power(y, -k), weight / k),
+                (algebra.power(y, -k - 1), weight / 2),
+                (algebra.multiply(share, algebra.power(y, -k - 2)), weight * (k + 1) / 12),
+            ]
+            images[node] = algebra.combine(series)
+    return substitute(expr, images) if images else expr
 
 
 def _changes_sign(expr: Expr) -> bool:

@@ -1,18 +1,23 @@
 """Sums: term by term where that works, and otherwise in groups whose terms make up for each other."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..graph import algebra
 from ..graph.expression import Expr
+from ..graph.identities import Identity, confirm
+from ..graph.interval import with_signs
 from ..graph.printing import show
-from .composition import directions
+from .changes import Change, directions, ridge
 from .matrices import Matrix, is_semidefinite, quadratic_matrix, show_matrix
 from .proof import WORDS, Lemma, claim
 
 if TYPE_CHECKING:
     from .prover import Prover, Rule
+
+_LEAST_ALIKE = 3  # terms of one form, for them to be proved as one
 
 
 def reduction(expr: Expr) -> "Rule | None":
@@ -25,6 +30,58 @@ def reduction(expr: Expr) -> "Rule | None":
     if len(blocks := _blocks(curved)) > 1 or blocks[0] is not expr:
         return partial(_each, blocks)
     return None if _are_squares(curved) else _quadratic_rule(expr)
+
+
+def alike_terms(prover: "Prover", expr: Expr) -> dict[tuple[Expr, int], list[tuple[Expr, Any, Change]]]:
+    """Its terms that are g(t) at an affine t, with their weights, by g and the sign of the weight."""
+    groups = defaultdict(list)
+    for term, weight in algebra.terms(expr)[0]:
+        if term.degree > 1 and (change := ridge(term, lambda t: with_signs(prover.signs.bounds(t).signs))):
+            groups[change.outer, 1 if weight > 0 else -1].append((term, weight, change))
+    return groups
+
+
+def of_one_form(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """One proof serves all the rows of a data set."""
+    if len(expr.args) < _LEAST_ALIKE:
+        return None
+    proofs, rest = [], expr
+    for (outer, sign), members in alike_terms(prover, expr).items():
+        if len(members) < _LEAST_ALIKE:
+            continue
+        if (proof := prover.prove(outer, sense * sign)) is None:
+            return None
+        for term, _, change in members:
+            confirm([Identity(term, outer)], change.meanings)
+        part = algebra.combine((term, weight) for term, weight, _ in members)
+        multiple = (
+            "" if set(part.numbers) == {1} else f"a {'positive' if sign > 0 else 'negative'} multiple of "
+        )
+        reason = f"each of its {len(members)} terms is {multiple}{show(outer)} at an affine map, such as {members[0][2]}"
+        proofs.append(claim(part, sense, reason, [proof]))
+        rest = algebra.subtract(rest, part)
+    if not proofs or (proof := prover.prove(rest, sense)) is None:
+        return None
+    is_whole = len(proofs) == 1 and rest is expr.graph.zero
+    return proofs[0] if is_whole else _total(expr, sense, proofs + [proof] * (rest.degree > 1))
+
+
+def log_beta(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """The sum of gammaln(a) over positive a, less gammaln of their sum, is a log-partition function."""
+    gammas = [pair for pair in expr.pairs if pair[0].op == "gammaln" and pair[0].args[0].degree == 1]
+    for whole, weight in (pair for pair in gammas if sense * pair[1] < 0):
+        left, pairs = whole.args[0], [(whole, weight)]
+        for part in (term for term, own in gammas if sense * (own + weight) >= 0):
+            if (shorter := algebra.subtract(left, part.args[0])).mask.bit_count() < left.mask.bit_count():
+                left, pairs = shorter, [*pairs, (part, -weight)]
+        if left.mask or left.range.low < 0:
+            continue
+        rest = algebra.subtract(expr, beta := algebra.combine([*pairs[1:], pairs[0]]))
+        if proof := prover.prove(rest, sense):
+            reason = "it is a multiple of log Beta, which is the logarithm of an integral of exponentials of affine functions"
+            own = claim(beta, sense, reason)
+            return own if beta is expr else _total(expr, sense, [own] + [proof] * (rest.degree > 1))
+    return None
 
 
 def _blocks(terms: list[Expr]) -> list[Expr]:

@@ -5,13 +5,14 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from ..graph import algebra
-from ..graph.calculus import substitute, transform
+from ..graph.calculus import derivative, substitute, transform
 from ..graph.expression import Expr, enclosure, walk
 from ..graph.interval import ONE, ZERO, point
 from ..limits import FormulaError
 from .polynomials import Signs
 from .rational import RationalForm, factorise
 
+_MOST_DERIVATIVES = 8  # in L'Hopital's rule
 _MOST_RIVALS = 6  # arguments of a maximum that are compared in pairs
 
 
@@ -76,6 +77,8 @@ def resolve(expr: Expr, signs_of: Callable[[Expr], Signs]) -> Expr:
             return arg if -1 not in signs else algebra.scale(arg, -1) if 1 not in signs else None
         if node.op == "power" and signs_of(base := visit(node.args[0])) == {1}:
             return algebra.exp(algebra.multiply(node.args[1], algebra.log(base)))
+        if node.op == "huber":
+            return visit(algebra.huber_by_branches(*node.args))
         if node.op == "where":
             signs = signs_of(visit(node.args[0]))
             return visit(node.args[1]) if signs == {1} else visit(node.args[2]) if 1 not in signs else None
@@ -103,13 +106,42 @@ def limit_at(expr: Expr, symbol: Expr, value: Any) -> Expr:
     for node in walk([expr]):
         if not node.mask & symbol.mask:
             continue
-        if node.op in ("where", "log"):
+        if node.op in ("where", "log", "gammaln", "polygamma"):
             risky = [node.args[0]]
         else:
             risky = [base for base, p in node.pairs if p < 0] if node.op == "product" else []
         if not all(_is_seldom_zero(substitute(each, images)) for each in risky):
             raise FormulaError("The limit cannot be had by substitution.")
     return substitute(expr, images)
+
+
+def limit_of_ratio(expr: Expr, symbol: Expr, value: Any) -> Expr:
+    """As `limit_at`, and in one symbol also by L'Hopital's rule."""
+    try:
+        return limit_at(expr, symbol, value)
+    except FormulaError:
+        if expr.mask != symbol.mask or expr.has_kink or expr.has_parameter:
+            raise
+    if pairs := [pair for pair in algebra.terms(expr)[0] if pair[0].op == "log" and pair[0].mask]:
+        logs = algebra.combine(pairs)  # whose poles may cancel
+        parts = algebra.exp(logs), algebra.subtract(expr, logs)
+        ratio, rest = (_by_derivatives(part, symbol, value) for part in parts)
+        return algebra.add(algebra.log(ratio), rest)
+    return _by_derivatives(expr, symbol, value)
+
+
+def _by_derivatives(expr: Expr, symbol: Expr, value: Any) -> Expr:
+    form = RationalForm(expr)
+    form.confirm(form.reduced)
+    sides = list(map(form.expression, form.reduced))
+    for _ in range(_MOST_DERIVATIVES):
+        top, bottom = (limit_at(side, symbol, value) for side in sides)
+        if 0 not in bottom.range.signs:
+            return algebra.product([(top, ONE), (bottom, -ONE)])
+        if not (top is bottom is expr.graph.zero):
+            break
+        sides = [derivative(side, symbol) for side in sides]
+    raise FormulaError("The limit is not known.")
 
 
 def _is_seldom_zero(expr: Expr) -> bool:

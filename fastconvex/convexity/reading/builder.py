@@ -2,60 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from flint import fmpq
 
 from ..graph import algebra
 from ..graph.expression import Expr, ExprGraph
-from ..graph.floats import FloatProgram
 from ..graph.identities import Identity, confirm, normalised
 from ..graph.interval import HALF, INF, MINUS_INF, NOT_NEGATIVE, NOT_ZERO, ONE, POSITIVE, Interval
 from ..limits import MAX_EXPONENT, MAX_TERMS, FormulaError
-from ..variable import Space, Variable
+from ..variable import Parameter, Space, Variable
+from .formula import Condition, Formula, Need, condition_of, wrap
 
-
-class Need(NamedTuple):
-    """The operation is defined where `subject` has one of these signs."""
-
-    subject: Expr
-    signs: frozenset[int]
-    operation: str
-
-
-@dataclass(frozen=True)
-class Formula:
-    expr: Expr
-    space: Space
-    symbols: list[Expr]  # one for each coordinate of the space
-    needs: list[Need]  # inner operations first
-    is_comparison: bool = False
-    # Only a traced function with computed constants has these two.
-    widened: "Formula | None" = None  # the same, with an interval for each rounded constant
-    readings: dict[float, fmpq] = field(default_factory=dict)  # constants that were read as simpler ones
-
-    @cached_property
-    def in_floats(self) -> FloatProgram:
-        return FloatProgram([self.expr], self.symbols)
-
-
-class Condition(NamedTuple):
-    """Entrywise `test > 0`, or its negation."""
-
-    test: Any
-    is_negated: bool
-
-
-def condition_of(value: Expr) -> Condition:
-    """That it is not zero."""
-    graph = value.graph
-    if value.op == "where" and set(value.args[1:]) == {graph.zero, graph.one}:
-        return Condition(wrap(value.args[0]), value.args[1] is graph.zero)
-    return Condition(wrap(algebra.absolute(value)), False)
+DECLARE_SHAPES = (
+    " A name that is not declared is a scalar variable. Give it a shape with fc.Variable((2, 3)) or, "
+    "if it is a constant, fc.Parameter((2, 3))."
+)
 
 
 def decimal(value: float) -> fmpq:
@@ -65,15 +29,23 @@ def decimal(value: float) -> fmpq:
     return fmpq(*Fraction(repr(float(value))).as_integer_ratio())
 
 
-def bounds_of(variable: Variable, read: Callable[[float], fmpq] = decimal) -> Interval:
+def bounds_of(variable: Variable | Parameter, read: Callable[[float], fmpq] = decimal) -> Interval:
     low = MINUS_INF if variable.low is None else read(variable.low)
     high = INF if variable.high is None else read(variable.high)
+    if isinstance(variable, Parameter):
+        return Interval(low, high, variable.low is None, variable.high is None)
     return Interval(low, high) if low < high else bounds_of(variable)
 
 
-def wrap(value: Any) -> Any:
-    """An array of objects, also for one expression."""
-    return np.asarray(value, dtype=object)
+def integer(value: Any) -> int:
+    entry = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else None
+    if entry is None or entry.op != "number" or entry.constant.q != 1:
+        raise FormulaError("An index, an axis or a size must be a whole number.")
+    return int(entry.constant.p)
+
+
+def axis_of(axis: Any) -> int | None:
+    return axis if axis is None or isinstance(axis, int) else integer(axis)
 
 
 class Builder:
@@ -85,8 +57,10 @@ class Builder:
         self.guards: list[Condition] = []  # the branches of a traced function that lead here
         self.room = MAX_TERMS
         self._rewrites: list[Identity] = []
-        self.graph.names.update(space.variables)
-        self.variables = {name: self._symbols(name, each) for name, each in space.variables.items()}
+        self.factors: dict[Any, tuple[Any, Any]] = {}  # of the matrix products, by their shapes and entries
+        self.inverted: dict[Any, Any] = {}  # the positive definite matrices, by those of their inverses
+        self.graph.names.update(space.declarations)
+        self.variables = {name: self._symbols(name, each) for name, each in space.declarations.items()}
 
     def formula(self, result: Any) -> Formula:
         if result.size != 1:
@@ -95,7 +69,8 @@ class Builder:
             )
         confirm(self._rewrites)
         symbols = self.graph.symbols[: self.space.size]
-        return Formula(result.item(), self.space, symbols, list(self.needs))
+        parameters = [entry for name in self.space.parameters for entry in self.variables[name].flat]
+        return Formula(result.item(), self.space, symbols, list(self.needs), parameters)
 
     def number(self, value: Any) -> Any:
         return wrap(self.graph.number(value))
@@ -110,7 +85,9 @@ class Builder:
 
     def operation(self, op: str, args: Iterable[Expr], numbers: Sequence[Any] = ()) -> Expr:
         """In normal form, which is checked against the operation once the formula is whole."""
-        identity = normalised(op, list(args), numbers)
+        return self.rewritten(normalised(op, list(args), numbers))
+
+    def rewritten(self, identity: Identity) -> Expr:
         if not identity.is_trivial:
             self._rewrites.append(identity)
         return identity.rewritten
@@ -172,7 +149,8 @@ class Builder:
 
     def matmul(self, a: Any, b: Any) -> Any:
         if not (a.ndim in (1, 2) and b.ndim in (1, 2) and a.shape[-1] == b.shape[0] > 0):
-            raise FormulaError(f"The shapes {a.shape} and {b.shape} do not fit in a matrix product.")
+            hint = "" if a.ndim and b.ndim else DECLARE_SHAPES
+            raise FormulaError(f"The shapes {a.shape} and {b.shape} do not fit in a matrix product.{hint}")
         rows, columns = a.reshape(-1, a.shape[-1]), b.reshape(b.shape[0], -1).T
         self.spend(rows.size * len(columns))
         entries = [self._inner(row, column) for row in rows for column in columns]
@@ -204,10 +182,13 @@ class Builder:
         self.spend(1 + len(result.args))
         return result
 
-    def _symbols(self, name: str, variable: Variable) -> Any:
+    def _symbols(self, name: str, variable: Variable | Parameter) -> Any:
         bounds = bounds_of(variable, self._read)
+        make = self.graph.symbol if isinstance(variable, Variable) else self.graph.parameter
         names = [f"{name}{list(index) if index else ''}" for index in np.ndindex(variable.shape)]
-        return wrap([self.graph.symbol(each, bounds) for each in names]).reshape(variable.shape)
+        entries = tuple(make(each, bounds) for each in names)
+        self.graph.labels[entries] = name
+        return wrap(entries).reshape(variable.shape)
 
     def _inner(self, row: Any, column: Any) -> Expr:
         pairs = [self._weighted(a, b) for a, b in zip(row, column, strict=True)]
@@ -220,30 +201,30 @@ class Builder:
         return (a, b.constant) if b.op == "number" else (self.product([a, b]), ONE)
 
     def _log(self, arg: Expr) -> Expr:
-        self._require(arg, POSITIVE, "a logarithm")
+        self.require(arg, POSITIVE, "a logarithm")
         return self.operation("log", [arg])
 
     def _power(self, base: Expr, exponent: Expr) -> Expr:
         if exponent.op != "number":
-            signs = NOT_NEGATIVE if exponent.range.signs == POSITIVE else POSITIVE
-            self._require(base, signs, "a power with this exponent")
+            signs = NOT_NEGATIVE if algebra.allows_zero(exponent) else POSITIVE
+            self.require(base, signs, "a power with this exponent")
             return self.operation("power", [base, exponent])
         value = exponent.constant
         if abs(value) > MAX_EXPONENT:
             raise FormulaError(f"An exponent is larger than the limit of {MAX_EXPONENT:,}.")
         if value.q != 1:
             name = "a square root" if abs(value) == HALF else "a fractional power"
-            self._require(base, POSITIVE if value < 0 else NOT_NEGATIVE, name)
+            self.require(base, POSITIVE if value < 0 else NOT_NEGATIVE, name)
         elif value < 0:
-            self._require(base, NOT_ZERO, "a division")
+            self.require(base, NOT_ZERO, "a division")
         result = self.operation("product", [base], [value])
         if result.mask and any(abs(p) > MAX_EXPONENT**2 for _, p in algebra.factors(result)):
             raise FormulaError(f"Exponents multiply to more than the limit of {MAX_EXPONENT**2:,}.")
         return result
 
-    def _require(self, subject: Expr, signs: frozenset[int], operation: str) -> None:
+    def require(self, subject: Expr, signs: frozenset[int], operation: str, words: str = "") -> None:
         guarded = wrap(subject)
         for guard in reversed(self.guards):
-            guarded = self.where(guard, guarded, self.number(1))
+            guarded = self.where(guard, guarded, self.number(int(1 in signs)))
         if not guarded.item().range.signs <= signs:
-            self.needs[Need(guarded.item(), signs, operation)] = None
+            self.needs[Need(guarded.item(), signs, operation, words)] = None

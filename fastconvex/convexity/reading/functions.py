@@ -1,4 +1,4 @@
-"""The functions that a formula may call, under NumPy's and SciPy's names and with their meanings."""
+"""The functions that a formula may call, under NumPy's, SciPy's and CVXPY's names and with their meanings."""
 
 import inspect
 import math
@@ -7,21 +7,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
+from ..graph.interval import POSITIVE
 from ..limits import FormulaError
-from .builder import Builder, Condition, wrap
-
-
-def integer(value: Any) -> int:
-    entry = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else None
-    if entry is None or entry.op != "number" or entry.constant.q != 1:
-        raise FormulaError("An index, an axis or a size must be a whole number.")
-    return int(entry.constant.p)
-
-
-def _axis(axis: Any) -> int | None:
-    return None if axis is None else integer(axis)
+from .builder import DECLARE_SHAPES, Builder, axis_of, integer
+from .formula import Condition, wrap
+from .linalg import LINALG, identity
+from .special import SPECIAL
+from .statistics import STATISTICS, required
 
 
 def _entrywise(op: str, b: Builder, x: Any, /) -> Any:
@@ -33,7 +26,7 @@ def _pairwise(op: str, b: Builder, x: Any, y: Any, /) -> Any:
 
 
 def _extreme(op: str, b: Builder, x: Any, /, axis: Any = None) -> Any:
-    return b.reduce(partial(b.operation, op), x, _axis(axis))
+    return b.reduce(partial(b.operation, op), x, axis_of(axis))
 
 
 def _extreme_of_any(op: str, b: Builder, x: Any, /, *others: Any, axis: Any = None) -> Any:
@@ -46,54 +39,23 @@ def _extreme_of_any(op: str, b: Builder, x: Any, /, *others: Any, axis: Any = No
 
 
 def _sum(b: Builder, x: Any, /, axis: Any = None) -> Any:
-    return b.sum(x, _axis(axis))
-
-
-def _mean(b: Builder, x: Any, /, axis: Any = None) -> Any:
-    total = _sum(b, x, axis)
-    return b.divide(total, b.number(x.size // total.size))
+    return b.sum(x, axis_of(axis))
 
 
 def _prod(b: Builder, x: Any, /, axis: Any = None) -> Any:
-    return b.reduce(b.product, x, _axis(axis))
+    return b.reduce(b.product, x, axis_of(axis))
 
 
-def _logsumexp(b: Builder, x: Any, /, axis: Any = None) -> Any:
-    return b.apply("log", _sum(b, b.apply("exp", x), axis))
+def _filled(value: int, b: Builder, shape: Any, /) -> Any:
+    sizes = [integer(wrap(size)) for size in shape.flat]
+    if not 0 < len(sizes) <= 2 or min(sizes) < 1:
+        raise FormulaError("A shape is one or two positive numbers.")
+    b.spend(math.prod(sizes))
+    return np.full(sizes, b.number(value))
 
 
-def _entr(b: Builder, x: Any, /) -> Any:
-    return b.negative(b.multiply(x, b.apply("log", x)))
-
-
-def _trace(b: Builder, x: Any, /) -> Any:
-    if x.ndim != 2:
-        raise FormulaError(f"trace needs a matrix, not the shape {x.shape}.")
-    return b.sum(x.diagonal())
-
-
-def _norm(b: Builder, x: Any, /, ord: Any = None, axis: Any = None) -> Any:
-    is_matrix = axis is None and x.ndim == 2
-    if ord is None or (isinstance(ord, str) and ord == "fro" and is_matrix):
-        return _p_norm(b, x, fmpq(2), axis)
-    if isinstance(ord, np.ndarray) and ord.ndim == 0 and ord.item().op in ("number", "ball"):
-        ord = ord.item().constant
-    if isinstance(ord, fmpq | float) and ord != 0 and not is_matrix and (x.ndim < 2 or axis is not None):
-        return _p_norm(b, x, ord, axis)
-    if is_matrix and isinstance(ord, fmpq | float) and ord in (1, 2, math.inf) and x.size:
-        if ord != 2:
-            return _extreme("max", b, b.sum(b.apply("abs", x), 0 if ord == 1 else 1))
-        if min(x.shape) == 1:
-            return _p_norm(b, x, ord, None)
-        return wrap(b.graph.node("spectral", tuple(x.flat), (), fmpq(len(x))))
-    raise FormulaError("A norm's order is a number other than 0, or inf; for a matrix, 1, 2, inf or 'fro'.")
-
-
-def _p_norm(b: Builder, x: Any, order: Any, axis: Any) -> Any:
-    if isinstance(order, float):
-        return _extreme("max" if order > 0 else "min", b, b.apply("abs", x), axis)
-    sizes = x if order == 2 else b.apply("abs", x)
-    return b.power(_sum(b, b.power(sizes, b.number(order)), axis), b.number(1 / order))
+def _eye(b: Builder, size: Any, /) -> Any:
+    return identity(b, _filled(0, b, b.number(integer(size))).size)
 
 
 def _where(b: Builder, condition: Any, x: Any, y: Any, /) -> Any:
@@ -117,11 +79,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log2": lambda b, x, /: b.divide(b.apply("log", x), b.apply("log", b.number(2))),
     "log10": lambda b, x, /: b.divide(b.apply("log", x), b.apply("log", b.number(10))),
     "logaddexp": lambda b, x, y, /: b.apply("log", b.add(b.apply("exp", x), b.apply("exp", y))),
-    "logsumexp": _logsumexp,
-    "expit": lambda b, x, /: b.divide(b.number(1), b.add(b.number(1), b.apply("exp", b.negative(x)))),
     "hypot": lambda b, x, y, /: b.sqrt(b.add(b.multiply(x, x), b.multiply(y, y))),
-    "entr": _entr,
-    "entropy": lambda b, x, /: b.sum(_entr(b, x)),
+    "multiply": Builder.multiply,
+    "inv_pos": lambda b, x, /: b.divide(b.number(1), required(b, x, POSITIVE, "inv_pos")),
+    "pos": lambda b, x, /: _pairwise("max", b, x, b.number(0)),
+    "neg": lambda b, x, /: _pairwise("max", b, b.negative(x), b.number(0)),
     "maximum": partial(_pairwise, "max"),
     "minimum": partial(_pairwise, "min"),
     "max": partial(_extreme_of_any, "max"),
@@ -130,13 +92,21 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "where": _where,
     "sign": _sign,
     "sum": _sum,
-    "mean": _mean,
     "prod": _prod,
-    "norm": _norm,
-    "trace": _trace,
-    "dot": lambda b, x, y, /: b.matmul(x, y) if x.ndim and y.ndim else b.multiply(x, y),
+    "all": lambda b, x, /: _extreme("min", b, b.select(x, b.number(1), b.number(0))),
     "array": lambda _, x, /: x,
+    "zeros": partial(_filled, 0),
+    "ones": partial(_filled, 1),
+    "eye": _eye,
+    **STATISTICS,
+    **SPECIAL,
+    **LINALG,
 }
+SYNONYMS = {
+    "absolute": "abs", "fabs": "abs", "pow": "power", "amax": "max", "amin": "min", "log_sum_exp": "logsumexp",
+    "logistic": "softplus", "lgamma": "gammaln", "loggamma": "gammaln", "psi": "digamma", "logdet": "log_det",
+    "log_normcdf": "log_ndtr", "norm_nuc": "normNuc", "nuclear_norm": "normNuc",
+}  # fmt: skip
 
 
 def call(builder: Builder, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
@@ -158,7 +128,12 @@ def call(builder: Builder, name: str, args: list[Any], keywords: dict[str, Any])
     try:
         return function(builder, *checked.values(), *others, **named)
     except np.exceptions.AxisError as error:
-        raise FormulaError(f"In {name}(), {error}.") from None
+        hint = "" if args[0].ndim else DECLARE_SHAPES
+        raise FormulaError(f"In {name}(), {error}.{hint}") from None
+    except FormulaError as error:
+        if str(error).startswith("It needs"):
+            raise FormulaError(name + str(error).removeprefix("It")) from None
+        raise
 
 
 def as_array(builder: Builder, value: Any) -> Any:

@@ -3,8 +3,7 @@
 import ast
 import difflib
 import math
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -13,40 +12,55 @@ import numpy as np
 from ..graph import algebra
 from ..graph.interval import to_float
 from ..graph.printing import shorten
-from ..limits import MAX_DEPTH, MAX_LENGTH, FormulaError, UndefinedError
-from ..variable import Space, Variable, check_dimension
-from .builder import Builder, Condition, Formula, decimal, wrap
-from .functions import FUNCTIONS, as_array, call, integer
+from ..limits import MAX_DEPTH, FormulaError, UndefinedError
+from ..variable import Declarations, Space, Variable, check_dimension
+from .builder import Builder, decimal, integer
+from .formula import Condition, Formula, wrap
+from .functions import FUNCTIONS, SYNONYMS, as_array, call
+from .linalg import matmul
+from .syntax import CONSTANTS, TOO_DEEP, function_name, module_member, names, one_line, syntax_tree
+from .undeclared import assumptions
 
-_CONSTANTS = ("pi", "e", "inf")
-_MODULES = ("np", "numpy", "math", "np.linalg", "numpy.linalg")
 _OPERATORS = {
     ast.Mult: Builder.multiply,
     ast.Div: Builder.divide,
-    ast.MatMult: Builder.matmul,
+    ast.MatMult: matmul,
     ast.Pow: Builder.power,
 }
-_RELATIONS = {ast.Gt: "greater", ast.GtE: "greater_equal", ast.Lt: "less", ast.LtE: "less_equal"}
-_OTHER_NAMES = {"ln": "log", "pow": "power", "relu": "maximum", "sigmoid": "expit", "tr": "trace"}
-_TOO_DEEP = f"Operations are nested past the limit of {MAX_DEPTH}."
+_RELATIONS = {
+    ast.Gt: "greater",
+    ast.GtE: "greater_equal",
+    ast.Lt: "less",
+    ast.LtE: "less_equal",
+    ast.Eq: "equal",
+    ast.NotEq: "not_equal",
+}
+_OTHER_NAMES = {"ln": "log", "relu": "pos", "sigmoid": "expit", "tr": "trace"}
 
 
-def parse(text: str, variables: Mapping[str, Variable]) -> Formula:
-    """Names that are not declared are real scalars. If there are any, all go in alphabetical order."""
-    text = _one_line(text)
-    tree = _syntax_tree(text)
-    others = {name: Variable() for name in _names(tree) if name not in (*variables, *_CONSTANTS)}
+def parse(text: str, variables: Declarations, is_constraint: bool = False) -> Formula:
+    """Names that are not declared are real scalars. If there are any, all go in alphabetical order.
+
+    A constraint on an array is true if it holds for every entry.
+    """
+    text = one_line(text)
+    tree = syntax_tree(text)
+    others = {name: Variable() for name in names(tree) if name not in (*variables, *CONSTANTS)}
     everything = dict(sorted({**variables, **others}.items())) if others else variables
     check_dimension(everything)
     builder = Builder(Space(everything))
-    value = _Reader(builder, text).value(tree, 0)
-    return replace(builder.formula(as_array(builder, value)), is_comparison=isinstance(value, Condition))
+    value = _Reader(builder, text, is_constraint).value(tree, 0)
+    result, is_comparison = as_array(builder, value), isinstance(value, Condition)
+    if is_constraint and is_comparison and result.size > 1:
+        result = call(builder, "all", [result], {})
+    notes = assumptions(tree, list(others), builder.space)
+    return replace(builder.formula(result), is_comparison=is_comparison, notes=notes)
 
 
 def names_in(text: str, declared: Collection[str]) -> list[str]:
     """Its variables, from left to right."""
-    names = dict.fromkeys(_names(_syntax_tree(_one_line(text))))
-    return [name for name in names if name in declared or name not in _CONSTANTS]
+    found = dict.fromkeys(names(syntax_tree(one_line(text))))
+    return [name for name in found if name in declared or name not in CONSTANTS]
 
 
 def constant(text: str, inwards: int) -> float | None:
@@ -62,61 +76,17 @@ def constant(text: str, inwards: int) -> float | None:
     return math.nextafter(value, inwards * math.inf) if is_outside else value
 
 
-def _one_line(text: str) -> str:
-    if len(text) > MAX_LENGTH:
-        raise FormulaError(f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
-    return " ".join(text.split())
-
-
-def _syntax_tree(text: str) -> ast.expr:
-    if not text:
-        raise FormulaError("The formula is empty.")
-    if "^" in text:
-        mended = shorten(text.replace("^", "**"))
-        raise FormulaError(f"Powers are written with **, not ^. Did you mean {mended}?")
-    if "#" in text:
-        raise FormulaError("A formula cannot hold a comment.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text, mode="eval").body
-    except (RecursionError, MemoryError):
-        raise FormulaError(f"{_TOO_DEEP} Write a long sum with sum().") from None
-    except (SyntaxError, ValueError) as error:
-        reason = getattr(error, "msg", str(error))
-        if "nested" in reason:
-            raise FormulaError(_TOO_DEEP) from None
-        hint = "Write |x| as abs(x)." if "|" in text else "Use Python's notation, as in 2*x**2 + log(y)."
-        raise FormulaError(f"Cannot read {shorten(text)!r}: {reason.split('. ')[0]}. {hint}") from None
-
-
-def _names(tree: ast.expr) -> list[str]:
-    """The names that stand for values, from left to right."""
-    nodes = list(ast.walk(tree))
-    others = {node.func for node in nodes if isinstance(node, ast.Call)}
-    others |= {node.value for node in nodes if isinstance(node, ast.Attribute) and _module_member(node)}
-    names = [node for node in nodes if isinstance(node, ast.Name) and node not in others]
-    return [node.id for node in sorted(names, key=lambda node: node.col_offset)]
-
-
-def _module_member(node: ast.expr) -> str | None:
-    """The `log` of `np.log`."""
-    path: list[str] = []
-    while isinstance(node, ast.Attribute):
-        path, node = [node.attr, *path], node.value
-    is_member = isinstance(node, ast.Name) and path and ".".join([node.id, *path[:-1]]) in _MODULES
-    return path[-1] if is_member else None
-
-
 class _Reader:
-    def __init__(self, builder: Builder, text: str) -> None:
+    def __init__(self, builder: Builder, text: str, is_constraint: bool) -> None:
         self.builder, self._source = builder, text.encode()
+        self._wants_all = is_constraint  # so that `and` may join arrays of different shapes
 
     def array(self, node: ast.expr, depth: int) -> Any:
         return as_array(self.builder, self.value(node, depth))
 
     def value(self, node: ast.expr, depth: int) -> Any:
         if depth > MAX_DEPTH:
-            raise FormulaError(_TOO_DEEP)
+            raise FormulaError(TOO_DEEP)
         try:
             value = self._read(node, depth + 1)
         except UndefinedError as error:
@@ -125,6 +95,8 @@ class _Reader:
             raise
         if isinstance(value, np.ndarray) and value.ndim == 0 and value.item().args:
             value.item().label = value.item().label or self._text(node)
+        elif isinstance(value, np.ndarray) and value.size > 1:
+            self.builder.graph.labels.setdefault(tuple(value.flat), self._text(node))
         return value
 
     def _read(self, node: ast.expr, depth: int) -> Any:
@@ -136,7 +108,7 @@ class _Reader:
                 return option
             case ast.Name(id=name):
                 return builder.variables[name] if name in builder.variables else self._constant(name)
-            case ast.Attribute(attr=name) if name in _CONSTANTS and _module_member(node):
+            case ast.Attribute(attr=name) if name in CONSTANTS and module_member(node):
                 return self._constant(name)
             case ast.Attribute(value=matrix, attr="T"):
                 return self.array(matrix, depth).T
@@ -152,6 +124,17 @@ class _Reader:
             case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _RELATIONS:
                 sides = self.array(left, depth), self.array(right, depth)
                 return builder.compare(_RELATIONS[type(op)], *sides)
+            case ast.Compare(left=left, ops=ops, comparators=rights) if (
+                set(map(type, ops)) <= _RELATIONS.keys()
+            ):
+                links = zip([left, *rights], ops, rights, strict=False)
+                return self._joined(
+                    "min", [ast.copy_location(ast.Compare(a, [op], [b]), node) for a, op, b in links], depth
+                )
+            case ast.BoolOp(op=op, values=parts):
+                return self._joined("min" if isinstance(op, ast.And) else "max", parts, depth)
+            case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() as op, right=right):
+                return self._joined("min" if isinstance(op, ast.BitAnd) else "max", [left, right], depth)
             case ast.List(elts=[_, *_] as items) | ast.Tuple(elts=[_, *_] as items) if depth > 1:
                 return self._stack([self.array(item, depth) for item in items], node)
             case ast.Subscript(value=value, slice=index):
@@ -191,8 +174,20 @@ class _Reader:
     def _operate(self, operation: Any, a: Any, b: Any) -> Any:
         """As in NumPy, sums and products of masks are masks: + is `or`, and * is `and`."""
         result = operation(self.builder, as_array(self.builder, a), as_array(self.builder, b))
-        is_logical = _are_masks(a, b) and operation in (Builder.add, Builder.multiply, Builder.matmul)
+        is_logical = _are_masks(a, b) and operation in (Builder.add, Builder.multiply, matmul)
         return Condition(result, False) if is_logical else result
+
+    def _joined(self, op: str, parts: list[Any], depth: int) -> Condition:
+        """Comparisons that must all hold ("min"), or one of which must ("max"), entry by entry."""
+        conditions = [self.value(part, depth) for part in parts]
+        if not all(isinstance(each, Condition) for each in conditions):
+            raise FormulaError("and, or, & and | join comparisons, as in (x > 0) & (y > 0).")
+        truths = [self.builder.indicator(each) for each in conditions]
+        if self._wants_all and op == "min":
+            truths = [call(self.builder, "all", [truth], {}) for truth in truths]
+        return Condition(
+            self.builder.each(lambda *entries: self.builder.operation(op, entries), *truths), False
+        )
 
     def _stack(self, items: list[Any], node: ast.expr) -> Any:
         self.builder.spend(sum(item.size for item in items))
@@ -220,7 +215,8 @@ class _Reader:
             raise FormulaError(f"Cannot take {self._text(node)}: {error}.{hint}") from None
 
     def _call(self, node: ast.Call, depth: int) -> Any:
-        name = node.func.id if isinstance(node.func, ast.Name) else _module_member(node.func)
+        name = function_name(node)
+        name = SYNONYMS.get(name or "", name)
         if name not in FUNCTIONS:
             raise FormulaError(f"{self._text(node.func)} is not a known function. {_advice(name)}")
         args: list[Any] = []
@@ -234,7 +230,8 @@ class _Reader:
             if is_branch:
                 self.builder.guards.pop()
         keywords = {str(each.arg): self.value(each.value, depth) for each in node.keywords}
-        return call(self.builder, name, args, keywords)
+        result = call(self.builder, name, args, keywords)
+        return Condition(result, False) if name == "all" else result
 
     def _text(self, node: ast.expr) -> str:
         return shorten(self._source[node.col_offset : node.end_col_offset].decode())

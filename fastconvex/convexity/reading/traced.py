@@ -14,18 +14,24 @@ import operator
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import CellType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .builder import wrap
+from .formula import wrap
 from .functions import FUNCTIONS
 
 if TYPE_CHECKING:
     from .tracing import Tracer
 
 _REARRANGEMENTS = ("reshape", "ravel", "flatten", "transpose", "diagonal", "copy", "squeeze")
+_UNDISPATCHED = ("logsumexp", "softmax", "log_softmax", "softplus", "svdvals")  # SciPy's, which are no ufuncs
 _CONVERSIONS = (float, np.array, np.asarray, np.float64)
+
+
+class _SignAndLog(NamedTuple):
+    sign: Any
+    logabsdet: Any
 
 
 def is_traced(value: Any) -> bool:
@@ -90,6 +96,7 @@ class Traced:
     __matmul__, __rmatmul__, __imatmul__ = _arithmetic(operator.matmul, np.matmul)
     __pow__, __rpow__, __ipow__ = _arithmetic(operator.pow, np.power)
     __neg__, __pos__ = _forward(operator.neg, "negative"), _forward(operator.pos, "positive")
+    __and__, __or__ = _forward(operator.and_, "logical_and"), _forward(operator.or_, "logical_or")
     __abs__ = _forward(abs, "abs")
     __lt__, __le__ = _forward(operator.lt, "less"), _forward(operator.le, "less_equal")
     __gt__, __ge__ = _forward(operator.gt, "greater"), _forward(operator.ge, "greater_equal")
@@ -103,8 +110,12 @@ class Traced:
         return self.tracer.apply(ufunc, name, *args, out=out, **keywords)
 
     def __array_function__(self, function: Any, _: Any, args: Any, keywords: Any) -> Any:
-        if function is np.diff and len(args) == 1 and not keywords:
-            return self[..., 1:] - self[..., :-1]
+        if function is np.linalg.slogdet:
+            return _SignAndLog(np.sign(det := np.linalg.det(*args, **keywords)), np.log(abs(det)))
+        if function is np.linalg.svd and len(args) == 1 and keywords == {"compute_uv": False}:
+            return np.linalg.svdvals(*args)
+        if function is np.diag and args[0].ndim == 2:  # a view
+            return self.diagonal(*args[1:], *keywords.values())
         if function.__name__ in _REARRANGEMENTS and args and args[0] is self:
             return self._rearranged(lambda array: function(array, *args[1:], **keywords))
         return self.tracer.apply(function, function.__name__, *args, **keywords)
@@ -127,7 +138,9 @@ class Traced:
             return self._rearranged(operator.attrgetter("T"))
         if name in _REARRANGEMENTS:
             return lambda *args, **keywords: self._rearranged(operator.methodcaller(name, *args, **keywords))
-        if name in FUNCTIONS and hasattr(np, name):
+        if name == "sort":
+            return lambda *args, **keywords: self.tracer.write(self, ..., np.sort(self, *args, **keywords))  # type: ignore[call-overload]
+        if name in FUNCTIONS and hasattr(np.ndarray, name):
             return partial(self.tracer.apply, getattr(np, name), name, self)
         raise AttributeError(f"a traced value has no {name}")
 
@@ -176,15 +189,15 @@ class Rebinder:
 
     def proxy(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
-            is_numeric = value.__name__ in ("math", "numpy", "scipy", "scipy.special")
+            is_numeric = value.__name__ in ("math", "numpy", "scipy", "scipy.special", "scipy.linalg")
             return _Module(value, self.proxy) if is_numeric else value
         if not callable(value):
             return value
         home, name = str(getattr(value, "__module__", "")), getattr(value, "__name__", "")
         if any(value is each for each in _CONVERSIONS):
             return self._conversion(value)
-        is_logsumexp = home.startswith("scipy.") and name == "logsumexp"
-        if value is max or value is min or home == math.__name__ or is_logsumexp:
+        is_scipys = home.startswith("scipy.") and name in _UNDISPATCHED
+        if value is max or value is min or home == math.__name__ or is_scipys:
             return partial(self._call, value, name)
         if hasattr(value, "py_func"):  # the source of what Numba compiled
             value, self._tracer.knows_scalar_types = value.py_func, False

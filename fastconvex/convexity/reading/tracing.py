@@ -13,22 +13,23 @@ from ..graph.expression import Expr
 from ..graph.interval import exact
 from ..limits import MAX_PATHS, FormulaError
 from ..variable import Space
-from .builder import Builder, Condition, Formula, condition_of, decimal, wrap
+from .builder import Builder, decimal
 from .constants import is_computed, meant, rounding_errors
-from .functions import FUNCTIONS, as_array, call
+from .formula import Condition, Formula, condition_of, wrap
+from .functions import FUNCTIONS, SYNONYMS, as_array, call
 from .traced import Rebinder, Traced, example_of, is_mask, is_traced
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": Builder.add,
     "subtract": Builder.subtract,
-    "multiply": Builder.multiply,
     "divide": Builder.divide,
-    "matmul": Builder.matmul,
     "negative": Builder.negative,
     "positive": lambda _, x: x,
+    "logical_and": lambda b, x, y: b.select(x, b.select(y, b.number(1), b.number(0)), b.number(0)),
+    "logical_or": lambda b, x, y: b.select(x, b.number(1), b.select(y, b.number(1), b.number(0))),
 }
 _RELATIONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
-_SYNONYMS = {"absolute": "abs", "fabs": "abs", "pow": "power", "amax": "max", "amin": "min"}
+_SYNONYMS = SYNONYMS | {"huber": "special.huber", "bitwise_and": "logical_and", "bitwise_or": "logical_or"}
 _REDUCTION_OPTIONS = ("axis", "out", "keepdims", "initial", "where")
 
 Run = Callable[[Any, dict[str, Any]], Any]
@@ -121,6 +122,8 @@ class Tracer:
         result = self._example(function, args, keywords)
         if name == "array" and isinstance(args[0], Traced) and result is args[0].example:
             return args[0]
+        if name.startswith("logical") and not is_mask(result):
+            self.refuse("it takes & or | of numbers")
         if not _is_plain(result) or np.shape(result) != content.shape:
             self.refuse(f"its {name} gives a {getattr(result, 'dtype', '')} {type(result).__name__}")
         if is_mask(result) and name in ("add", "matmul", "dot"):  # which NumPy does with `or`
@@ -167,6 +170,8 @@ class Tracer:
     @np.errstate(all="ignore")
     def _example(self, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         examples = [example_of(arg) for arg in args]
+        if function in (np.linalg.inv, np.linalg.solve):  # a matrix of ones is singular
+            examples[0] = np.eye(len(examples[0]), dtype=np.result_type(np.asarray(examples[0]), 1.0))
         result = function(*examples, **{key: example_of(value) for key, value in keywords.items()})
         if function in (max, min):  # it returns one of its arguments, so its type depends on the point
             rivals = examples if len(examples) > 1 else examples[0]
@@ -215,7 +220,7 @@ class _WideningTracer(Tracer):
     def __init__(self, space: Space, is_compiled: bool) -> None:
         super().__init__(Builder(space, meant), is_compiled)
         self.builder.room *= 4  # an interval takes more terms than a number, and the function did fit
-        self._bounds = {*space.low, *space.high}
+        self._bounds = {end for each in space.declarations.values() for end in (each.low, each.high)}
 
     def _floats(self, constants: Any) -> list[Expr]:
         graph = self.builder.graph

@@ -14,7 +14,7 @@ from ..graph.expression import Expr
 from ..graph.floats import FloatProgram
 from ..graph.interval import around, exact
 from ..graph.precision import precision
-from ..reading.builder import Formula, Need
+from ..reading.formula import Formula, Need
 from .region import Region
 
 _BITS = 400
@@ -47,13 +47,13 @@ class ExactChords:
     ) -> None:
         self._floats = FloatProgram([expr], symbols)
         if widened:
-            expr, symbols, needs = widened.expr, widened.symbols, widened.needs if needs else ()
+            expr, symbols, needs = widened.expr, widened.inputs, widened.needs if needs else ()
         self._balls = BallProgram([expr, *(need.subject for need in needs)], symbols)
         self._needs = needs
 
     @classmethod
     def of(cls, formula: Formula, needs: Sequence[Need]) -> "ExactChords":
-        return cls(formula.expr, formula.symbols, needs, formula.widened)
+        return cls(formula.expr, formula.inputs, needs, formula.widened)
 
     def values(self, points: Floats) -> Floats:
         return self._floats(points)[0]

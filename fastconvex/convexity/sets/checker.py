@@ -24,7 +24,7 @@ from ..variable import Variable, show_point, show_value
 from ..verdict import PrintedProof
 from .constraints import Exact
 from .pieces import LiftedSet
-from .shapes import MembershipSet, Set
+from .shapes import Set, true_set
 
 _TOL = 1e-11
 _MOST_TURNS = 400
@@ -60,7 +60,7 @@ class SetVerdict(PrintedProof):
 
 
 def check_set(
-    members: Set | Callable[..., Any],
+    members: Set | str | list[str] | Callable[..., Any],
     variables: Mapping[str, Variable] | None = None,
     *,
     seconds: float = SECONDS,
@@ -69,10 +69,10 @@ def check_set(
 
     Parameters
     ----------
-    members : Set or callable
-        A function is true at the members. Its set can be refuted, and never proved.
+    members : Set, str, list of str or callable
+        Inequalities such as "x**2 + y**2 <= 1" all hold at the members, and a function is true there.
     variables : dict of str to Variable, optional
-        The shapes and bounds of that function's parameters.
+        The shapes and bounds of the names in those.
     seconds : float, default=1.5
         The processor time after which the answer is unknown.
 
@@ -84,12 +84,17 @@ def check_set(
     seconds = checked_seconds(seconds)
     if isinstance(members, Set):
         if variables is not None:
-            raise ValueError("variables applies to a membership function, and not to a set.")
-    elif callable(members):
-        members = MembershipSet(members, variables)
+            raise ValueError("variables applies to inequalities and functions, and not to a set.")
+    elif isinstance(members, list | tuple) and members and all(isinstance(each, str) for each in members):
+        members = true_set(
+            " and ".join(f"({each})" if " or " in each else each for each in members), variables
+        )
+    elif callable(members) or isinstance(members, str):
+        members = true_set(members, variables)
     else:
-        hint = " For a formula, use Sublevel(formula, level)." * isinstance(members, str)
-        raise TypeError(f"Expected a set or a membership function, not {type(members).__name__}.{hint}")
+        raise TypeError(
+            f"Expected a set, inequalities or a membership function, not {type(members).__name__}."
+        )
     name, space = repr(members), members._space
     if proof := members._proof(seconds / 2):
         return SetVerdict(True, proof.steps(), None, _name=name)

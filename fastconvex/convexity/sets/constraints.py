@@ -10,9 +10,14 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from ..._kernels.arrays import Floats
+from ..domains.constraints import at_inputs, comparisons
+from ..graph import algebra
 from ..graph.expression import Expr, enclosure
-from ..graph.interval import ZERO, Interval, point, to_float
-from ..reading.builder import decimal
+from ..graph.interval import NOT_NEGATIVE, ZERO, Interval, point, to_float
+from ..limits import FormulaError
+from ..reading.builder import Builder, decimal
+from ..reading.formula import Need, wrap
+from ..reading.functions import call
 from ..subject import Subject
 
 Exact = list[fmpq]
@@ -33,6 +38,10 @@ class Constraint(ABC):
     @abstractmethod
     def holds(self, x: Exact) -> bool | None:
         """None if that cannot be told for certain."""
+
+    @abstractmethod
+    def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
+        """The same, as comparisons of expressions."""
 
 
 class Linear(Constraint):
@@ -62,6 +71,12 @@ class Linear(Constraint):
     def holds(self, x: Exact) -> bool:
         return all(value <= 0 for value in (self.exact * fmpq_mat(len(x) + 1, 1, [*x, -1])).entries())
 
+    def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
+        lines = (
+            algebra.combine(zip(x, weights, strict=True), -bound) for *weights, bound in self.exact.tolist()
+        )
+        return [Need(algebra.scale(line, -1), NOT_NEGATIVE, text) for line in lines]
+
 
 class Within(Constraint):
     """norm(x - center, order) <= radius"""
@@ -90,6 +105,12 @@ class Within(Constraint):
         for offset in offsets:
             excess = excess.plus(point(offset / radius).power(decimal(self._order)))
         return _is_not_positive(excess)
+
+    def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
+        offsets = wrap([algebra.combine([(a, 1)], -decimal(b)) for a, b in zip(x, self._center, strict=True)])
+        order = self._order if self._order == math.inf else builder.number(decimal(self._order))
+        distance = call(builder, "norm", [offsets, order], {}).item()
+        return [Need(algebra.combine([(distance, -1)], decimal(self._radius)), NOT_NEGATIVE, text)]
 
     def _norm(self, offset: Floats) -> float:
         largest = np.abs(offset).max()
@@ -134,6 +155,14 @@ class Level(Constraint):
             return True if 0 not in value.signs else False if value.signs == {0} else None
         return _is_not_positive(value.plus(point(-decimal(self._level))))
 
+    def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
+        if not (formula := self._subject.formula):
+            raise FormulaError(f"{text} is not provably convex, since its function could not be traced.")
+        if self._level is None:
+            return comparisons(replace(formula, is_comparison=True), x, text)
+        room = algebra.combine([(formula.expr, -1)], decimal(self._level))
+        return at_inputs(formula, [Need(room, NOT_NEGATIVE, text)], x, text)
+
     def _inside(self, x: Floats) -> Floats:
         return np.clip(x, np.nextafter(self._low, np.inf), np.nextafter(self._high, -np.inf))
 
@@ -163,7 +192,7 @@ class Level(Constraint):
 
 
 class Inequality(Level):
-    """A comparison that is true where `excess <= 0`, which gives it a gradient and a tolerance."""
+    """Comparisons that are true where `excess <= 0`, which gives it a gradient and a tolerance."""
 
     def __init__(self, comparison: Subject, excess: Expr) -> None:
         assert comparison.formula
@@ -172,6 +201,9 @@ class Inequality(Level):
 
     def holds(self, x: Exact) -> bool | None:
         return self._comparison.holds(x)
+
+    def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
+        return self._comparison.conditions(builder, x, text)
 
 
 def box_inequalities(low: Floats, high: Floats) -> Linear:

@@ -7,6 +7,7 @@ a witness can be checked against those numbers exactly.
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,8 +15,11 @@ from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
-from ..graph.interval import ZERO
+from ..graph.expression import Expr
+from ..graph.interval import ONLY_ZERO, REALS, ZERO
 from ..limits import MAX_DIMENSION
+from ..reading.builder import Builder
+from ..reading.formula import Need
 from .constraints import Constraint, Exact, Linear
 
 Places: TypeAlias = NDArray[np.intp]  # the coordinates that a constraint reads
@@ -41,6 +45,22 @@ class LiftedSet:
         equations = [*others.equations, *((places[old], each) for old, each in self.equations)]
         inequalities = [*others.inequalities, *((places[old], each) for old, each in self.inequalities)]
         return LiftedSet(shown, size, equations, inequalities)
+
+    def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
+        """That x is in the piece, with a new symbol for each hidden coordinate."""
+        graph = builder.graph
+        name = next(f"z{k or ''}" for k in count() if f"z{k or ''}" not in graph.names)
+        graph.names.add(name)
+        z = [*x, *(graph.symbol(f"{name}[{k}]", REALS) for k in range(self.size - self.shown))]
+        equal, unequal = (
+            [
+                need
+                for places, each in group
+                for need in each.conditions(builder, [z[k] for k in places], text)
+            ]
+            for group in (self.equations, self.inequalities)
+        )
+        return [*(need._replace(signs=ONLY_ZERO) for need in equal), *unequal]
 
     def lifted(self, x: Floats, tol: float) -> Floats | None:
         """A z of the piece that begins with x."""
@@ -152,8 +172,8 @@ class LiftedSet:
 
     def _met_along(self, origin: Floats, axes: Floats, tol: float) -> Floats | None:
         """Lower the largest violation. Tangents at the points tried so far carry the search past kinks."""
-        count = axes.shape[1]
-        cuts, heights, last = np.empty((0, count + 1)), np.empty(0), np.eye(count + 1)[-1]
+        size = axes.shape[1]
+        cuts, heights, last = np.empty((0, size + 1)), np.empty(0), np.eye(size + 1)[-1]
 
         def values(w: Floats) -> Floats:
             return np.append(self._values(origin + axes @ w[:-1]) - w[-1], cuts @ w + heights)
@@ -162,7 +182,7 @@ class LiftedSet:
             slopes = self._jacobian(origin + axes @ w[:-1]) @ axes
             return np.vstack([np.column_stack([slopes, -np.ones(len(slopes))]), cuts])
 
-        w, best, idle = np.append(np.zeros(count), self._values(origin).max()), np.inf, 0
+        w, best, idle = np.append(np.zeros(size), self._values(origin).max()), np.inf, 0
         random = np.random.default_rng(0)
         for _ in range(_MOST_CUTS):
             w = _descend(lambda w: (w[-1], last), values, jacobian, w)
@@ -172,7 +192,7 @@ class LiftedSet:
             best, idle = (w[-1], 0) if w[-1] < 0.99 * best else (best, idle + 1)
             if idle > 3 or not np.isfinite(w).all():
                 break
-            for near in w + w[-1] * random.normal(size=(2 * count + 2, count + 1)):
+            for near in w + w[-1] * random.normal(size=(2 * size + 2, size + 1)):
                 excesses = values(near)
                 worst = excesses[: len(excesses) - len(cuts)].argmax()
                 slope = jacobian(near)[worst]

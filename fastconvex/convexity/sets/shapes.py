@@ -5,6 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import product
 from numbers import Real
@@ -15,16 +16,20 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.arrays import Floats
 from ..checker import is_defined, judge
-from ..graph.algebra import scale
+from ..domains.constraints import Constraints
+from ..domains.domain import Domain
+from ..graph import algebra
+from ..graph.interval import NOT_ZERO, ONLY_ZERO
 from ..graph.printing import shorten
-from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, FormulaError
+from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, Budget, FormulaError, UndefinedError
 from ..proving.levels import convex_sublevels
 from ..proving.proof import Lemma
 from ..proving.prover import Prover
 from ..proving.signs import SignProver
-from ..reading.builder import condition_of
+from ..reading.builder import Builder
+from ..reading.formula import Need, conjunction
 from ..refuting.search import is_refuted
-from ..subject import subject_of
+from ..subject import Subject, subject_of
 from ..variable import Space, Variable, checked_array, checked_tolerance, show_number, show_value
 from .constraints import Constraint, Inequality, Level, Linear, Within, box_inequalities
 from .pieces import LiftedSet
@@ -64,6 +69,28 @@ class Set(ABC):
 
     def __repr__(self) -> str:
         return self._text
+
+    def _conditions(self, builder: Builder) -> list[Need]:
+        """That the builder's variables are in the set: by name if the set has names, and else in order."""
+        if len(self._pieces) > 1:
+            raise FormulaError(f"{self} is a union, which is not provably convex, and a domain must be.")
+        own = builder.space.variables
+        for name, each in self._space.variables.items() if self._space else ():
+            if name not in own or own[name].shape != each.shape:
+                raise ValueError(
+                    f"The set has a variable {name} of the shape {each.shape}, and the function has none."
+                )
+        x = [
+            entry
+            for name in (self._space or builder.space).variables
+            for entry in builder.variables[name].flat
+        ]
+        if len(x) != self.dimension:
+            raise ValueError(
+                f"The set's points have {self.dimension} entries, but the variables have {len(x)}. "
+                "Declare their shapes, as in fc.Variable(3)."
+            )
+        return self._pieces[0].conditions(builder, x, repr(self))
 
     @cached_property
     def _pieces(self) -> list[LiftedSet]:
@@ -119,6 +146,24 @@ class Hyperplane(Set):
 
     def _proof(self, seconds: float) -> Lemma | None:
         return self._because("a linear function with one value at both ends of a segment has it all along")
+
+
+class LineSegment(Set):
+    """The points `theta * a + (1 - theta) * b`, for theta from 0 to 1."""
+
+    def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
+        ends = checked_array("a", a, 1), checked_array("b", b, 1)
+        if len(ends[0]) != len(ends[1]):
+            raise ValueError(f"a has {len(ends[0])} entries, but b has {len(ends[1])}.")
+        super().__init__(len(ends[0]), _call(self, *ends))
+        shares = Hyperplane([1, 1], 1) & Box([0, 0], math.inf)  # b - a would be rounded
+        self._image = AffineImage(shares, np.column_stack(ends))
+
+    def _split(self) -> list[LiftedSet]:
+        return self._image._pieces
+
+    def _proof(self, seconds: float) -> Lemma | None:
+        return self._because("a weighted mean of two weighted means of its ends is one too")
 
 
 class Polyhedron(_Basic):
@@ -180,15 +225,12 @@ class Sublevel(_Basic):
     def __init__(
         self, function: Any, level: float = 0.0, variables: Mapping[str, Variable] | None = None
     ) -> None:
-        self._subject, height = subject_of(function, variables), float(checked_array("level", level, 0))
-        space, formula = self._subject.space, self._subject.formula
+        self._subject = subject_of(function, variables, is_constraint=True)
+        space, height = self._subject.space, float(checked_array("level", level, 0))
+        if self._subject.is_predicate and height:
+            raise ValueError(f"{self._subject.name} is true or false, so it takes no level; got {level!r}.")
         self._is_defined = is_defined(self._subject)
-        self._bounded = formula.expr if formula else None  # the set is convex if its sublevel sets are
         if self._subject.is_predicate:
-            if height:
-                raise ValueError(
-                    f"{self._subject.name} is true or false, so it takes no level; got {level!r}."
-                )
             text, self._constraint = self._subject.name, self._where_true()
         else:
             text = f"{self._subject.name} <= {show_number(height)}"
@@ -196,21 +238,54 @@ class Sublevel(_Basic):
         super().__init__(space.size, f"{{{space}: {text}}}", space)
 
     def _where_true(self) -> Constraint:
-        if self._bounded:
-            test, is_negated = condition_of(self._bounded)
-            self._bounded = scale(test.item(), 1 if is_negated else -1)
-            if is_negated:
-                return Inequality(self._subject, self._bounded)
-        return Level(self._subject, None)
+        formula = self._subject.formula
+        found = conjunction(formula.expr, "") if formula else None
+        if not found or not all(0 in each.signs for each in found):
+            return Level(self._subject, None)
+        excesses = (
+            algebra.absolute(g) if signs == ONLY_ZERO else algebra.scale(g, -1) for g, signs, *_ in found
+        )
+        return Inequality(self._subject, algebra.extremum("max", excesses))
 
     def _proof(self, seconds: float) -> Lemma | None:
-        proof = None
-        if self._bounded and self._is_defined:
-            with _PROVING, self._bounded.graph.budget.allow(seconds), suppress(FormulaError):
-                proof = convex_sublevels(Prover(SignProver(), is_refuted, seconds / 4), self._bounded)
-        elif self._subject.objective and (verdict := judge(self._subject, seconds)).is_convex:
-            proof = reduce(lambda earlier, step: Lemma(step, [earlier]), verdict.proof, Lemma(""))
-        return self._because("on a segment, its function is largest at an end", proof)
+        reason = "on a segment, its function is largest at an end"
+        if self._subject.objective and (verdict := judge(self._subject, seconds)).is_convex:
+            return self._because(reason, _chained(verdict.proof))
+        if not (formula := self._subject.formula) or not self._is_defined:
+            return None
+        with _PROVING, Budget().allow(seconds), suppress(FormulaError):
+            prover = Prover(SignProver(), is_refuted, seconds / 4)
+            if not self._subject.is_predicate:
+                return self._because(reason, convex_sublevels(prover, formula.expr))
+            if (found := conjunction(formula.expr, "")) is None:
+                return None
+            if all(proofs := [_of_comparison(prover, each) for each in found]):
+                return self._because(
+                    "it is an intersection of convex sets" if len(found) > 1 else reason, *proofs
+                )
+            # One inequality may be concave only where the others hold.
+            found = [each._replace(is_constraint=True) for each in found]
+            domain = Domain(
+                replace(self._subject, formula=None, constraints=Constraints(formula.inputs, [], found)),
+                [],
+                seconds,
+            )
+            steps = [step for lemma in domain.lemmas for step in lemma.steps()]
+            if domain.is_whole:
+                return self._because(
+                    "each inequality leaves a convex part of where the others hold", _chained(steps)
+                )
+        return None
+
+
+def _of_comparison(prover: Prover, condition: Need) -> Lemma | None:
+    if condition.signs == NOT_ZERO or (condition.signs == ONLY_ZERO and condition.subject.degree > 1):
+        return None
+    return convex_sublevels(prover, algebra.scale(condition.subject, -1))
+
+
+def _chained(steps: list[str]) -> Lemma:
+    return reduce(lambda earlier, step: Lemma(step, [earlier]), steps, Lemma(""))
 
 
 class _Combination(Set):
@@ -301,16 +376,28 @@ class AffinePreimage(_Mapped):
     _IS_IMAGE = False
 
 
-class MembershipSet(_Basic):
-    """The points of a box at which a function is true."""
+class _MembershipSet(_Basic):
+    """The points of a box at which a function is not zero."""
 
-    def __init__(self, function: Any, variables: Mapping[str, Variable] | None) -> None:
-        subject = subject_of(function, variables)
+    def __init__(self, subject: Subject) -> None:
         super().__init__(subject.space.size, f"{{{subject.space}: {subject.name}}}", subject.space)
         self._constraint = Level(subject, None)
 
     def _proof(self, seconds: float) -> None:
         return None
+
+
+def true_set(members: Any, variables: Mapping[str, Variable] | None) -> Set:
+    """The points at which an inequality or a function is true."""
+    subject = subject_of(members, variables, is_constraint=True)
+    if isinstance(members, str) and not subject.is_predicate:
+        raise TypeError(
+            f"{subject.name} compares nothing. Write an inequality, or use Sublevel(formula, level)."
+        )
+    with suppress(UndefinedError):  # it is then false where it has no value, which can still be refuted
+        if subject.formula and subject.is_predicate:
+            return Sublevel(members, variables=variables)
+    return _MembershipSet(subject)
 
 
 def _met(first: LiftedSet, second: LiftedSet) -> LiftedSet:

@@ -1,0 +1,89 @@
+"""What `where=` is given, as comparisons of expressions in a function's variables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..graph import algebra
+from ..graph.calculus import copier
+from ..graph.expression import Expr
+from ..graph.interval import POSITIVE, is_finite
+from ..graph.printing import shorten
+from ..limits import FormulaError
+from ..reading.builder import Builder
+from ..reading.formula import Formula, Need, conjunction
+from ..reading.parser import names_in, parse
+from ..variable import Space
+
+if TYPE_CHECKING:
+    from ..sets.shapes import Set
+
+
+@dataclass(frozen=True)
+class Constraints:
+    inputs: list[Expr]  # as a formula's
+    hidden: list[Expr] = field(default_factory=list)  # more symbols, with which a set was built
+    conditions: list[Need] = field(default_factory=list)
+    text: str = ""
+
+
+def listed(where: Any) -> "list[str | Set]":
+    from ..sets.shapes import Set
+
+    given = [] if where is None else list(where) if isinstance(where, list | tuple) else [where]
+    if not all(isinstance(each, str | Set) or callable(each) for each in given):
+        raise TypeError(
+            f'where takes constraints such as "x + y <= 1", or a Set; got {shorten(repr(where))}.'
+        )
+    return given
+
+
+def read_constraints(given: Sequence[Any], space: Space) -> Constraints:
+    from ..sets.shapes import Set, true_set
+
+    builder = Builder(space)
+    inputs = builder.formula(builder.number(0)).inputs
+    conditions, texts = [], []
+    for each in given:
+        if isinstance(each, str):
+            texts.append(shorten(" ".join(each.split())))
+            if strangers := [
+                name for name in names_in(each, space.declarations) if name not in space.declarations
+            ]:
+                raise FormulaError(
+                    f"The constraint {texts[-1]} names {strangers[0]}, which the function lacks. Declare it."
+                )
+            conditions += comparisons(parse(each, space.declarations, is_constraint=True), inputs, texts[-1])
+        else:
+            members = each if isinstance(each, Set) else true_set(each, space.variables)
+            texts.append(f"in {members}")
+            conditions += members._conditions(builder)
+    conditions = [each._replace(is_constraint=True) for each in conditions]
+    return Constraints(inputs, builder.graph.symbols[space.size :], conditions, " and ".join(texts))
+
+
+def comparisons(formula: Formula, inputs: Sequence[Expr], text: str) -> list[Need]:
+    """That the formula has a value and is true, at these inputs."""
+    if not formula.is_comparison:
+        raise FormulaError(f"The constraint {text} compares nothing. Write it as in x + y <= 1.")
+    if (found := conjunction(formula.expr, text)) is None:
+        raise FormulaError(f"The constraint {text} offers a choice, so its set is not provably convex.")
+    return at_inputs(formula, found, inputs, text)
+
+
+def at_inputs(formula: Formula, conditions: list[Need], inputs: Sequence[Expr], text: str) -> list[Need]:
+    """The formula's box, its needs and these conditions on it, with the inputs for its own."""
+    copy = copier(
+        inputs[0].graph if inputs else formula.expr.graph, dict(zip(formula.inputs, inputs, strict=True))
+    )
+    own = [*(need for x in formula.symbols for need in within_range(x, x)), *formula.needs, *conditions]
+    return [need._replace(subject=copy(need.subject), operation=text) for need in own]
+
+
+def within_range(expr: Expr, symbol: Expr) -> list[Need]:
+    """That the expression is within the symbol's open range."""
+    ends = [(end, side) for end, side in zip(symbol.range[:2], (1, -1), strict=True) if is_finite(end)]
+    return [
+        Need(algebra.combine([(expr, side)], -side * end), POSITIVE, "a bound", is_constraint=True)
+        for end, side in ends
+    ]

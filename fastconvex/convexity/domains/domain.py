@@ -1,0 +1,185 @@
+"""Proves a domain convex, and gives the prover what is known on it.
+
+The rules work on the open set where every inequality is strict. Their proof reaches the boundary if the
+function is continuous, each inequality is concave and one point meets them all strictly (Slater's condition),
+for the domain then lies in the closure of that open set.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ..graph import algebra
+from ..graph.expression import Expr
+from ..graph.identities import POINTS, sample_within
+from ..graph.interval import ANY_SIGN, NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE
+from ..graph.printing import show
+from ..limits import FormulaError
+from ..proving.facts import DomainSigns
+from ..proving.levels import convex_sublevels
+from ..proving.proof import CONCAVE, Lemma
+from ..proving.prover import Prover
+from ..reading.formula import Formula, Need
+from ..refuting.search import is_refuted
+from .members import region_of
+from .narrowing import narrowed_box, ranges_on
+from .restriction import NoInterior, Restriction
+from .statement import stated
+from .undefined import box_at
+
+if TYPE_CHECKING:
+    from ..subject import Subject
+
+_MOST_SOLUTIONS = 3  # that are written out
+
+
+class Domain:
+    """The points of the box that meet the constraints and `needs`. Unless `solves`, equations are ignored.
+
+    `doubts` are the needs that neither hold nor are proved to leave a convex set. Raises FormulaError if a
+    constraint is such, and NoInterior if Slater's condition is not seen to hold.
+    """
+
+    def __init__(
+        self, subject: "Subject", needs: Sequence[Need], seconds: float, solves: bool = True
+    ) -> None:
+        formula, self._seconds = subject.formula, seconds
+        self._has_jump = bool(formula and formula.expr.has_jump)
+        start = Restriction.of(subject.where)
+        self._natural = self._not_implied(start, formula, needs) if formula else {}
+        start = start.requiring(list(self._natural.values()), lambda same: same)
+        self.has_equations = bool(start.equations)
+        restriction = start.solved() if solves else start
+        used = list(filter(self._is_usable, restriction.conditions))
+        self._restriction = restriction = restriction.narrowed(used)
+        self._has_boundary = any(map(self._reaches_boundary, used))
+        self.signs = DomainSigns()
+        self.is_whole = True  # False if the verdict is only for the interior
+        self.lemmas: list[Lemma] = []
+        self._sample()
+        in_order = sorted(
+            restriction.conditions, key=lambda each: each.subject.degree > 1 or each.signs == NOT_ZERO
+        )
+        self.doubts = [each for each in in_order if not self._admits(each)]
+        for doubt in self.doubts:
+            if doubt.is_constraint:
+                raise FormulaError(f"A domain must be convex, and {doubt.operation} is not provably so.")
+        self.expr = restriction.copier(formula)(formula.expr) if formula else restriction.graph.zero
+
+    @property
+    def has_every_point(self) -> bool:
+        """False if some points at which the function has a value are left out, on the boundary."""
+        closed = (each for each in self._natural.values() if each.signs == NOT_NEGATIVE and each.subject.mask)
+        return self.is_whole and all(map(self._reaches_boundary, closed))
+
+    def natural(self, formula: Formula) -> str:
+        """The needs that narrow the domain, in words."""
+        needs, copy = [], self._restriction.copier(formula)
+        for need, own in self._natural.items():
+            if need.signs == NOT_ZERO and (side := self.signs.side(copy(need.subject))):
+                needs.append(need._replace(subject=algebra.scale(need.subject, side), signs=POSITIVE))
+            elif need.signs == NOT_NEGATIVE and not (self.is_whole and self._reaches_boundary(own)):
+                needs.append(need._replace(signs=POSITIVE))
+            else:
+                needs.append(need)
+        words = stated([need for need in needs if need.subject.mask], formula.expr.graph)
+        return words and f"{'on' if self.has_every_point else 'inside'} its natural domain ({words})"
+
+    def steps(self) -> list[str]:
+        steps = [step for lemma in self.lemmas[:2] for step in lemma.steps()]
+        if self.lemmas:
+            steps.append("The domain is convex: it is an intersection of such sets and of halfspaces.")
+        if self._has_boundary and self.is_whole:
+            steps.append("The function is continuous, so it is enough to look inside the domain.")
+        if solutions := list(self._restriction.solutions.items()):
+            shown = [f"{name} = {show(image)}" for name, image in solutions[:_MOST_SOLUTIONS]]
+            more = ", ..." * (len(solutions) > _MOST_SOLUTIONS)
+            steps.append(f"On the domain, {', '.join(shown)}{more}, so the function is {show(self.expr)}.")
+        return steps
+
+    def _reaches_boundary(self, condition: Need) -> bool:
+        subject = condition.subject
+        return (
+            condition.signs == NOT_NEGATIVE
+            and bool(subject.mask)
+            and not (self._has_jump or subject.has_parameter)
+        )
+
+    def _is_usable(self, condition: Need) -> bool:
+        """A constraint tells the rules nothing if it may leave no interior, or a jump may lie on its boundary.
+
+        A need of that kind is made strict instead.
+        """
+        if not condition.is_constraint:
+            return bool(condition.subject.mask) and condition.signs != ONLY_ZERO
+        return not condition.subject.mask or 0 not in condition.signs or self._reaches_boundary(condition)
+
+    def _not_implied(self, start: Restriction, formula: Formula, needs: Sequence[Need]) -> dict[Need, Need]:
+        """The needs that the constraints do not plainly meet, each with its copy in the new graph."""
+        usable, copy = list(filter(self._is_usable, start.conditions)), start.copier(formula)
+        box = narrowed_box(start.symbols, usable)
+        if any(side.is_empty for side in box.values()):
+            raise NoInterior
+        given = {each.subject: each.signs for each in usable}
+        equations = {each.subject for each in start.conditions if each.signs == ONLY_ZERO}
+        kept = {}
+        for need in needs:
+            own = copy(need.subject)
+            signs = ranges_on(own, box)[own].signs & given.get(own, ANY_SIGN)
+            if not (own in equations if need.signs == ONLY_ZERO else signs <= need.signs):
+                kept[need] = need._replace(subject=own)
+        return kept
+
+    def _sample(self) -> None:
+        restriction = self._restriction
+        fixed = [each for each in restriction.conditions if not each.subject.has_parameter]
+        region = region_of(restriction, fixed)
+        centre = box_at(restriction.symbols, region.centre())
+        for each in fixed:
+            if each.signs in (POSITIVE, NOT_NEGATIVE) and each.subject.range.signs != POSITIVE:
+                is_inside = all(x.range.surrounds(side.low) for x, side in centre.items())
+                if not is_inside or ranges_on(each.subject, centre)[each.subject].signs != POSITIVE:
+                    raise NoInterior
+        positives = [
+            each.subject for each in restriction.conditions if each.signs in (POSITIVE, NOT_NEGATIVE)
+        ]
+        points = dict(zip(restriction.symbols, region.ordinary(POINTS).T.tolist(), strict=True))
+        sample_within(restriction.graph, points, positives)
+
+    def _admits(self, condition: Need) -> bool:
+        """Whether it holds, or leaves the domain convex. The rules may then rely on it."""
+        subject, signs = condition.subject, condition.signs
+        if not subject.mask:
+            if condition.is_constraint:
+                self.signs.assume(subject, signs)
+            return condition.is_constraint or self.signs.of(subject) <= signs
+        if signs == ONLY_ZERO:
+            return subject.degree == 1
+        if subject.degree > 1 or signs == NOT_ZERO:
+            is_implied = (found := self.signs.of(subject)) <= signs
+            if is_implied and (0 in signs or not self._has_boundary):
+                return True
+            if signs == NOT_ZERO and not (is_implied and len(found) == 1):
+                self.is_whole &= not is_implied
+                return is_implied
+            subject = algebra.scale(subject, min(found) if signs == NOT_ZERO else 1)
+            if not self._is_concave(subject):
+                self.is_whole &= not is_implied
+                return is_implied
+        if self._is_usable(condition):
+            self.signs.assume(subject, POSITIVE)
+        return True
+
+    def _is_concave(self, subject: Expr) -> bool:
+        """Or is an increasing function of a concave one."""
+        proof = None
+        if subject.degree <= 1:
+            return True
+        with suppress(FormulaError):
+            if not subject.has_jump:
+                proof = convex_sublevels(Prover(self.signs, is_refuted, self._seconds / 4), subject, CONCAVE)
+        if proof:
+            self.lemmas.append(
+                Lemma(f"So the set on which {show(subject)} is above zero is convex.", [proof])
+            )
+        return bool(proof)

@@ -1,0 +1,133 @@
+"""Whether a formula has a value at every point of its box, and if not, a point at which it has none."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+
+from ..._kernels.arrays import Floats
+from ..graph.expression import Expr, enclosure
+from ..graph.floats import FloatProgram
+from ..graph.interval import NOT_NEGATIVE, Interval, point
+from ..limits import Budget, FormulaError, UndefinedError
+from ..proving.signs import SignProver
+from ..reading.builder import decimal
+from ..reading.formula import Formula, Need
+from ..refuting.region import Region
+from ..variable import Point, Variable, show_point
+from .members import members
+from .mending import advice, mended, special_points
+
+if TYPE_CHECKING:
+    from ..subject import Subject
+
+_MOST_MEMBERS = 12
+
+
+def unproved_needs(formula: Formula, signs: SignProver, seconds: float) -> list[Need]:
+    budget, pending = formula.expr.graph.budget, dict.fromkeys(formula.needs)
+    with budget.allow(seconds):
+        for need in formula.needs:
+            with budget.allow(seconds / 2):
+                if signs.of(need.subject) <= need.signs:
+                    del pending[need]
+    return list(pending)
+
+
+def raise_if_undefined(subject: "Subject", needs: Sequence[Need], seconds: float) -> None:
+    """At a point that meets the constraints, if one is found in time at which one of the needs fails."""
+    formula = subject.formula
+    assert formula
+    with Budget().allow(seconds):
+        for member in filter(None, islice(members(subject, []), _MOST_MEMBERS if needs else 0)):
+            restriction = member.restriction
+            for need in needs:
+                if restriction and formula.widened and need.signs == NOT_NEGATIVE:
+                    continue  # it may fail only through rounded constants
+                own = (
+                    need._replace(subject=restriction.copier(formula)(need.subject)) if restriction else need
+                )
+                symbols, widened = (
+                    (restriction.symbols, None) if restriction else (formula.symbols, formula.widened)
+                )
+                with suppress(RecursionError):
+                    if found := _Violation(own, symbols, member.region, widened).find():
+                        _fail(subject, formula, need, member.named(found[0]), found[1])
+
+
+def _fail(subject: "Subject", formula: Formula, need: Need, place: Point, nearness: str) -> NoReturn:
+    bounds: dict[str, Variable] = {}
+    if need.subject.mask and not (subject.where.conditions or need.words):
+        with Budget().allow(0.2), suppress(FormulaError):
+            bounds = mended(formula, need, SignProver())
+    hint = "Choose bounds that keep it so."
+    if not need.subject.mask and need.subject.has_parameter:
+        hint = "A parameter may equal its bounds. Narrow them, or add a constraint with where=."
+    raise UndefinedError(
+        f"The function is undefined {nearness} {show_point(place) or 'every point'}: "
+        f"{need.operation} needs {need}.",
+        place,
+        bounds or None,
+        " ".join(advice(name, each) for name, each in bounds.items()) or hint,
+    )
+
+
+class _Violation:
+    def __init__(self, need: Need, symbols: Sequence[Expr], region: Region, widened: Formula | None) -> None:
+        self._need, self._symbols, self._region, self._widened = need, symbols, region, widened
+        self._program = FloatProgram([need.subject], symbols)
+        self._enclose = enclosure(need.subject)
+
+    def find(self) -> tuple[Floats, str] | None:
+        """A point, and whether the need fails "at" it or "near" it."""
+        seen: dict[int, Floats] = {}
+        for points in self._candidates():
+            values = self._program(points)[0]
+            for k in np.concatenate(
+                [np.flatnonzero(each)[:3] for each in (values == 0, values < 0, values > 0)]
+            ):
+                signs = self._signs_at(points[k])
+                if signs and not signs & self._need.signs and not self._is_rounding(points[k]):
+                    return points[k], "at"
+                if len(signs) == 1:
+                    seen.setdefault(min(signs), points[k])
+        is_zero_between = {-1, 1} <= seen.keys() and not self._need.subject.has_jump
+        if is_zero_between and 0 not in self._need.signs:
+            return self._crossing(seen[-1], seen[1]), "near"
+        return None
+
+    def _candidates(self) -> Iterator[Floats]:
+        region = self._region
+        simplest = np.array(
+            [np.where((region.low < v) & (v < region.high), v, region.centre()) for v in (0, -1, 1)]
+        )
+        for points in (simplest, region.plain(60, 8), region.wide(200, 3), region.wide(200, 30)):
+            yield points[region.holds(points)]
+        zeros = special_points(self._need.subject, self._symbols, region) if region.size else []
+        yield np.array([[float(f"{entry:.7g}") for entry in zero] for zero in zeros] or simplest)
+
+    def _signs_at(self, place: Floats) -> frozenset[int]:
+        if not self._region.holds(place):
+            return frozenset()
+        box = box_at(self._symbols, place)
+        is_inside = all(symbol.range.surrounds(side.low) for symbol, side in box.items())
+        return self._enclose(box).signs if is_inside else frozenset()
+
+    def _is_rounding(self, place: Floats) -> bool:
+        """Whether a root's argument may be negative only through rounded constants, as `w @ cov @ w` may."""
+        if (widened := self._widened) is None or self._need.signs != NOT_NEGATIVE:
+            return False
+        box = box_at(widened.symbols, place)
+        return all(enclosure(need.subject)(box).signs & need.signs for need in widened.needs)
+
+    def _crossing(self, below: Floats, above: Floats) -> Floats:
+        for _ in range(200):
+            middle = below / 2 + above / 2
+            below, above = (middle, above) if self._program(middle[None])[0, 0] < 0 else (below, middle)
+        return above
+
+
+def box_at(symbols: Sequence[Expr], place: Floats) -> dict[Expr, Interval]:
+    return {symbol: point(decimal(value)) for symbol, value in zip(symbols, place, strict=True)}

@@ -1,0 +1,1 @@
+"""Proofs of a requested kind, for what is already proved, and their form in a notebook."""

@@ -1,0 +1,73 @@
+"""Signs on a domain that is smaller than the box: what its inequalities add to the ranges of expressions."""
+
+from collections import defaultdict
+from contextlib import suppress
+
+from ..graph import algebra
+from ..graph.expression import Expr, image
+from ..graph.identities import Identity, confirm
+from ..graph.interval import Interval, with_signs
+from ..limits import FormulaError
+from .polynomials import Signs, is_decided
+from .rational import RationalForm
+from .signs import SignProver
+
+_MOST_FACTS = 20  # that are tried on one expression
+
+
+class DomainSigns(SignProver):
+    """Arguments from calculus move about the whole box, so they are left to a prover that knows no facts."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._on_box, self._mask, self._has_parameter = SignProver(), 0, False
+        self.facts: dict[Expr, Interval] = {}
+        self._by_term: dict[Expr, list[Expr]] = defaultdict(list)
+        self._bounds: dict[Expr, Interval] = {}
+
+    def assume(self, subject: Expr, signs: Signs) -> None:
+        if subject.range.signs <= signs:
+            return
+        self.facts[subject] = self.facts.get(subject, subject.range).meet(with_signs(signs))
+        self._mask |= subject.mask
+        self._has_parameter |= subject.has_parameter
+        for term, _ in algebra.terms(subject)[0]:
+            self._by_term[term].append(subject)
+        self._bounds.clear()
+
+    def is_constrained(self, expr: Expr) -> bool:
+        return bool(expr.mask & self._mask) or (expr.has_parameter and self._has_parameter)
+
+    def lines(self, expr: Expr) -> list[Expr]:
+        lines = (fact for fact in self.facts if fact.mask and fact.mask | expr.mask == expr.mask)
+        return [line for line in lines if line.op == "sum" and all(x.op == "symbol" for x in line.args)]
+
+    def bounds(self, expr: Expr) -> Interval:
+        if not self.is_constrained(expr):
+            return expr.range
+        if expr not in self._bounds:
+            found = image(expr, list(map(self.bounds, expr.args))) if expr.args else expr.range
+            weights = dict(algebra.terms(expr)[0])
+            shared = {fact: term for term in weights for fact in self._by_term.get(term, ())}
+            nearest = sorted(
+                shared, key=lambda fact: (fact is not expr, abs(len(fact.args) - len(expr.args)))
+            )
+            for fact in nearest[:_MOST_FACTS]:
+                ratio = weights[shared[fact]] / dict(algebra.terms(fact)[0])[shared[fact]]
+                rest = algebra.combine([(expr, 1), (fact, -ratio)])
+                found = found.meet(self.facts[fact].scaled(ratio).plus(rest.range))
+            self._bounds[expr] = expr.range if found.is_empty else found
+        return self._bounds[expr]
+
+    def of(self, expr: Expr, depth: int = 0) -> Signs:
+        if not self.is_constrained(expr):
+            return self._on_box.of(expr, depth)
+        signs = self.bounds(expr).signs
+        if len(signs) > 1:
+            signs = signs & self._on_box.of(expr, depth) or signs
+        if not is_decided(signs) and expr.degree != 1:
+            with suppress(FormulaError):
+                same = RationalForm(expr).factorised()
+                confirm([Identity(expr, same)])
+                signs = signs & self.bounds(same).signs or signs
+        return signs
