@@ -3,6 +3,7 @@
 from . import convexity as convexity
 from . import losses as losses
 from . import plot as plot
+from .convexity.variable import Parameter as Parameter
 from .convexity.variable import Variable as Variable
 from .estimators.certify import certify as certify
 from .estimators.logistic import LogisticRegression as LogisticRegression
