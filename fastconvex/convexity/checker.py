@@ -70,7 +70,7 @@ def checked_seconds(seconds: Any) -> float:
 
 
 def is_defined(subject: Subject) -> bool:
-    """False if it is in doubt whether it has a value on the whole box. Raises at a point where it has none."""
+    """False if it may lack a value somewhere in its box. Raises at a point where it has none."""
     needs = unproved_needs(subject.formula, SignProver(), SECONDS / 3) if subject.formula else []
     if needs:
         raise_if_undefined(subject, needs, SECONDS / 3)

@@ -72,7 +72,7 @@ def subject_of(given: Any, variables: Declarations | None, is_constraint: bool =
     declarations = declared(variables)
     if parameters := [name for name, each in declarations.items() if isinstance(each, Parameter)]:
         raise ValueError(
-            f"{parameters[0]} is a Parameter, which stands for many values, and only convexity.check takes one. "
+            f"{parameters[0]} is a Parameter, which stands for many values. Only convexity.check takes one. "
             "Write its value into the function."
         )
     return _read(given, declarations, is_constraint)

@@ -1,4 +1,4 @@
-"""A formula's check: turns at refuting and proving, each longer than the last, until both senses are settled."""
+"""Turns at refuting and proving a formula, each longer than the last, until both senses are settled."""
 
 import time
 from contextlib import suppress
@@ -31,7 +31,7 @@ class Trial:
         if self._doubts:
             raise_if_undefined(subject, needs, seconds / 4)
         self._left = seconds - (time.thread_time() - began)  # compiling the chords is part of reading
-        self._search = FamilySearch(members(subject, needs))
+        self._search = FamilySearch(members(subject, self._domains[-1].needs if self._domains else needs))
         if needs and not self._search.searches:  # no value of the parameters seems to leave a domain
             raise_if_undefined(subject, needs, seconds / 4)
         self._proofs: dict[int, tuple[Lemma, Domain | None]] = {}
@@ -52,7 +52,7 @@ class Trial:
                     domains[0].has_equations
                     and not (wider := Domain(subject, needs, seconds / 4, False)).doubts
                 ):
-                    domains[:0] = [wider] * wider.is_whole
+                    domains[:0] = [wider] * wider.has_every_point
         if subject.where.conditions and not domains:
             raise FormulaError("The constraints were not proved convex in time. Raise seconds.")
         return domains

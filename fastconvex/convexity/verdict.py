@@ -78,8 +78,9 @@ class Verdict(PrintedProof):
 
     def _headline(self) -> str:
         name, parameters = self._subject.name, describe(self._subject.space.parameters)
-        where = f" {'' if self.domain.startswith(('on ', 'in ', 'where ')) else 'for '}{self.domain}" * bool(
-            self.domain
+        where = (
+            f" {'' if self.domain.startswith(('on ', 'in ', 'inside ', 'where ')) else 'for '}{self.domain}"
+            * bool(self.domain)
         )
         every = f", for every {parameters}" * bool(parameters)
         if self.curvature == "neither" and parameters:
@@ -125,7 +126,7 @@ def _domain(subject: "Subject", natural: str, is_whole: bool) -> str:
         describe(variables),
         constraints if constraints.startswith("in ") else constraints and f"where {constraints}",
     ]
-    parts += [f"on its natural domain ({natural})"] * bool(natural)
+    parts += [natural]
     parts += ["without the boundary"] * bool(constraints and not is_whole)
     return ", ".join(filter(None, parts))
 

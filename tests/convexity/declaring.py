@@ -1,4 +1,4 @@
-"""A short spelling of variables for tables of cases: "x=3 x>0 -1<y<1 X=2x2"."""
+"""Declarations for tables of cases: "x=3 x>0 -1<y<1 X=2x2", and "?a>1" for a parameter."""
 
 from collections import defaultdict
 
@@ -6,15 +6,21 @@ import fastconvex as fc
 
 
 def declare(text):
-    options = defaultdict(dict)
-    for part in text.split():
+    options, kinds = defaultdict(dict), defaultdict(lambda: fc.Variable)
+    for word in text.split():
+        part = word.lstrip("?")
         if "=" in part:
             name, shape = part.split("=")
             options[name]["shape"] = tuple(map(int, shape.split("x")))
         elif ">" in part:
             name, low = part.split(">")
             options[name]["low"] = float(low)
-        else:
+        elif "<" in part:
             *low, name, high = part.split("<")
             options[name] |= {"low": float(low[0]) if low else None, "high": float(high)}
-    return {name: fc.Variable(**given) for name, given in options.items()}
+        else:
+            name = part
+            options[name] |= {}
+        if word != part:
+            kinds[name] = fc.Parameter
+    return {name: kinds[name](**given) for name, given in options.items()}

@@ -1,9 +1,11 @@
 """Random formulas, and a judge that evaluates their text in 600-bit balls, without the checker's graph."""
 
 import ast
+import re
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
 from flint import arb, ctx, fmpq
 
 import fastconvex as fc
@@ -73,6 +75,12 @@ class Judge:
         with ctx.workprec(600):
             return _value(self.tree, {name: arb(entry) for name, entry in point.items()})
 
+    def is_delicate(self, point):
+        """Whether it has a value in floats, so that a NaN may be only a ball around a root's zero."""
+        with np.errstate(all="ignore"):
+            values = {name: np.float64(entry) for name, entry in point.items()}
+            return bool(np.isfinite(eval(ast.unparse(self.tree), vars(np) | values)))
+
     def excess(self, a, b):
         """f at the midpoint, less the mean of f at the ends."""
         with ctx.workprec(600):
@@ -97,8 +105,9 @@ def _value(node, point):
             return arb(_rational(node))
         case ast.UnaryOp(operand=operand):
             return -_value(operand, point)
-        case ast.BinOp(left=left, op=ast.Pow(), right=right) if "pi" in ast.unparse(right):
-            return _value(left, point) ** _value(right, point)
+        case ast.BinOp(left=left, op=ast.Pow(), right=right) if re.search("[a-z]", ast.unparse(right)):
+            base, exponent = _value(left, point), _value(right, point)
+            return base**exponent if base >= 0 else arb.nan()
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
             base, exponent = _value(left, point), _rational(right)
             if base.contains(0) and exponent > 0 and (exponent.q == 1 or base.is_zero()):

@@ -12,6 +12,7 @@ from random import Random
 import numpy as np
 import pytest
 from declaring import declare
+from scipy import special
 
 import fastconvex as fc
 from fastconvex.convexity import FormulaError, check
@@ -30,6 +31,7 @@ from fastconvex.convexity.proving import (
     second_order,
     signs,
     sums,
+    symmetric,
 )
 from fastconvex.convexity.reading.parser import parse
 
@@ -42,8 +44,13 @@ SLOTS = {
     "C": ["1", "-1", "2", "-2", "0.5", "-0.5", "3", "-6", "0.1", "-30"],
     "I": ["pi", "(1/pi)", "(pi/3)", "(3/pi)"],
     "M": ["maximum", "minimum"],
+    "S": ["[[x, y], [y, 1]]", "[[9 + x, y], [y, 9 - x]]", "[[x**2, y], [y, -x]]", "[[1, x**2], [x**2, y]]"],
+    "D": ["[[4 + x, y], [y, 4 - x]]", "[[4 + x, 0], [0, 4 + x]]", "[[4 - x**2, y], [y, 4 + x**2]]"],
+    "F": ["gammaln", "digamma", "log_ndtr", "huber"],
 }
 BOXES = ["x>0 y>0"] * 4 + ["", "", "0<x<3 y>1", "x<0 y>0", "-1<x<1 -1<y<1", "1<x<2 -9<y<0", "x>-1 y<0"]
+
+PARAMETERS = ["?a>1", "?a>1", "?0<a<1", "?0.1<a<1", "?a<-0.1", "?a>0", "?a>0.9", "?-1<a<1"]
 
 # A capital letter is one random choice from SLOTS, and with a digit after it, another.
 FAMILIES = {
@@ -51,17 +58,58 @@ FAMILIES = {
     sums.by_parts: ["x**2 + C*cos(x) + exp(H)", "G**2 + C*abs(x) + x**4", "exp(x) + C*x**2 + C1*H**2"],
     products.reduction: ["(pi + C)*G**P", "log(0.5)*G*H", "sqrt(2)*x**P*y**P1"],
     atoms.power: ["G**P", "H**P", "(C - G)**P"],
-    atoms.real_power: ["abs(G)**I", "maximum(G, 0)**I", "minimum(abs(x), 1)**I"],
+    atoms.real_power: [
+        "abs(G)**I",
+        "maximum(G, 0)**I",
+        "minimum(abs(x), 1)**I",
+        "R**a",
+        "abs(G)**a",
+        "x**(2*a)",
+    ],
     atoms.exponential: ["exp(C*G)", "exp(C*H)"],
     atoms.logarithm: ["log(C + G)", "log(9 + C*H)"],
     atoms.even: ["abs(G + C)", "cosh(G + C)", "cosh(H)"],
     atoms.extremum: ["M(G, C*H)", "M(G, G1)"],
     atoms.over_extremum: ["M(R, y)**P", "log(M(R, R1))", "M(G, H)**P"],
-    atoms.tabulated: ["norm(array([[G, 1], [C, H]]), 2)", "norm(array([[R, y], [1, y**2]]), 2)"],
+    atoms.tabulated: [
+        *[
+            "norm(array([[G, 1], [C, H]]), 2)",
+            "norm(array([[R, y], [1, y**2]]), 2)",
+            "F(G)",
+            "F(R)",
+            "F(C*H)",
+        ],
+        *["norm(array([[R, y], [1, y**2]]), 'nuc')", "lambda_max(array(S))", "log_det(array(D))"],
+        *[
+            "sum_largest(array([[G, H, 0, 1]]), 2)",
+            "tr_inv(array(D))",
+            "matrix_frac(array([[G], [1]]), array(D))",
+        ],
+    ],
+    atoms.determinant_root: ["det(array([[x + 1, 0.5], [0.5, y + 1]]))**P", "exp(P*log_det(array(D)))"],
+    sums.of_one_form: ["G**P + (x + y)**P + (x - 1)**P + C*y**P", "F(x) + F(y) + F(x + y) + C*G"],
+    sums.log_beta: ["gammaln(x) + gammaln(y) + C*gammaln(x + y)", "gammaln(x + 1) - gammaln(x + C + 2)"],
+    sums.sum_of_smallest: ["C*(R + y**P + 2 - sum_largest(array([[R, y**P, 1, 1]]), 2))"],
+    symmetric.of_sorted_values: [
+        "sum(abs(eigvalsh(array(S)) + C)**P)",
+        "max(C*eigvalsh(array(S))*array([[1, C1]])[0])",
+        "sum((svdvals(array([[x, y], [1, x]])) + C)**2)",
+    ],
+    products.mean_of_unknown_order: ["(R**a + C*y**a)**(1/a)", "(abs(G)**a + abs(y)**a + 1)**(1/a)"],
+    composition.of_unknown_line: [
+        "(a*x + y)**4 + C*(a*x + y)**2",
+        "exp(a*x) + C*(a*x)**2",
+        "cosh(a*x + y)*C",
+    ],
     products.power_mean: ["(R**P + C*y**P)**(1/P)", "(G**P + H**P + 1)**(1/P)", "(x**2 + C*y**2 + C1)**P"],
     products.monomial: ["R**P*y**P1", "G**P*H**P1", "x**P/y**P1", "R**(1/3)*y**P"],
     products.log_sum_exp: ["log(exp(G) + C*exp(H))", "log(1 + R**P + y**P1)"],
-    products.log_of_quadratic: ["log(x*y + 2)", "log(40 + C*x**2 + C1*x*y)", "log(4 - x**2 + C*y**2/30)"],
+    products.log_of_root: [
+        "log(x**3 + C*abs(y)**3 + 30)",
+        "log(x*y + 2)",
+        "log(40 + C*x**2 + C1*x*y)",
+        "log(4 - x**2 + C*y**2/30)",
+    ],
     products.log_convex: ["exp(G)*H**P", "x**P*y**P1", "exp(C*x**2)/R"],
     products.multiplied_out: ["x*(x + C*x**2)", "(x + C*y)*(x + y) + exp(y)", "(1 + G)/x"],
     composition.of_affine_map: ["H**4 + C*H**2", "H*log(H)", "exp(H) + C*H**3", "(x + y)**P/(1 + x + y)"],
@@ -93,6 +141,9 @@ FAMILIES = {
     ],
     second_order.in_one_variable: [
         "x**2 + C*sin(x)",
+        "x**2 + a*C*sin(x)",
+        "gammaln(x) + C*x*log(x)",
+        "gammaln(x) + C*log(x)",
         "G*R",
         "R**P + C*log(1 + x**2)",
         "x**4 + C*x**3 + C1*x**2",
@@ -103,10 +154,38 @@ FAMILIES = {
         "R*y**P",
     ],
 }
-NUMPY = vars(np) | {
-    "array": lambda rows: np.stack([np.stack(np.broadcast_arrays(*row), -1) for row in rows], -2),
-    "norm": lambda matrices, _: np.linalg.norm(matrices, 2, axis=(-2, -1)),
-}
+ON_A_DOMAIN = {composition.along_the_domain, second_order.by_least_eigenvalue}  # in test_domains.py
+
+
+def stacked(rows):
+    """A matrix for each point, with the points last so that it broadcasts as a formula's does."""
+    return np.array([np.broadcast_arrays(*row, POINTS[0])[:-1] for row in rows])
+
+
+def by_matrix(function):
+    return lambda *args: np.moveaxis(function(*(np.moveaxis(each, -1, 0) for each in args)), 0, -1)
+
+
+POINTS = [0]  # the coordinate x of the points that are being evaluated
+NUMPY = (
+    vars(special)
+    | vars(np)
+    | {
+        "array": stacked,
+        "norm": lambda matrices, order: np.linalg.norm(matrices, order, axis=(0, 1)),
+        "huber": lambda x: 2 * special.huber(1, x),
+        "sum": lambda x: x.sum(axis=0),
+        "max": lambda x: x.max(axis=0),
+        "sum_largest": lambda x, k: np.sort(x[0], axis=0)[-k:].sum(axis=0),
+        "eigvalsh": by_matrix(np.linalg.eigvalsh),
+        "svdvals": by_matrix(np.linalg.svdvals),
+        "lambda_max": by_matrix(lambda m: np.linalg.eigvalsh(m)[:, -1]),
+        "det": by_matrix(np.linalg.det),
+        "log_det": by_matrix(lambda m: np.log(np.linalg.det(m))),
+        "tr_inv": by_matrix(lambda m: np.trace(np.linalg.inv(m), axis1=1, axis2=2)),
+        "matrix_frac": by_matrix(lambda v, m: (v * np.linalg.solve(m, v)).sum(axis=(1, 2))),
+    }
+)
 
 
 @pytest.fixture
@@ -125,6 +204,7 @@ def cases(templates, count):
         }
         text = re.sub(r"\b[A-Z]\d?\b", lambda slot, chosen=chosen: chosen[slot[0]], random.choice(templates))
         variables = {"x": fc.Variable(), "y": fc.Variable()} | declare(random.choice(BOXES))
+        variables |= declare(random.choice(PARAMETERS)) if re.search(r"\ba\b", text) else {}
         try:
             formula = parse(text, variables)
             if not unproved_needs(formula, signs.SignProver(), 0.05):
@@ -133,10 +213,11 @@ def cases(templates, count):
             continue
 
 
-def values(text, points):
+def values(text, points, a=None):
     """By NumPy, from the text."""
+    POINTS[0] = points[:, 0]
     with np.errstate(all="ignore"):
-        return eval(text, NUMPY | {"x": points[:, 0], "y": points[:, 1]}) + np.zeros(len(points))
+        return eval(text, NUMPY | {"x": points[:, 0], "y": points[:, 1], "a": a}) + np.zeros(len(points))
 
 
 def chords(text, space):
@@ -144,7 +225,11 @@ def chords(text, space):
     random, low, high = np.random.default_rng(0), np.maximum(space.low, -10), np.minimum(space.high, 10)
     a, far = random.uniform(low, high, (2, 4000, 2))
     b = a + (far - a) * 10 ** random.uniform(-2, 0, (4000, 1))
-    first, middle, last = (values(text, each) for each in (a, (a + b) / 2, b))
+    bounds = space.parameters.get("a", fc.Parameter())
+    parameter = np.clip(
+        random.uniform(-3, 3, 4000), -np.inf if bounds.low is None else bounds.low, bounds.high
+    )  # often at a bound
+    first, middle, last = (values(text, each, parameter) for each in (a, (a + b) / 2, b))
     return first, middle, last, 1e-9 * (1 + abs(first) + abs(last))
 
 
@@ -162,7 +247,7 @@ def attempt(rule, expr, sense, seconds=5):
 
 def test_every_rule_has_a_family():
     by_operation = [rule for rules in prover._BY_OPERATION.values() for rule in rules]
-    assert {*by_operation, *prover._BY_CALCULATION} <= FAMILIES.keys()
+    assert {*by_operation, *prover._BY_CALCULATION} <= FAMILIES.keys() | ON_A_DOMAIN
 
 
 @pytest.mark.usefixtures("unguarded")

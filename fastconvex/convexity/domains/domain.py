@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import POINTS, sample_within
-from ..graph.interval import ANY_SIGN, NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE
+from ..graph.interval import ANY_SIGN, NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE, with_signs
 from ..graph.printing import show
 from ..limits import FormulaError
 from ..proving.facts import DomainSigns
-from ..proving.levels import convex_sublevels
-from ..proving.proof import CONCAVE, Lemma
+from ..proving.levels import convex_where_positive
+from ..proving.proof import Lemma
 from ..proving.prover import Prover
 from ..reading.formula import Formula, Need
 from ..refuting.search import is_refuted
 from .members import region_of
-from .narrowing import narrowed_box, ranges_on
+from .narrowing import implied_ranges, narrowed_box, ranges_on
 from .restriction import NoInterior, Restriction
 from .statement import stated
 from .undefined import box_at
@@ -45,7 +45,7 @@ class Domain:
     ) -> None:
         formula, self._seconds = subject.formula, seconds
         self._has_jump = bool(formula and formula.expr.has_jump)
-        start = Restriction.of(subject.where)
+        start, self._hidden = Restriction.of(subject.where), {x.label for x in subject.where.hidden}
         self._natural = self._not_implied(start, formula, needs) if formula else {}
         start = start.requiring(list(self._natural.values()), lambda same: same)
         self.has_equations = bool(start.equations)
@@ -72,14 +72,24 @@ class Domain:
         closed = (each for each in self._natural.values() if each.signs == NOT_NEGATIVE and each.subject.mask)
         return self.is_whole and all(map(self._reaches_boundary, closed))
 
+    @property
+    def needs(self) -> list[Need]:
+        """Those that narrow the domain, and strict unless the proof reaches their boundary."""
+        return [
+            need._replace(signs=POSITIVE)
+            if need.signs == NOT_NEGATIVE
+            and own.subject.mask
+            and not (self.is_whole and self._reaches_boundary(own))
+            else need
+            for need, own in self._natural.items()
+        ]
+
     def natural(self, formula: Formula) -> str:
-        """The needs that narrow the domain, in words."""
+        """Those needs in words."""
         needs, copy = [], self._restriction.copier(formula)
-        for need, own in self._natural.items():
+        for need in self.needs:
             if need.signs == NOT_ZERO and (side := self.signs.side(copy(need.subject))):
                 needs.append(need._replace(subject=algebra.scale(need.subject, side), signs=POSITIVE))
-            elif need.signs == NOT_NEGATIVE and not (self.is_whole and self._reaches_boundary(own)):
-                needs.append(need._replace(signs=POSITIVE))
             else:
                 needs.append(need)
         words = stated([need for need in needs if need.subject.mask], formula.expr.graph)
@@ -87,11 +97,11 @@ class Domain:
 
     def steps(self) -> list[str]:
         steps = [step for lemma in self.lemmas[:2] for step in lemma.steps()]
-        if self.lemmas:
-            steps.append("The domain is convex: it is an intersection of such sets and of halfspaces.")
+        if self.lemmas and len(self._restriction.conditions) > 1:
+            steps.append("The domain is convex: it is an intersection of convex sets.")
         if self._has_boundary and self.is_whole:
             steps.append("The function is continuous, so it is enough to look inside the domain.")
-        if solutions := list(self._restriction.solutions.items()):
+        if solutions := [each for each in self._restriction.solutions.items() if each[0] not in self._hidden]:
             shown = [f"{name} = {show(image)}" for name, image in solutions[:_MOST_SOLUTIONS]]
             more = ", ..." * (len(solutions) > _MOST_SOLUTIONS)
             steps.append(f"On the domain, {', '.join(shown)}{more}, so the function is {show(self.expr)}.")
@@ -106,7 +116,7 @@ class Domain:
         )
 
     def _is_usable(self, condition: Need) -> bool:
-        """A constraint tells the rules nothing if it may leave no interior, or a jump may lie on its boundary.
+        """A constraint tells the rules nothing if it may leave no interior, or a jump may be on its edge.
 
         A need of that kind is made strict instead.
         """
@@ -151,7 +161,7 @@ class Domain:
         subject, signs = condition.subject, condition.signs
         if not subject.mask:
             if condition.is_constraint:
-                self.signs.assume(subject, signs)
+                self.signs.assume(subject, with_signs(signs))
             return condition.is_constraint or self.signs.of(subject) <= signs
         if signs == ONLY_ZERO:
             return subject.degree == 1
@@ -163,23 +173,28 @@ class Domain:
                 self.is_whole &= not is_implied
                 return is_implied
             subject = algebra.scale(subject, min(found) if signs == NOT_ZERO else 1)
-            if not self._is_concave(subject):
+            if not self._is_concave(subject, condition.words):
                 self.is_whole &= not is_implied
                 return is_implied
         if self._is_usable(condition):
-            self.signs.assume(subject, POSITIVE)
+            self.signs.assume(subject, with_signs(POSITIVE))
+            for inner, bounds in implied_ranges(subject, with_signs(POSITIVE)).items():
+                if inner.degree == 1 and inner.op != "symbol":  # as in abs(x + y) < 1
+                    self.signs.assume(inner, bounds)
         return True
 
-    def _is_concave(self, subject: Expr) -> bool:
+    def _is_concave(self, subject: Expr, words: str) -> bool:
         """Or is an increasing function of a concave one."""
         proof = None
         if subject.degree <= 1:
             return True
         with suppress(FormulaError):
             if not subject.has_jump:
-                proof = convex_sublevels(Prover(self.signs, is_refuted, self._seconds / 4), subject, CONCAVE)
-        if proof:
+                proof = convex_where_positive(Prover(self.signs, is_refuted, self._seconds / 4), subject)
+        if proof and words:
             self.lemmas.append(
-                Lemma(f"So the set on which {show(subject)} is above zero is convex.", [proof])
+                Lemma(f"The set with {words} is convex, since the least eigenvalue is concave.")
             )
+        elif proof:
+            self.lemmas.append(Lemma(f"So the set on which {show(subject)} is positive is convex.", [proof]))
         return bool(proof)

@@ -25,6 +25,8 @@ from .restriction import NoInterior, Restriction
 if TYPE_CHECKING:
     from ..subject import Subject
 
+_MOST_DECADES = 30  # between a parameter's value and 1
+
 
 class Member:
     """Its points have a coordinate for each symbol that the domain's equations leave free.
@@ -113,7 +115,8 @@ def _some_value(parameter: Parameter, turn: int, random: np.random.Generator) ->
     """Plain ones first, then the bounds, and in the end very large and very small ones."""
     low = -math.inf if parameter.low is None else parameter.low
     high = math.inf if parameter.high is None else parameter.high
-    size = 10.0 ** random.integers(-turn // 4, turn // 4 + 1) if turn > 8 else 1.0
+    decades = min(turn // 4, _MOST_DECADES) * (turn > 8)
+    size = float(f"1e{random.integers(-decades, decades + 1)}")
     near = [low, high, 0, low / 2 + high / 2, low + size, high - size, size / 10, -size / 10]
     plain = [2 * size, size, -size, size / 2, -2 * size, 3 * size]
     options = [each for each in dict.fromkeys(plain + near) if low <= each <= high and math.isfinite(each)]

@@ -5,7 +5,11 @@ from itertools import accumulate
 
 from ..graph import algebra
 from ..graph.expression import Expr, image, walk
+from ..graph.identities import Identity, confirm
 from ..graph.interval import INF, MINUS_INF, NOT_NEGATIVE, ONE, Interval, point, with_signs
+from ..limits import FormulaError
+from ..proving.rational import RationalForm
+from ..proving.switches import rational_zeros
 from ..reading.formula import Need
 
 Box = dict[Expr, Interval]
@@ -19,7 +23,36 @@ def narrowed_box(symbols: Sequence[Expr], conditions: Sequence[Need]) -> Box:
         _narrow(condition.subject, with_signs(condition.signs), ranges_on(condition.subject, box), box)
         if any(box[symbol].is_empty for symbol in condition.subject.symbols):
             break
+        if condition.subject.mask.bit_count() == 1 and condition.subject.degree > 1:
+            _trim(condition, box)
     return box
+
+
+def implied_ranges(expr: Expr, bounds: Interval) -> Box:
+    """Of its nodes, where it is within these bounds."""
+    ranges = ranges_on(expr, {})
+    _narrow(expr, bounds, ranges, {symbol: symbol.range for symbol in expr.symbols})
+    return ranges
+
+
+def _trim(condition: Need, box: Box) -> None:
+    """In one symbol: cut off each end beyond the outermost rational zero, if the condition fails there."""
+    (symbol,) = condition.subject.symbols
+    if not (zeros := sorted(filter(box[symbol].surrounds, rational_zeros(condition.subject)))):
+        return
+    try:
+        same = RationalForm(condition.subject).factorised()  # a product has a tighter range
+        confirm([Identity(condition.subject, same)])
+    except FormulaError:
+        return
+    for cut, outwards in (zeros[0], -1), (zeros[-1], 1):
+        beyond = Interval(cut, INF) if outwards > 0 else Interval(MINUS_INF, cut)
+        rest = Interval(MINUS_INF, cut, True, False) if outwards > 0 else Interval(cut, INF, False)
+        if (
+            not (end := box[symbol].meet(beyond)).is_empty
+            and not ranges_on(same, {symbol: end})[same].signs & condition.signs
+        ):
+            box[symbol] = box[symbol].meet(rest)
 
 
 def ranges_on(expr: Expr, box: Box) -> Box:

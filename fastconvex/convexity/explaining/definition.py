@@ -11,7 +11,7 @@ from ..proving.composition import monotonicity
 from ..proving.matrices import is_semidefinite, quadratic_matrix
 from ..proving.proof import SLOPES, WORDS, Lemma, claim
 from ..proving.prover import Prover
-from ..proving.sums import alike_terms
+from ..proving.sums import alike_terms, sum_of_alike
 from .derivatives import (
     AT_LEAST,
     MOST_WRITTEN,
@@ -135,12 +135,10 @@ class _Definition:
         if not all(proofs := [self.holds(arg, sense) for arg in expr.args]):
             return None
         start, a, b = self._start(expr)
-        relation = AT_LEAST[-sense]
-        chain = f"h({self._mean(a, b)}) {relation} {self._mean(f'h({a})', f'h({b})')} {relation} {self._mean(f'f({a})', f'f({b})')}"
-        return Lemma(
-            f"{start} each argument h has {chain}. So has their {expr.op}imum, which is f.",
-            list(filter(None, proofs)),
-        )
+        means = (self._mean(f"{name}({a})", f"{name}({b})") for name in "hf")
+        chain = f" {AT_LEAST[-sense]} ".join([f"h({self._mean(a, b)})", *means])
+        text = f"{start} each argument h has {chain}. So has their {expr.op}imum, which is f."
+        return Lemma(text, list(filter(None, proofs)))
 
     def _of_sum(self, expr: Expr, sense: int) -> Lemma | None:
         if expr.op != "sum":
@@ -148,25 +146,18 @@ class _Definition:
         proofs, rest = [], expr
         for (outer, sign), members in alike_terms(self._prover, expr).items():
             if len(members) > 1 and (proof := self.holds(outer, sense * sign)):
-                part = algebra.combine((term, weight) for term, weight, _ in members)
-                text = (
-                    f"Each of the {len(members)} terms of {show(part)} is a multiple of that at an affine map, "
-                    f"such as {members[0][2]}, and an affine map keeps weighted means."
-                )
+                part, form = sum_of_alike(members, show(outer))
+                text = f"For {show(part)}, {form}, and an affine map keeps weighted means."
                 proofs.append(Lemma(text, [proof]))
                 rest = algebra.subtract(rest, part)
         for term, weight in algebra.terms(rest)[0]:
             if not (proof := self.holds(term, sense if weight > 0 else -sense)):
                 return None
             proofs.append(proof)
-        flips = ", of which a negative one turns an inequality round" * any(
-            w < 0 for t, w in expr.pairs if t.degree > 1
-        )
         start, a, b = self._start(expr)
-        return Lemma(
-            f"{start} add the terms' inequalities with their weights{flips}: {self._inequality(a, b, sense)}.",
-            proofs,
-        )
+        text = f"{start} add the terms' inequalities with their weights: {self._inequality(a, b, sense)}."
+        flips = any(weight < 0 for term, weight in expr.pairs if term.degree > 1)
+        return Lemma(text + " A negative weight turns an inequality round." * flips, proofs)
 
     def _of_multiple(self, expr: Expr, sense: int) -> Lemma | None:
         if expr.op != "product" or all(base.mask for base in expr.args):
@@ -194,11 +185,12 @@ class _Definition:
         if (proof := over_tangents(self._prover, expr, sense)) is None:
             return None
         start, a, b = self._start(expr)
-        return Lemma(
-            f"{start} apply that to the tangent at {self._mean(a, b)}, once for {a} and once for {b}. Add the two with "
-            f"the weights {self._theta} and 1 - {self._theta}. The slopes cancel, which leaves {self._inequality(a, b, sense)}.",
-            [proof],
+        text = (
+            f"{start} apply that to the tangent at {self._mean(a, b)}, once for {a} and once for {b}. "
+            f"Add the two with the weights {self._theta} and 1 - {self._theta}. "
+            f"The slopes cancel, which leaves {self._inequality(a, b, sense)}."
         )
+        return Lemma(text, [proof])
 
     def _of_composition(self, expr: Expr, sense: int) -> Lemma | None:
         for change in inner_quantities(expr, self._prover.signs):

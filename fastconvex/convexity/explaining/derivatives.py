@@ -16,7 +16,7 @@ from ..proving.proof import Lemma, claim
 from ..proving.prover import Prover
 from ..proving.rational import RationalForm, simplified
 from ..proving.second_order import why_semidefinite
-from ..proving.sums import alike_terms
+from ..proving.sums import alike_terms, sum_of_alike
 
 MOST_WRITTEN = 3  # variables, for derivatives and gaps to be written out
 NEVER = {1: "never negative", -1: "never positive"}
@@ -64,7 +64,10 @@ def over_tangents(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
     if (proof := _curvature(prover, expr, sense)) is None:
         return None
     rest = f"f''(c)*({b} - {a})**2/2" if is_scalar else f"({b} - {a}) @ Hessian(c) @ ({b} - {a})/2"
-    text = f"By Taylor's theorem, {gap} = {rest} {AT_LEAST[sense]} 0, for some c between any two points {a} and {b}."
+    text = (
+        f"For f = {show(expr)} and any two points {a} and {b}, Taylor's theorem gives "
+        f"{gap} = {rest} {AT_LEAST[sense]} 0, with some c between them."
+    )
     return Lemma(text, [proof])
 
 
@@ -98,9 +101,16 @@ def evident(gap: Expr, sense: int) -> str | None:
     """The gap as a product, if the signs of the factors show its own."""
     with suppress(FormulaError):
         same = RationalForm(gap).factorised()
-        if -sense not in same.range.signs and "..." not in (text := spelled(same)):
-            confirm([Identity(gap, same)])
-            return text
+        if -sense in same.range.signs:
+            return None
+        pairs, _ = algebra.terms(same)
+        if len(pairs) == 1 and pairs[0][0].op == "product":  # 1 - theta reads better than theta - 1
+            sizes = [
+                (base if algebra.is_even(p) else algebra.absolute(base), p) for base, p in pairs[0][0].pairs
+            ]
+            same = algebra.scale(algebra.product(sizes), sense * abs(pairs[0][1]))
+        confirm([Identity(gap, same)])
+        return None if "..." in (text := spelled(same)) else text
     return None
 
 
@@ -115,7 +125,7 @@ def _listed(exprs: Iterable[Expr]) -> str:
 def _first_derivatives(expr: Expr, name: str = "f") -> Lemma:
     slopes = [derivative(expr, x) for x in expr.symbols]
     if len(slopes) > 1:
-        return Lemma(f"The gradient of {show(expr)} by {_listed(expr.symbols)} is {_listed(slopes)}.")
+        return Lemma(f"The gradient of f = {show(expr)} by {_listed(expr.symbols)} is {_listed(slopes)}.")
     x = expr.symbols[0].label
     return Lemma(
         f"The derivative of {name}({x}) = {show(expr)} is {name}'({x}) = {spelled(simplified(slopes[0]))}."
@@ -161,6 +171,8 @@ def _whole_hessian(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
         reason = f"for its negative {reason}"
     if not reason:
         return None
+    if not prover.signs.is_smooth(expr):
+        reason += ". It does not exist at the tip of a cone, which almost every segment misses"
     if expr.mask.bit_count() > MOST_WRITTEN:
         return Lemma(f"The Hessian of {show(expr)} is {_semidefinite(sense)}, since {reason}.")
     rows = ", ".join(map(_listed, hessian(expr)))
@@ -178,17 +190,11 @@ def _term_by_term(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
         groups = {(change.outer, 1): [(expr, 1, change)]}
     for (outer, sign), members in groups.items():
         if proof := _in_one_variable(prover, outer, sense * sign, "g"):
-            part = algebra.combine((term, weight) for term, weight, _ in members)
-            t, change = outer.symbols[0].label, members[0][2]
-            kind = (
-                ""
-                if all(weight == 1 for _, weight, _ in members)
-                else f"a {'positive' if sign > 0 else 'negative'} multiple of "
-            )
-            start = f"Each of the {len(members)} terms of {show(part)}" if len(members) > 1 else show(part)
+            t = outer.symbols[0].label
+            part, form = sum_of_alike(members, f"g({t})")
             text = (
-                f"{start} is {kind}g({t}) at an affine map{', such as' * (len(members) > 1)} {change}. "
-                f"If that has the gradient u, the term's Hessian is {kind}g''({t})*outer(u, u), which is {_semidefinite(sense)}."
+                f"For {show(part)}, {form}. If u is the gradient of {t}, the Hessian of g({t}) is "
+                f"g''({t})*outer(u, u), so the term's is {_semidefinite(sense)}."
             )
             proofs.append(Lemma(text, [proof]))
             rest = algebra.subtract(rest, part)

@@ -5,7 +5,8 @@ Each result equals what was asked for wherever that is defined: `x / x` is 1. Wh
 defined on its whole box is a separate question, which `domain.py` answers.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from flint import fmpq
@@ -284,6 +285,12 @@ def _sum_largest(entries: Sequence[Expr], order: int) -> Expr:
         return add(*sorted(entries, key=lambda entry: entry.constant)[-order:])
     ordered = sorted(entries, key=lambda entry: entry.serial)
     return entries[0].graph.node("sum_largest", tuple(ordered), (), fmpq(order))
+
+
+def ascending(sum_of_largest: Callable[[int], Expr], size: int) -> list[Expr]:
+    """The sorted values, as differences of the sums of the largest."""
+    sums = [sum_of_largest(count) for count in range(size, 0, -1)]
+    return [*(subtract(a, b) for a, b in pairwise(sums)), sums[-1]]
 
 
 def huber_by_branches(arg: Expr, width: Expr) -> Expr:

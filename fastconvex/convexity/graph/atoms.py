@@ -1,4 +1,4 @@
-"""The functions that are no short formula in exp, log and powers: one entry each, with all that is known of it.
+"""The functions that are no short formula in exp, log and powers, each with all that is known of it.
 
 Sorted values are held as sums of the k largest, which are convex. The k-th largest is a difference of two
 such sums, so that `sum(sort(x)[-2:])` cancels down to one.
@@ -180,7 +180,7 @@ ATOMS: dict[str, Atom] = {
         ball=_fraction_ball,
         image=lambda node, x: Interval(ZERO, INF, any(0 not in each.signs for each in x[: node.rows])),
         sense=lambda _: 1,
-        why="for a positive definite M, v @ inv(M) @ v is the maximum over z of the linear 2*z @ v - z @ M @ z",
+        why="v @ inv(M) @ v is the maximum over z of 2*z @ v - z @ M @ z, which is linear in v and M",
         slopes=lambda node, _: [0] * node.rows + _on_diagonal(node, -1),
     ),
     "huber": Atom(  # whose second argument is a constant that is not negative

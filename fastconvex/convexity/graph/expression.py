@@ -13,7 +13,7 @@ from flint import arb, fmpq
 
 from ..limits import MAX_BITS, MAX_DEPTH, Budget, FormulaError
 from .atoms import ATOMS
-from .interval import ONE, ZERO, Interval, around, point
+from .interval import ONE, POSITIVE, ZERO, Interval, around, point, with_signs
 from .precision import BallCache, ball, precisely
 
 KINKS = ("abs", "max", "min", "where", "power", *(op for op, atom in ATOMS.items() if not atom.is_smooth))
@@ -200,7 +200,8 @@ def image(node: Expr, args: list[Interval]) -> Interval:
             return reduce(Interval.maximum, (arg.scaled(-ONE) for arg in args)).scaled(-ONE)
         case "where":
             signs = args[0].signs
-            return args[1] if signs == {1} else args[2] if 1 not in signs else args[1].hull(args[2])
+            above = args[1].meet(with_signs(POSITIVE)) if node.args[0] is node.args[1] else args[1]
+            return above if signs == {1} else args[2] if 1 not in signs else above.hull(args[2])
     if node.op not in ATOMS:
         return getattr(args[0], node.op)()
     atom = ATOMS[node.op]

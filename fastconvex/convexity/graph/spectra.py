@@ -26,13 +26,14 @@ def eigenvalues(matrix: arb_mat) -> list[arb]:
         return [scale] * size
     rounded = np.array(list(map(float, precisely(truediv, matrix, scale).entries()))).reshape(size, size)
     basis = arb_mat(np.linalg.eigh(rounded)[1].tolist())
-    turned = precisely(math.prod, [basis.transpose(), matrix, basis])
+    turned = precisely(math.prod, [basis.transpose(), middle := matrix.mid(), basis])
     centres = sorted((turned[k, k].mid() for k in range(size)), reverse=True)
     for k in range(size):
         turned[k, k] = precisely(sub, turned[k, k], turned[k, k].mid())
     skew = precisely(sub, precisely(mul, basis.transpose(), basis), arb_mat(np.eye(size).tolist()))
     error, stretch = _norm_bound(turned), precisely(arb, 1, _norm_bound(skew))
-    return [precisely(truediv, precisely(arb, centre, error), stretch) for centre in centres]
+    radius = precisely(arb, 0, _norm_bound(precisely(sub, matrix, middle)))
+    return [precisely(add, precisely(truediv, precisely(arb, c, error), stretch), radius) for c in centres]
 
 
 def _norm_bound(symmetric: arb_mat) -> arb:

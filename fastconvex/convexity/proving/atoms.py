@@ -104,7 +104,7 @@ def over_extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
         return None
     rises = expr.op == "log" or expr.numbers[0] > 0
     allowed = POSITIVE | {0} if rises and expr.op != "log" else POSITIVE
-    if not all(prover.signs.of(arg) <= allowed for arg in inner.args):
+    if not all(prover.signs.allows(arg, allowed) for arg in inner.args):
         return None
     op = "max" if (inner.op == "max") == rises else "min"
     same = algebra.extremum(op, (algebra.rebuild(expr, [arg]) for arg in inner.args))
@@ -126,8 +126,8 @@ def tabulated(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             if not slope or (proof := prover.prove(arg, sense * slope)) is None:
                 return None
             proofs.append(proof)
-    reason = f"{atom.why}. It rises with those of its arguments that are {WORDS[sense]}, and falls with any that are {WORDS[-sense]}"
-    return claim(expr, sense, reason, proofs)
+    slopes = f"It rises with its {WORDS[sense]} arguments, and falls with any {WORDS[-sense]} ones"
+    return claim(expr, sense, f"{atom.why}. {slopes}", proofs)
 
 
 def determinant_root(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:

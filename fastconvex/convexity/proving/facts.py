@@ -6,7 +6,7 @@ from contextlib import suppress
 from ..graph import algebra
 from ..graph.expression import Expr, image
 from ..graph.identities import Identity, confirm
-from ..graph.interval import Interval, with_signs
+from ..graph.interval import Interval
 from ..limits import FormulaError
 from .polynomials import Signs, is_decided
 from .rational import RationalForm
@@ -25,10 +25,11 @@ class DomainSigns(SignProver):
         self._by_term: dict[Expr, list[Expr]] = defaultdict(list)
         self._bounds: dict[Expr, Interval] = {}
 
-    def assume(self, subject: Expr, signs: Signs) -> None:
-        if subject.range.signs <= signs:
+    def assume(self, subject: Expr, bounds: Interval) -> None:
+        known = self.facts.get(subject, subject.range)
+        if known.meet(bounds) == known:
             return
-        self.facts[subject] = self.facts.get(subject, subject.range).meet(with_signs(signs))
+        self.facts[subject] = known.meet(bounds)
         self._mask |= subject.mask
         self._has_parameter |= subject.has_parameter
         for term, _ in algebra.terms(subject)[0]:

@@ -1,10 +1,12 @@
 """Functions whose sublevel sets are all convex: a convex function, or a monotone function of one."""
 
+from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import checked
-from ..graph.interval import POSITIVE
+from ..graph.interval import POSITIVE, ZERO
 from ..graph.printing import show
-from .proof import CONVEX, SLOPES, Lemma
+from .products import leading_degree
+from .proof import CONCAVE, CONVEX, SLOPES, Lemma
 from .prover import Prover
 
 
@@ -23,6 +25,24 @@ def convex_sublevels(prover: Prover, expr: Expr, sense: int = CONVEX) -> Lemma |
     inner, slope = peeled
     proof = convex_sublevels(prover, inner, sense * slope)
     return proof and Lemma(f"{show(expr)} is {SLOPES[slope]} in {show(inner)}.", [proof])
+
+
+def convex_where_positive(prover: Prover, expr: Expr) -> Lemma | None:
+    """That it has the sign of a concave function, or is an increasing function of one."""
+    if proof := convex_sublevels(prover, expr, CONCAVE):
+        return proof
+    pairs, constant = algebra.terms(expr)
+    zero = expr.graph.zero
+    above = algebra.combine([(zero, 1), *(pair for pair in pairs if pair[1] > 0)], max(constant, ZERO))
+    sides = above, algebra.subtract(above, expr)
+    if any(prover.signs.side(side) != 1 for side in sides) or not above.mask:
+        return None
+    # As in t**2 > x @ x, whose sides' roots are concave and convex.
+    if (degree := leading_degree(above)) <= 1:
+        return None
+    roots = [checked("product", [side], [1 / degree]) for side in sides]
+    proof = prover.prove(same := algebra.subtract(*roots), CONCAVE)
+    return proof and Lemma(f"{show(expr)} has the sign of the concave {show(same)}.", [proof])
 
 
 def _inner(prover: Prover, expr: Expr) -> tuple[Expr, int] | None:

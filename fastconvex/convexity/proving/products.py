@@ -39,7 +39,7 @@ def power_mean(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
         return _root_of_quadratic(expr, sense)
     for parts in _splits(base):
         allowed = POSITIVE if root < 0 else POSITIVE | {0}
-        if not all(prover.signs.of(part) <= allowed for part in parts):
+        if not all(prover.signs.allows(part, allowed) for part in parts):
             continue
         entries = [checked("product", [part], [root]) for part in parts if part.mask]
         if (proofs := prover.prove_all(entries, sense)) is None:
@@ -113,11 +113,20 @@ def _root_of_quadratic(expr: Expr, sense: int) -> Lemma | None:
     return None
 
 
-def log_of_quadratic(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    if sense != CONCAVE or expr.args[0].degree != 2:
+def leading_degree(total: Expr) -> Any:
+    """The sum of the exponents in its first positive term, which is 2 for u*v - x @ x."""
+    terms = [term for term, weight in algebra.terms(total)[0] if weight > 0 and term.mask]
+    return sum((p for term in terms[:1] for base, p in algebra.factors(term) if base.mask), ZERO)
+
+
+def log_of_root(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    inner = expr.args[0]
+    degree = 2 * ONE if inner.degree == 2 else leading_degree(inner)
+    if sense != CONCAVE or degree <= 1 or inner.op != "sum":
         return None
-    proof = prover.prove(checked("product", expr.args, [HALF]), CONCAVE)
-    return proof and claim(expr, sense, "it is twice the logarithm of a concave function", [proof])
+    proof = prover.prove(root := checked("product", [inner], [1 / degree]), CONCAVE)
+    reason = f"it is {show_rational(degree)} times the logarithm of the concave {show(root)}"
+    return proof and claim(expr, sense, reason, [proof])
 
 
 def log_sum_exp(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:

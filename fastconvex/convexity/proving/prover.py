@@ -7,25 +7,26 @@ from ..graph.calculus import substitute
 from ..graph.expression import Expr
 from ..graph.printing import show
 from ..limits import FormulaError
-from . import atoms, composition, kinks, products, second_order, sums
+from . import atoms, composition, kinks, products, second_order, sums, symmetric
 from .proof import OBVIOUS, Lemma, by_rewriting
 from .signs import SignProver
 
 Rule = Callable[["Prover", Expr, int], Lemma | None]
 
 _BY_OPERATION: dict[str, list[Rule]] = {
-    "sum": [sums.log_beta, sums.by_parts],
+    "sum": [second_order.by_least_eigenvalue, sums.log_beta, sums.sum_of_smallest, sums.by_parts],
     "product": [atoms.power, products.power_mean, products.monomial, atoms.over_extremum],
     "power": [atoms.real_power, products.mean_of_unknown_order],
     "exp": [atoms.real_power, atoms.exponential, products.mean_of_unknown_order, atoms.determinant_root],
     "cosh": [atoms.even],
     "abs": [atoms.even],
-    "log": [atoms.logarithm, products.log_sum_exp, products.log_of_quadratic, atoms.over_extremum],
+    "log": [atoms.logarithm, products.log_sum_exp, products.log_of_root, atoms.over_extremum],
     "max": [atoms.extremum],
     "min": [atoms.extremum],
     **{op: [atoms.tabulated] for op in ATOMS},
 }
 _BY_CALCULATION: list[Rule] = [
+    symmetric.of_sorted_values,
     kinks.never_reached,
     composition.of_affine_map,
     composition.of_unknown_line,

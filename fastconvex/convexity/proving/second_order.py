@@ -50,13 +50,29 @@ def in_several_variables(prover: "Prover", expr: Expr, sense: int) -> Lemma | No
     return claim(expr, sense, f"{subject} is positive semidefinite, since {reason}")
 
 
+def by_least_eigenvalue(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """For `x @ P @ x`, or half of it, under a constraint on `lambda_min(P)` or `lambda_max(P)`."""
+    if expr.degree != 2 or not expr.has_parameter or not prover.signs.is_constrained(expr):
+        return None
+    matrix = hessian(expr)
+    for scale in -sense, -sense * HALF:
+        entries = [algebra.scale(entry, scale) for row in matrix for entry in row]
+        if prover.signs.bounds(algebra.atom("lambda_sum_largest", entries, 1, len(matrix))).high <= 0:
+            return claim(
+                expr,
+                sense,
+                f"its Hessian is constant, with no {'negative' if sense > 0 else 'positive'} eigenvalue",
+            )
+    return None
+
+
 def why_semidefinite(prover: "Prover", expr: Expr, sense: int) -> str | None:
     """Its Hessian times the sense, if that is proved."""
     if not 1 < expr.mask.bit_count() <= _MOST_SYMBOLS or not _is_smooth_enough(expr, prover.signs):
         return None
     matrix = [[algebra.scale(entry, sense) for entry in row] for row in hessian(expr)]
-    costly = [_by_minors, _by_dominance] if len(matrix) < 4 else [_by_dominance, _by_minors]
-    for test in _by_intervals, _by_assumption, *costly:
+    costly = [_by_minors, _by_dominance] if len(matrix) < 3 else [_by_dominance, _by_minors]
+    for test in _by_intervals, *costly:
         with expr.graph.budget.allow(prover.time_limit):
             if reason := test(matrix, prover.signs):
                 return reason
@@ -91,16 +107,6 @@ def _by_intervals(matrix: Hessian, _: SignProver) -> str | None:
         lowest.append([*centres[:i], room, *centres[i:]])
     holds = is_semidefinite(lowest, matrix[0][0].graph.budget)
     return "that holds for every matrix within the bounds of its entries" if holds else None
-
-
-def _by_assumption(matrix: Hessian, signs: SignProver) -> str | None:
-    """For `x @ P @ x`, or half of it, under a constraint on `lambda_min(P)`."""
-    entries = [entry for row in matrix for entry in row]
-    for scale in (-1, -HALF) if all(not entry.mask for entry in entries) else ():
-        negated = [algebra.scale(entry, scale) for entry in entries]
-        if signs.bounds(algebra.atom("lambda_sum_largest", negated, 1, len(matrix))).high <= 0:
-            return "its least eigenvalue is not negative"
-    return None
 
 
 def _by_dominance(matrix: Hessian, signs: SignProver) -> str | None:

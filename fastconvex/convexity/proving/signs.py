@@ -69,6 +69,10 @@ class SignProver:
         """The affine functions of its symbols that the domain bounds."""
         return []
 
+    def allows(self, expr: Expr, signs: Signs) -> bool:
+        """Whether it has only these signs. Its range is asked first, which often saves much work."""
+        return expr.range.signs <= signs or self.of(expr) <= signs
+
     def side(self, expr: Expr) -> int:
         """1 if it is never negative, else -1 if it is never positive, else 0."""
         signs = expr.range.signs if is_decided(expr.range.signs) else self.of(expr)
@@ -96,6 +100,8 @@ class SignProver:
         if _changes_sign(expr):
             if expr.op == "product":
                 yield self._of_product(expr, depth)
+            elif expr.has_jump:  # it may still miss zero
+                yield self._by_branches(expr, depth)
             return
         if algebra.is_scaled(expr):
             yield times(self.of(expr.args[0], depth), point(expr.numbers[0]).signs)
@@ -130,7 +136,7 @@ class SignProver:
         signs: Signs = frozenset()
         for image in (cut.side(-1), cut.side(1), expr.graph.number(cut.value)):
             signs |= self.of(part := substitute(expr, {cut.symbol: image}), depth)
-            if not is_decided(signs):
+            if signs == ANY_SIGN:
                 return ANY_SIGN
             confirm([Identity(expr, part)], {cut.symbol: image})
         return signs

@@ -12,11 +12,12 @@ from ..graph.interval import with_signs
 from ..graph.printing import show
 from .changes import Change, directions, ridge
 from .matrices import Matrix, is_semidefinite, quadratic_matrix, show_matrix
-from .proof import WORDS, Lemma, claim
+from .proof import WORDS, Lemma, by_rewriting, claim
 
 if TYPE_CHECKING:
     from .prover import Prover, Rule
 
+Member = tuple[Expr, Any, Change]  # a term, its weight, and how it depends on one affine quantity
 _LEAST_ALIKE = 3  # terms of one form, for them to be proved as one
 
 
@@ -32,13 +33,25 @@ def reduction(expr: Expr) -> "Rule | None":
     return None if _are_squares(curved) else _quadratic_rule(expr)
 
 
-def alike_terms(prover: "Prover", expr: Expr) -> dict[tuple[Expr, int], list[tuple[Expr, Any, Change]]]:
+def alike_terms(prover: "Prover", expr: Expr) -> dict[tuple[Expr, int], list[Member]]:
     """Its terms that are g(t) at an affine t, with their weights, by g and the sign of the weight."""
     groups = defaultdict(list)
     for term, weight in algebra.terms(expr)[0]:
         if term.degree > 1 and (change := ridge(term, lambda t: with_signs(prover.signs.bounds(t).signs))):
             groups[change.outer, 1 if weight > 0 else -1].append((term, weight, change))
     return groups
+
+
+def sum_of_alike(members: list[Member], name: str) -> tuple[Expr, str]:
+    """Their sum, and a sentence on it. One that has no short text is called `sum(t**2)`, or the like."""
+    part, (_, weight, change) = algebra.combine(member[:2] for member in members), members[0]
+    is_plain = all(member[1] == 1 for member in members)
+    if not part.label and show(part).endswith("..."):
+        part.label = f"sum({'' if is_plain else 'c*'}{show(change.outer)})"
+    multiple = "" if is_plain else f"a {'positive' if weight > 0 else 'negative'} multiple of "
+    if len(members) == 1:
+        return part, f"it is {multiple}{name} at the affine {change}"
+    return part, f"each of its {len(members)} terms is {multiple}{name} at an affine map, such as {change}"
 
 
 def of_one_form(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
@@ -53,12 +66,8 @@ def of_one_form(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             return None
         for term, _, change in members:
             confirm([Identity(term, outer)], change.meanings)
-        part = algebra.combine((term, weight) for term, weight, _ in members)
-        multiple = (
-            "" if set(part.numbers) == {1} else f"a {'positive' if sign > 0 else 'negative'} multiple of "
-        )
-        reason = f"each of its {len(members)} terms is {multiple}{show(outer)} at an affine map, such as {members[0][2]}"
-        proofs.append(claim(part, sense, reason, [proof]))
+        part, text = sum_of_alike(members, show(outer))
+        proofs.append(claim(part, sense, text, [proof]))
         rest = algebra.subtract(rest, part)
     if not proofs or (proof := prover.prove(rest, sense)) is None:
         return None
@@ -78,9 +87,25 @@ def log_beta(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             continue
         rest = algebra.subtract(expr, beta := algebra.combine([*pairs[1:], pairs[0]]))
         if proof := prover.prove(rest, sense):
-            reason = "it is a multiple of log Beta, which is the logarithm of an integral of exponentials of affine functions"
+            reason = "log Beta is the logarithm of an integral of exponentials of affine functions"
             own = claim(beta, sense, reason)
             return own if beta is expr else _total(expr, sense, [own] + [proof] * (rest.degree > 1))
+    return None
+
+
+def sum_of_smallest(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """All the entries less the k largest are the others, which `sort` does not keep together."""
+    weights = dict(expr.pairs)
+    for term, weight in (pair for pair in expr.pairs if pair[0].op == "sum_largest"):
+        curved = [inner for arg in term.args for inner, _ in algebra.terms(arg)[0] if inner.degree > 1]
+        if curved and all(inner in weights for inner in curved):
+            negated = [algebra.scale(arg, -1) for arg in term.args]
+            others = algebra.atom("sum_largest", negated, len(negated) - term.order)
+            same = algebra.combine(
+                [(expr, 1), (term, -weight), (others, weight), *((arg, weight) for arg in term.args)]
+            )
+            if proof := prover.prove(same, sense):
+                return by_rewriting(expr, same, sense, f"it equals {show(same)}", [proof])
     return None
 
 
@@ -119,6 +144,8 @@ def _each(parts: list[Expr], prover: "Prover", expr: Expr, sense: int) -> Lemma 
 
 
 def _total(expr: Expr, sense: int, proofs: list[Lemma]) -> Lemma:
+    if not expr.label and show(expr).endswith("..."):
+        return Lemma(f"The sum of those, and of any affine terms, is {WORDS[sense]}.", proofs)
     if len(proofs) == 1:
         return claim(expr, sense, f"it is a {WORDS[sense]} function plus an affine one", proofs)
     return claim(expr, sense, f"it is a sum of {WORDS[sense]} functions", proofs)

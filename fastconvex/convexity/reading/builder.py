@@ -223,6 +223,9 @@ class Builder:
         return result
 
     def require(self, subject: Expr, signs: frozenset[int], operation: str, words: str = "") -> None:
+        if subject.op == "product":  # x/y > 0 is x > 0, if y is positive on the box
+            factors = (pair for pair in subject.pairs if pair[0].range.signs != POSITIVE)
+            subject = algebra.product([(self.graph.one, ONE), *factors])
         guarded = wrap(subject)
         for guard in reversed(self.guards):
             guarded = self.where(guard, guarded, self.number(int(1 in signs)))

@@ -82,8 +82,8 @@ def conjunction(truth: Expr, text: str) -> list[Need] | None:
     elif truth.op == "where" and graph.zero in truth.args[1:]:
         test, above, otherwise = truth.args
         is_strict, others = otherwise is graph.zero, (above if otherwise is graph.zero else otherwise,)
-        if test.has_jump and test.range.low >= 0 and is_strict:  # the test is itself a comparison
-            first, others = [], (test, *others)
+        if is_strict and test.range.low >= 0 and (inner := conjunction(test, text)):
+            first = inner
         elif test.op == "abs":
             first = [Need(test.args[0], NOT_ZERO if is_strict else ONLY_ZERO, text)]
         else:

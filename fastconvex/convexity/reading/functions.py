@@ -103,9 +103,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **LINALG,
 }
 SYNONYMS = {
-    "absolute": "abs", "fabs": "abs", "pow": "power", "amax": "max", "amin": "min", "log_sum_exp": "logsumexp",
-    "logistic": "softplus", "lgamma": "gammaln", "loggamma": "gammaln", "psi": "digamma", "logdet": "log_det",
-    "log_normcdf": "log_ndtr", "norm_nuc": "normNuc", "nuclear_norm": "normNuc",
+    "absolute": "abs", "fabs": "abs", "pow": "power", "amax": "max", "amin": "min",
+    "log_sum_exp": "logsumexp", "logistic": "softplus", "lgamma": "gammaln", "loggamma": "gammaln",
+    "psi": "digamma", "log_normcdf": "log_ndtr", "logdet": "log_det", "norm_nuc": "normNuc",
+    "nuclear_norm": "normNuc",
 }  # fmt: skip
 
 

@@ -20,7 +20,7 @@ from ..graph.interval import HALF, NOT_ZERO, ONLY_ZERO, POSITIVE
 from ..limits import FormulaError
 from .builder import DECLARE_SHAPES, Builder, axis_of
 from .formula import wrap
-from .statistics import ascending, count_of, required
+from .statistics import count_of, required
 
 _MOST_EXPANDED = 7  # rows of a determinant that is written out
 
@@ -105,12 +105,12 @@ def _lambda_sum_largest(b: Builder, x: Any, k: Any, /) -> Any:
 def _eigvalsh(b: Builder, x: Any, /) -> Any:
     """As in NumPy, it reads only the lower triangle."""
     same = np.where(np.tri(len(_matrix(x)), dtype=bool), x, x.T)
-    return wrap(ascending(partial(_largest, "lambda_sum_largest", b, same), len(x)))
+    return wrap(algebra.ascending(partial(_largest, "lambda_sum_largest", b, same), len(x)))
 
 
 def _svdvals(b: Builder, x: Any, /) -> Any:
     size = min(_matrix(x, is_square=False).shape)
-    return wrap(ascending(partial(_largest, "sigma_sum_largest", b, x), size)[::-1])
+    return wrap(algebra.ascending(partial(_largest, "sigma_sum_largest", b, x), size)[::-1])
 
 
 def _fraction(vector: Any, matrix: Any) -> Expr:
@@ -134,8 +134,8 @@ def _log_det(b: Builder, x: Any, /) -> Any:
 def _minors(b: Builder, x: Any) -> Callable[[tuple[int, ...], tuple[int, ...]], Any]:
     if len(x) > _MOST_EXPANDED:
         raise FormulaError(
-            f"det and inv take up to {_MOST_EXPANDED} rows, unless the bounds keep the matrix positive definite. "
-            "Use log_det, tr_inv or matrix_frac."
+            f"det and inv take up to {_MOST_EXPANDED} rows, unless the bounds keep the matrix positive "
+            "definite. Use log_det, tr_inv or matrix_frac."
         )
 
     @cache

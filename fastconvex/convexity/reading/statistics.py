@@ -1,7 +1,7 @@
 """Sorted entries, spreads, means, differences and running sums."""
 
 from collections.abc import Callable, Iterable
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,6 @@ def count_of(k: Any, most: int) -> int:
     return count
 
 
-def ascending(sum_of_largest: Callable[[int], Expr], size: int) -> list[Expr]:
-    """The sorted values, as differences of the sums of the largest."""
-    sums = [sum_of_largest(count) for count in range(size, 0, -1)]
-    return [*(algebra.subtract(a, b) for a, b in pairwise(sums)), sums[-1]]
-
-
 def _along(function: Callable[[list[Expr]], Iterable[Expr]], x: Any, axis: int | None) -> Any:
     """A function from vectors to vectors of the same length."""
     if not x.size:
@@ -39,7 +33,7 @@ def _along(function: Callable[[list[Expr]], Iterable[Expr]], x: Any, axis: int |
 def _sort(b: Builder, x: Any, /, axis: Any = -1) -> Any:
     def in_order(row: list[Expr]) -> list[Expr]:
         b.spend(len(row) ** 2)
-        return ascending(lambda count: algebra.atom("sum_largest", row, count), len(row))
+        return algebra.ascending(lambda count: algebra.atom("sum_largest", row, count), len(row))
 
     return _along(in_order, x, axis_of(axis))
 

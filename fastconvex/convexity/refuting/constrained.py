@@ -84,5 +84,6 @@ class ConstrainedRegion(Region):
         for _ in range(2):
             mean = self._drawn_in(self._box.ordinary(24), point).mean(axis=0)
             point = mean if (self._margins(mean) > 0).all() else point
+        least = self._margins(point) / 2
         rounded = (point.round(digits) for digits in (1, 2, 4, 8))
-        return next((x for x in rounded if self._box.holds(x) and (self._margins(x) > 0).all()), point)
+        return next((x for x in rounded if self._box.holds(x) and (self._margins(x) > least).all()), point)

@@ -22,7 +22,7 @@ from ..graph import algebra
 from ..graph.interval import NOT_ZERO, ONLY_ZERO
 from ..graph.printing import shorten
 from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, Budget, FormulaError, UndefinedError
-from ..proving.levels import convex_sublevels
+from ..proving.levels import convex_sublevels, convex_where_positive
 from ..proving.proof import Lemma
 from ..proving.prover import Prover
 from ..proving.signs import SignProver
@@ -281,7 +281,7 @@ class Sublevel(_Basic):
 def _of_comparison(prover: Prover, condition: Need) -> Lemma | None:
     if condition.signs == NOT_ZERO or (condition.signs == ONLY_ZERO and condition.subject.degree > 1):
         return None
-    return convex_sublevels(prover, algebra.scale(condition.subject, -1))
+    return convex_where_positive(prover, condition.subject)
 
 
 def _chained(steps: list[str]) -> Lemma:
