@@ -139,8 +139,12 @@ def _inspect(parser: argparse.ArgumentParser) -> None:
 
 def _convexity(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("formula", metavar="FORMULA", help='in NumPy\'s notation, as in "x*log(x)"')
-    _repeatable(parser, "--where", 'open bounds on every entry, as in "x>0, -1<y<1"', "BOUNDS")
+    _repeatable(parser, "--where", 'open bounds or constraints, as in "x>0, -1<y<1, x+y==1"', "CONSTRAINTS")
     _repeatable(parser, "--shape", "make a vector (x=3) or a matrix (X=2x3)", "NAME=SIZE")
+    _repeatable(parser, "--parameter", 'make a name a constant, as in b, "a>=1" or A=2x3', "NAME")
+    parser.add_argument(
+        "--by", choices=["definition", "first-order", "second-order"], help="the kind of proof to write"
+    )
     parser.add_argument("--seconds", type=float, help="when to settle for unknown; default: 1.5")
 
 
