@@ -5,6 +5,7 @@ from .semidefinite import Definiteness as Definiteness
 from .semidefinite import is_psd as is_psd
 from .sets.checker import SetVerdict as SetVerdict
 from .sets.checker import check_set as check_set
+from .sets.inequalities import Sublevel as Sublevel
 from .sets.shapes import AffineImage as AffineImage
 from .sets.shapes import AffinePreimage as AffinePreimage
 from .sets.shapes import Ball as Ball
@@ -15,7 +16,6 @@ from .sets.shapes import Intersection as Intersection
 from .sets.shapes import LineSegment as LineSegment
 from .sets.shapes import Polyhedron as Polyhedron
 from .sets.shapes import Set as Set
-from .sets.shapes import Sublevel as Sublevel
 from .sets.shapes import Union as Union
 from .textbook import WorstCase as WorstCase
 from .textbook import check_chords as check_chords

@@ -1,7 +1,9 @@
 """Turns at refuting and proving a formula, each longer than the last, until both senses are settled."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from .domains.domain import Domain
 from .domains.members import members
@@ -44,7 +46,7 @@ class Trial:
                 domains = [Domain(subject, needs, seconds / 2)]
             except (NoInterior, UndefinedError):
                 if subject.where.conditions:
-                    Domain(subject, [], seconds / 2)  # which raises if the constraints are at fault
+                    Domain(replace(subject, formula=None), [], seconds / 2)  # raises if they are at fault
                 return []
             self._doubts = domains[0].doubts
             with suppress(FormulaError):
@@ -58,7 +60,8 @@ class Trial:
         return domains
 
     def _prove(self, time_limit: float) -> None:
-        for domain in self._domains or [None]:
+        domains: Sequence[Domain | None] = [*self._domains] or [None]
+        for domain in domains:
             prover = self._prover(domain, time_limit)
             for sense in sorted(self._search.wanted, reverse=True):
                 with self._budget.allow(2 * time_limit):
@@ -95,6 +98,8 @@ class Trial:
             else:
                 self._run()
         subject, witnesses, notes = self._subject, self._search.witnesses(), list(self._formula.notes)
+        if subject.where.conditions and not self._search.searches:
+            notes.append("No values of the parameters were found that meet the constraints.")
         if self._doubts and len(witnesses) < 2:
             steps = [f"It is {WORDS[sense]} if it is defined on the whole box." for sense in self._proofs]
             steps.append(f"It is unknown whether {self._doubts[0]}, as {self._doubts[0].operation} needs.")
@@ -131,7 +136,9 @@ class Trial:
                     notes.append(f"This is not a proof by {by!r}, since {reason}.")
             steps += [*(domain.steps() if domain else []), *(asked or proof).steps()]
         if all(proof is OBVIOUS for proof, _ in self._proofs.values()):
-            steps.append(f"{self._subject.name} is a linear function plus a constant.")
+            steps.append(
+                f"{self._subject.name} is a linear function plus a constant{' there' * bool(self._domains)}."
+            )
         elif len(self._proofs) == 2:
             steps.append("Being both convex and concave, it is affine.")
         return list(dict.fromkeys(steps))

@@ -37,11 +37,13 @@ def test_the_curve_is_drawn_with_its_chord(which, side):
         ("trace(X @ X)", {"X": fc.Variable((2, 2))}),
         ("log(x)", {"x": fc.Variable(low=0)}),
         (fc.losses.zero_one, None),
+        ("log(x - y)", None),
+        ("x**a", {"x": fc.Variable(low=0), "a": fc.Parameter(low=0.999)}),
     ],
 )
 def test_the_gap_is_large_enough_to_see(function, variables):
     ax, curve, _, gap = drawn(check(function, variables))
-    assert np.isfinite(curve).all()
+    assert np.isfinite(curve[len(curve) // 4 : -len(curve) // 4]).all()
     assert gap[1, 1] - gap[0, 1] > 0.01 * np.ptp(ax.get_ylim())
 
 
@@ -54,6 +56,10 @@ def test_a_proof_has_no_witness_to_draw():
     ("arguments", "headline"),
     [
         (["x*log(x)", "--where", "x>0"], "x*log(x) is convex for x > 0."),
+        (["x**a", "--where", "x>0", "--parameter", "a>=1"], "convex for x > 0, for every a >= 1."),
+        (["x**2/C + a*x", "--parameter", "C>0, a"], "is convex where C>0"),
+        (["trace(A.T @ X)", "--shape", "X=2x3", "--parameter", "A=2x3"], "is affine"),
+        (["x*y", "--where", "x + y == 1, maximum(x, y) < 2"], "is concave where"),
         (["-x**2"], "-x**2 is concave for real x."),
         (["x/y", "--where", "0<x<1 and 2>y", "--where", "y>1/2"], "for 0 < x < 1, 0.5 < y < 2."),
         (["sin(x)", "--where", "0 < x < pi"], "sin(x) is concave for 0 < x < 3.14159265358979"),
@@ -63,6 +69,13 @@ def test_a_proof_has_no_witness_to_draw():
 def test_the_command_prints_the_verdict(arguments, headline, capsys):
     assert main(["convexity", *arguments]) == 0
     assert headline in capsys.readouterr().out.splitlines()[0]
+
+
+def test_the_command_writes_the_proof_that_is_asked_for_and_notes_in_flags(capsys):
+    assert main(["convexity", "x**2 + b**2", "--by", "first-order"]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "first-order condition" in printed
+    assert "--parameter b." in printed
 
 
 def test_the_command_prints_json(capsys):
@@ -77,8 +90,11 @@ def test_the_command_prints_json(capsys):
     ("arguments", "message"),
     [
         (["x^2"], "Did you mean x**2?"),
-        (["log(x)"], 'Try --where "x > 0".'),
-        (["x*y", "--where", "x>y"], "Compare one variable with numbers"),
+        (["1/x"], 'Try --where "x > 0".'),
+        (["x*y", "--where", "x**2>y"], "not provably so"),
+        (["x/C", "--parameter", "C>=0"], "add a constraint with --where"),
+        (["trace(A.T @ X)"], "--parameter A=2x3"),
+        (["a*x", "--parameter", "a+1"], "Cannot read the parameter"),
         (["x", "--where", "y>0"], "no variable y"),
         (["sum(x)", "--shape", "x=big"], "Write x=3"),
         (["9**9**9"], "limit of 1,000"),

@@ -43,17 +43,17 @@ def test_a_function_is_traced(function, box, curvature):
 
 
 def test_sampling_refutes():
-    verdict = check(math.erf)
+    verdict = check(math.atan)
     a, b = (end["x"] for end in verdict.not_convex)
     assert verdict.curvature == "neither"
-    assert math.erf((a + b) / 2) > (math.erf(a) + math.erf(b)) / 2
+    assert math.atan((a + b) / 2) > (math.atan(a) + math.atan(b)) / 2
 
 
 @pytest.mark.parametrize(
     ("function", "box"),
     [
-        (math.lgamma, "x>0"),
-        (lambda x: (x + 1e8) ** 2 - 2e8 * x - 1e16 + 0 * math.erf(x), ""),  # its rounding is not convex
+        (math.atan, "x<0"),
+        (lambda x: (x + 1e8) ** 2 - 2e8 * x - 1e16 + 0 * math.atan(x), ""),  # its rounding is not convex
         (lambda x: float(np.float32(x)) ** 2, "-9<x<9"),
         (lambda x: np.exp(np.float32(x)) - 1, ""),
     ],
@@ -67,7 +67,7 @@ def test_sampling_never_proves_and_is_not_misled_by_rounding(function, box):
 def test_a_trace_that_differs_from_the_function_is_not_believed():
     def swallows_the_failure(x):
         try:
-            return -math.cosh(math.erf(x))
+            return -math.cosh(math.atan(x))
         except Exception:
             return x * x
 
@@ -77,7 +77,7 @@ def test_a_trace_that_differs_from_the_function_is_not_believed():
 
 def test_a_function_that_fails():
     with pytest.raises(UndefinedError, match="Require x > 0"):
-        check(lambda x: 1 + math.log(x))
+        check(lambda x: 1 + math.log(x * x))
     with pytest.raises(UndefinedError, match=r"fails at x = .*: (math domain|expected a)"):
         check(lambda x: math.acos(x) if x < 2 else math.gamma(-1))
     with pytest.raises(ValueError, match="one number"):

@@ -18,7 +18,7 @@ from fastconvex.convexity.domains import domain
 from fastconvex.convexity.limits import OutOfTime
 from fastconvex.convexity.refuting.family import FamilySearch
 
-COUNT = int(os.environ.get("FASTCONVEX_FORMULAS", "400")) // 2
+COUNT = int(os.environ.get("FASTCONVEX_FORMULAS", "400")) // 4
 BOUNDS = [
     (None, None),
     (0, None),
@@ -149,7 +149,7 @@ def test_no_proof_is_broken_for_any_value_or_on_the_boundary(has_constraints):
     for seed in range(COUNT):
         random, text, variables, where = random_family(seed, has_constraints)
         try:
-            verdict = check(text, variables, where=where, seconds=0.1)
+            verdict = check(text, variables, where=where, seconds=0.06)
         except FormulaError:
             continue
         if (

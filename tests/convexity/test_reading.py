@@ -24,6 +24,12 @@ from fastconvex.convexity import FormulaError, UndefinedError, check
         ("log(x, 2)", "x>0", "called wrongly"),
         ("norm(X, 3)", "X=2x2", "order"),
         ("trace(x)", "x=2", "needs a matrix"),
+        ("trace(A.T @ X)", "", r"fc\.Parameter\(\(2, 3\)\)"),
+        ("log_det(X)", "X=2x3", "log_det needs a square matrix"),
+        ("lambda_max(array([[1, 2], [3, 4]]))*x", "", "symmetric"),
+        ("sum_largest(x, 4)", "x=3", "from 1 to 3"),
+        ("det(X)", "X=8x8", "Use log_det"),
+        ("huber(x, -1)", "", "needs -1 >= 0"),
         ("1e999*x", "", "range of a float"),
         ("9**9**9", "", "exponent is larger"),
         ("x**1001", "", "exponent is larger"),
@@ -70,13 +76,13 @@ def test_nothing_off_the_list_is_run(text, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "box", "function", "mended"),
     [
-        ("log(x)", "", np.log, "x>0"),
+        ("log(x**2)", "", lambda x: np.log(x**2), "x>0"),
         ("x/x", "", lambda x: x / x, "x>0"),
-        ("sqrt(x)**2", "x>-1e-9", np.sqrt, "x>0"),
-        ("log(1 - x**2)", "", lambda x: np.log(1 - x**2), "-1<x<1"),
+        ("sqrt(x**2 - 1)", "", lambda x: np.sqrt(x**2 - 1), "x>1"),
+        ("1/(1 - x**2)", "", lambda x: 1 / (1 - x**2), "-1<x<1"),
         ("1/(x - 2.5)", "x>0", lambda x: 1 / (x - 2.5), "0<x<2.5"),
-        ("log(sum(x))", "x=3", lambda x: np.log(x.sum()), "x=3 x>0"),
-        ("sqrt(x - y)", "", lambda x, y: np.sqrt(x - y), "x>0 y<0"),
+        ("1/sum(x)", "x=3", lambda x: 1 / x.sum(), "x=3 x>0"),
+        ("sqrt(-x*y)", "", lambda x, y: np.sqrt(-x * y), "x>0 y<0"),
     ],
 )
 def test_an_undefined_formula_gets_a_point_and_bounds(text, box, function, mended):

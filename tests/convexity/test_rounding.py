@@ -85,9 +85,9 @@ def test_rounded_constants_refute_no_set():
 @pytest.mark.parametrize(
     ("function", "box"),
     [
-        (lambda x: special.log_softmax(x) @ [0, -1, 0], "x=3"),
-        (lambda x: special.log_softmax(x)[1] / -3, "x=2"),
-        (lambda x: -1e6 * special.log_softmax(x)[0] + 1e-20 * x @ x, "x=2 -300<x<300"),
+        (untraced(lambda x: special.log_softmax(x) @ [0, -1, 0]), "x=3"),
+        (untraced(lambda x: special.log_softmax(x)[1] / -3), "x=2"),
+        (untraced(lambda x: -1e6 * special.log_softmax(x)[0] + 1e-20 * x @ x), "x=2 -300<x<300"),
         (untraced(lambda x: np.log(1 + np.exp(-x)) / 7), "x>33"),
         (untraced(lambda x: (np.hypot(x, 1) - x) / 3), "x>1e5"),
         (untraced(lambda x: (1e8 + np.exp(-x) - 1e8) / 3), "x>10"),

@@ -70,6 +70,7 @@ FAMILIES = {
     atoms.logarithm: ["log(C + G)", "log(9 + C*H)"],
     atoms.even: ["abs(G + C)", "cosh(G + C)", "cosh(H)"],
     atoms.extremum: ["M(G, C*H)", "M(G, G1)"],
+    atoms.either_branch: ["where(a > 0.5, C*G, H**2)", "where(a > 2, G, G1)"],
     atoms.over_extremum: ["M(R, y)**P", "log(M(R, R1))", "M(G, H)**P"],
     atoms.tabulated: [
         *[

@@ -15,6 +15,7 @@ from fastconvex.convexity import (
     Halfspace,
     Hyperplane,
     Intersection,
+    LineSegment,
     Polyhedron,
     Sublevel,
     Union,
@@ -95,7 +96,7 @@ def test_a_segment_leaves_a_union(members):
         lambda x, y: 1 < x * x + y * y < 4,
         lambda x, y: (x > 0) | (y > 0),
         lambda x, y: x * x + y * y < 1 or (x - 0.5) ** 2 + y * y < 1,
-        lambda x, y: y > math.erf(x),
+        lambda x, y: y > math.atan(x),
     ],
 )
 def test_a_segment_leaves_a_membership_function(definition):
@@ -111,7 +112,7 @@ def test_a_segment_leaves_a_membership_function(definition):
         "abs(x**2 + y**2 - 2.5) < 1.5",
         lambda x, y: 1 < x * x + y * y < 4,
         lambda x, y: (x * x + y * y > 1) & (x * x + y * y < 4),
-        lambda x, y: math.erf(abs(x * x + y * y - 2.5)) < math.erf(1.5),
+        lambda x, y: math.atan(abs(x * x + y * y - 2.5)) < math.atan(1.5),
     ],
 )
 def test_an_inequality_gives_the_points_at_which_it_is_true(ring):
@@ -119,6 +120,38 @@ def test_an_inequality_gives_the_points_at_which_it_is_true(ring):
     assert [[x, 0] in members for x in (0, 1.5, 3)] == [False, True, False]
     a, b = (np.array([end["x"], end["y"]]) for end in check_set(members, seconds=10).not_convex)
     assert norm((a + b) / 2) <= 1 <= min(norm(a), norm(b)) + 1e-12
+
+
+@pytest.mark.parametrize(
+    ("members", "box", "is_convex"),
+    [
+        ("x**2 + y**2 <= 1", "", True),
+        ("x**2 + y**2 == 1", "", False),
+        ("1 < x**2 + y**2 < 4", "", False),
+        ("x > 0 or y > 0", "", False),
+        ("x != 0", "", False),
+        (["x >= 0", "y >= 0", "x*y >= 1"], "", True),
+        ("x*y >= 1", "", False),
+        ("x**2 <= y**2 and y >= 0", "", True),
+        ("x**2 <= y**2", "", False),
+        ("log(x) + log(y) >= 0", "", True),
+        ("x >= 0 and sum(x) == 1", "x=3", True),
+        ("norm(x) <= t", "x=2", True),
+        ("lambda_min(X) >= 0", "X=2x2", True),
+        (lambda x, y: x > 0 and y > 0 and x * y > 1, "", True),
+        (lambda x: np.all(x >= 0) & (x @ x <= 1), "x=2", True),
+    ],
+)
+def test_inequalities_are_checked_as_sets(members, box, is_convex):
+    assert check_set(members, declare(box), seconds=10).is_convex is is_convex
+
+
+def test_a_line_segment_holds_the_points_between_its_ends():
+    segment = LineSegment([0.1, 0], [1, 0.3])
+    points = [0.1, 0], [0.4, 0.1], [1, 0.3], [1.3, 0.4], [0.4, 0.2]
+    assert [point in segment for point in points] == [True, True, True, False, False]
+    assert check_set(segment).is_convex
+    assert check_set(segment | LineSegment([0.1, 0], [0, 1]), seconds=10).is_convex is False
 
 
 def test_only_a_strict_inequality_leaves_out_its_boundary():
@@ -137,8 +170,8 @@ def test_a_sublevel_set_that_is_not_convex():
         Ball([0, 0]) | Ball([0, 0], 2),
         Box([0, 0], [0.3, 1]) | Box([0.3, 0], [2, 1]),
         Halfspace([0.1, 0.7], 0.3) | Halfspace([-0.1, -0.7], -0.3),
-        lambda x, y: x * x + y * y < 4,
-        lambda x, y: math.erf(0.1 * x + 0.7 * y) <= 0.3,
+        "x < 1 or x < 2",
+        lambda x, y: math.atan(0.1 * x + 0.7 * y) <= 0.3,
     ],
 )
 def test_a_convex_set_with_no_proof_is_not_refuted(members):
@@ -153,6 +186,8 @@ def test_a_convex_set_with_no_proof_is_not_refuted(members):
         (lambda: Halfspace([0, 0], 1), "all zeros"),
         (lambda: Hyperplane([1, np.nan], 1), "NaN"),
         (lambda: Box([0, 2], [1, 1]), "position 1"),
+        (lambda: LineSegment([0, 0], [1]), "b has 1"),
+        (lambda: check_set("a*x <= 1", declare("?a")), "Only convexity.check"),
         (lambda: Ball([0], -1), "radius"),
         (lambda: Ball([0], norm=0.5), "use Sublevel"),
         (lambda: Polyhedron([[1, 0]], [1, 2]), "1 rows"),

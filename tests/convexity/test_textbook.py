@@ -10,7 +10,7 @@ import fastconvex as fc
 from fastconvex.convexity import UndefinedError, check_chords, check_hessian, check_tangents, is_psd
 
 each_test = pytest.mark.parametrize("test", [check_chords, check_tangents, check_hessian])
-traced_or_sampled = pytest.mark.parametrize("cubic", ["x**3", lambda x: x**3 + 0 * math.erf(x)])
+traced_or_sampled = pytest.mark.parametrize("cubic", ["x**3", lambda x: x**3 + 0 * math.atan(x)])
 
 
 @traced_or_sampled

@@ -42,9 +42,21 @@ CONVEX = [
     ("(x**2 + 1)**0.5", ""),
     ("abs(x)**(pi/3) + maximum(y, 0)**e + norm(v)**sqrt(2)", "v=2"),
     ("(x**2)**(pi/6)", ""),
+    ("where(x != 0, (exp(x) - 1)/x, 1)", ""),
+    ("where(x != 0, log(sinh(x)/x), 0)", ""),
+    ("gammaln(a) - a*log(b)", "a>0 b>0"),
+    ("sum(gammaln(a)) - gammaln(sum(a))", "a=3 a>0"),
+    ("-log(1 - ndtr(x))", ""),
+    ("array([1, 2, 3]) @ sort(abs(x))", "x=3"),
+    ("max(abs(eigvalsh(X)))", "X=3x3"),
+    ("sqrt(lambda_max(X.T @ X))", "X=3x2"),
+    ("x @ inv(X + X.T + 5*eye(2)) @ x", "x=2 X=2x2 -1<X<1"),
 ]
 CONCAVE = [
     ("x*log(1 + y/x)", "x>0 y>0"),
+    ("huber(x, 1) - x**2", ""),
+    ("sum(sort(sqrt(x))[:2])", "x=5 x>0"),
+    ("det(X + X.T + 7*eye(3))**(1/3)", "X=3x3 -1<X<1"),
     ("x**0.4*y**0.6", "x>0 y>0"),
     ("(0.3*x**-2 + 0.7*y**-2)**-0.5", "x>0 y>0"),
     ("sqrt(x**2 - y**2)", "x>1 -1<y<1"),
@@ -81,6 +93,7 @@ NEITHER = [
     ("sin(x)", "0<x<3.1416"),
     ("(x**2 + 1)**0.499", ""),
     ("abs(x)**(3/pi)", ""),
+    ("where(x > 0, (exp(x) - 1)/x, 1 + 0.500001*x)", ""),
     ("(6*x - x**2)**2 - 107.9*sqrt(abs(6*x - x**2))", "0<x<5"),
     ("exp(x) - 1e-40*x**2", ""),
     ("log(x) + 1e-15*x**2", "x>0"),
@@ -129,7 +142,7 @@ def test_a_printed_proof_reads_from_the_inside_out():
     assert str(check("exp(-sqrt(x))", {"x": fc.Variable(low=0)})).splitlines() == [
         "exp(-sqrt(x)) is convex for x > 0.",
         "",
-        "  1. sqrt(x) is concave: sqrt(t) is a standard concave function for t >= 0.",
+        "  1. sqrt(x) is concave: its second derivative is -0.25/x**1.5 < 0.",
         "  2. -sqrt(x) is convex: it is a negative multiple of a concave function.",
         "  3. exp(-sqrt(x)) is convex: exp(t) is convex and increasing, and t = -sqrt(x) is convex.",
     ]
@@ -137,7 +150,7 @@ def test_a_printed_proof_reads_from_the_inside_out():
 
 
 def test_unknown_says_what_was_established():
-    verdict = check("norm(X @ X.T, 2)", declare("X=2x2"), seconds=0.3)  # convex, by no rule that is known
+    verdict = check("norm(X @ X.T)", declare("X=2x2"), seconds=0.3)  # convex, by no rule that is known
     assert (verdict.curvature, verdict.is_convex, verdict.not_convex) == ("unknown", None, None)
     assert verdict.not_concave
     assert verdict.proof[0].startswith("It is not concave")

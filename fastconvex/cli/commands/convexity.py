@@ -68,6 +68,7 @@ def _declarations(options: argparse.Namespace) -> tuple[dict[str, Variable | Par
             tell("note", f"bounds are open, so {part} is read without its =")
     named = [*shapes, *parameters, *(each.name for each in bounds)]
     names = [name for text in (options.formula, *where) for name in names_in(text, named)]
+    own = names_in(options.formula, named)  # those that no flag speaks of are left to the checker's notes
     if strangers := [name for name in named if name not in names]:
         raise ValueError(f"The formula has no variable {strangers[0]}.")
     declarations = {
@@ -77,7 +78,7 @@ def _declarations(options: argparse.Namespace) -> tuple[dict[str, Variable | Par
             min((each.high for each in bounds if each.name == name), default=None),
         )
         for name in names
-        if name in named
+        if name in named or name not in own
     }
     return declarations, where
 
@@ -88,7 +89,7 @@ def _parameters(texts: list[str], shapes: dict[str, Any]) -> tuple[list[str], li
     for part in _parts(texts):
         if re.fullmatch(_NAME, part):
             names.append(part)
-        elif not re.search("[<>]", part):
+        elif re.match(rf"{_NAME}\s*=", part):
             name, shapes[name] = _shape(part)
             names.append(name)
         elif found := _bounds(part):

@@ -39,7 +39,8 @@ def listed(where: Any) -> "list[str | Set]":
 
 
 def read_constraints(given: Sequence[Any], space: Space) -> Constraints:
-    from ..sets.shapes import Set, true_set
+    from ..sets.inequalities import true_set
+    from ..sets.shapes import Set
 
     builder = Builder(space)
     inputs = builder.formula(builder.number(0)).inputs

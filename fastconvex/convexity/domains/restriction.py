@@ -67,11 +67,13 @@ class Restriction:
 
     @property
     def equations(self) -> list[Need]:
-        """Those that can be solved exactly."""
+        """Those that can be solved exactly. Two opposite inequalities make one."""
+        lines = [each for each in self.conditions if each.subject.degree == 1 and 0 in each.signs]
+        closed = {each.subject for each in lines}
         return [
             each
-            for each in self.conditions
-            if each.signs == ONLY_ZERO
+            for each in lines
+            if (each.signs == ONLY_ZERO or algebra.scale(each.subject, -1) in closed)
             and all(term.op == "symbol" for term, _ in algebra.terms(each.subject)[0])
         ]
 

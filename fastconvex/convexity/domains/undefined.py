@@ -62,7 +62,7 @@ def _fail(subject: "Subject", formula: Formula, need: Need, place: Point, nearne
     if need.subject.mask and not (subject.where.conditions or need.words):
         with Budget().allow(0.2), suppress(FormulaError):
             bounds = mended(formula, need, SignProver())
-    hint = "Choose bounds that keep it so."
+    hint = "Choose bounds that keep it so." if need.subject.mask else ""
     if not need.subject.mask and need.subject.has_parameter:
         hint = "A parameter may equal its bounds. Narrow them, or add a constraint with where=."
     raise UndefinedError(

@@ -16,6 +16,7 @@ from ..proving.proof import Lemma, claim
 from ..proving.prover import Prover
 from ..proving.rational import RationalForm, simplified
 from ..proving.second_order import why_semidefinite
+from ..proving.signs import SignProver
 from ..proving.sums import alike_terms, sum_of_alike
 
 MOST_WRITTEN = 3  # variables, for derivatives and gaps to be written out
@@ -98,19 +99,20 @@ def where_points(others: dict[Expr, Expr]) -> str:
 
 
 def evident(gap: Expr, sense: int) -> str | None:
-    """The gap as a product, if the signs of the factors show its own."""
+    """The gap as a product, if its factors are squares or else simple enough to show their signs."""
     with suppress(FormulaError):
-        same = RationalForm(gap).factorised()
-        if -sense in same.range.signs:
+        pairs, _ = algebra.terms(RationalForm(gap).factorised())
+        if len(pairs) != 1:
             return None
-        pairs, _ = algebra.terms(same)
-        if len(pairs) == 1 and pairs[0][0].op == "product":  # 1 - theta reads better than theta - 1
-            sizes = [
-                (base if algebra.is_even(p) else algebra.absolute(base), p) for base, p in pairs[0][0].pairs
-            ]
-            same = algebra.scale(algebra.product(sizes), sense * abs(pairs[0][1]))
-        confirm([Identity(gap, same)])
-        return None if "..." in (text := spelled(same)) else text
+        ((product, weight),), signs, sizes = pairs, SignProver(), []
+        for base, p in algebra.factors(product):
+            is_simple = base.degree <= 2 or len(base.range.signs) == 1
+            if not (side := 1 if algebra.is_even(p) else is_simple and signs.side(base)):
+                return None
+            sizes.append((algebra.scale(base, side), p))  # 1 - theta reads better than theta - 1
+            weight *= side
+        confirm([Identity(gap, same := algebra.scale(algebra.product(sizes), weight))])
+        return text if weight * sense > 0 and "..." not in (text := spelled(same)) else None
     return None
 
 

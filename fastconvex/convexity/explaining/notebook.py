@@ -49,7 +49,8 @@ def _sentence(text: str) -> str:
 
 def _words(text: str) -> list[str]:
     """Split at the spaces outside brackets. One that a shortened formula leaves open ends at its dots."""
-    words, depth = [], 0
+    words: list[str] = []
+    depth = 0
     for word in text.split(" "):
         if depth:
             words[-1] += f" {word}"
@@ -149,7 +150,9 @@ def _operation(left: ast.expr, op: ast.operator, right: ast.expr) -> tuple[str, 
             )
         case ast.Mult() | ast.MatMult():
             is_negated = isinstance(left, ast.UnaryOp)
-            first, second = _within(left, _SUM if is_negated else _PRODUCT), _within(right, _PRODUCT)
+            is_grouped = isinstance(right, ast.BinOp) and isinstance(right.op, ast.MatMult)
+            first = _within(left, _SUM if is_negated else _PRODUCT)
+            second = _within(right, _ATOM if is_grouped else _PRODUCT)
             joint = r" \cdot " if isinstance(op, ast.MatMult) or second[0].isdigit() else r" \, "
             return first + joint + second, _SUM if is_negated else _PRODUCT
         case ast.Div():

@@ -254,6 +254,10 @@ def extremum(op: str, args: Iterable[Expr]) -> Expr:
 
 
 def where(test: Expr, above: Expr, otherwise: Expr) -> Expr:
+    above, otherwise = (
+        branch.args[k] if branch.op == "where" and branch.args[0] is test else branch
+        for k, branch in ((1, above), (2, otherwise))
+    )
     if above is otherwise or test.range.signs == {1}:
         return above
     if test.range.high <= 0:

@@ -53,13 +53,18 @@ class Expr:
         constant: Any,
         rows: int = 0,
     ) -> None:
-        self.graph, self.op, self.args, self.numbers, self.constant = graph, op, args, numbers, constant
-        self.rows = rows
+        self.graph, self.op, self.numbers, self.constant = graph, op, numbers, constant
+        self.args: tuple[Expr, ...] = args
+        self.rows: int = rows
         self.serial = len(graph.nodes)  # above those of its arguments
         self.label = ""  # how the user wrote it
         self.mask = 0  # a bit for each symbol that it depends on
         self.depth = 0
-        self.has_kink, self.has_jump, self.has_parameter = op in KINKS, op == "where", op == "parameter"
+        self.has_kink, self.has_jump, self.has_parameter = (
+            op in KINKS,
+            op == "where" and bool(args[0].mask),
+            op == "parameter",
+        )
         self._range: Interval | None = None
         for arg in args:
             self.mask |= arg.mask

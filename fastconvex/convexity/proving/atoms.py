@@ -97,6 +97,12 @@ def extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     return claim(expr, sense, f"it is the pointwise {expr.op}imum of {kind} functions", proofs)
 
 
+def either_branch(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    if expr.args[0].mask or (proofs := prover.prove_all(expr.args[1:], sense)) is None:
+        return None
+    return claim(expr, sense, f"the parameters choose a branch, and both are {WORDS[sense]}", proofs)
+
+
 def over_extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     """A monotone function of a maximum or minimum can be taken inside it."""
     inner = expr.args[0]

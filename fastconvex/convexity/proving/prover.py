@@ -23,6 +23,7 @@ _BY_OPERATION: dict[str, list[Rule]] = {
     "log": [atoms.logarithm, products.log_sum_exp, products.log_of_root, atoms.over_extremum],
     "max": [atoms.extremum],
     "min": [atoms.extremum],
+    "where": [atoms.either_branch],
     **{op: [atoms.tabulated] for op in ATOMS},
 }
 _BY_CALCULATION: list[Rule] = [

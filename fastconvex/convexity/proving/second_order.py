@@ -106,6 +106,8 @@ def _by_intervals(matrix: Hessian, _: SignProver) -> str | None:
         room = ranges[i].low - sum((each.high - each.low) * HALF for each in others)
         lowest.append([*centres[:i], room, *centres[i:]])
     holds = is_semidefinite(lowest, matrix[0][0].graph.budget)
+    if holds and all(entry is entry.graph.zero for i, row in enumerate(matrix) for entry in row[:i]):
+        return "it is diagonal, and no entry is negative"
     return "that holds for every matrix within the bounds of its entries" if holds else None
 
 

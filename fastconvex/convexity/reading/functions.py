@@ -12,6 +12,7 @@ from ..graph.interval import POSITIVE
 from ..limits import FormulaError
 from .builder import DECLARE_SHAPES, Builder, axis_of, integer
 from .formula import Condition, wrap
+from .inverses import INVERSES
 from .linalg import LINALG, identity
 from .special import SPECIAL
 from .statistics import STATISTICS, required
@@ -101,6 +102,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **STATISTICS,
     **SPECIAL,
     **LINALG,
+    **INVERSES,
 }
 SYNONYMS = {
     "absolute": "abs", "fabs": "abs", "pow": "power", "amax": "max", "amin": "min",

@@ -1,35 +1,32 @@
-"""Norms, products, eigenvalues, determinants and inverses, under NumPy's and CVXPY's names.
+"""Norms, matrix products, eigenvalues and singular values, under NumPy's and CVXPY's names.
 
 CVXPY's functions need a symmetric or a positive definite matrix, which becomes part of the natural domain.
-NumPy's `det` and `inv` take any, and become CVXPY's only if the matrix is positive definite on all the box.
 """
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import Identity
-from ..graph.interval import HALF, NOT_ZERO, ONLY_ZERO, POSITIVE
+from ..graph.interval import HALF, ONLY_ZERO, POSITIVE
 from ..limits import FormulaError
 from .builder import DECLARE_SHAPES, Builder, axis_of
 from .formula import wrap
 from .statistics import count_of, required
 
-_MOST_EXPANDED = 7  # rows of a determinant that is written out
 
-
-def _key(array: Any) -> Any:
+def key_of(array: Any) -> Any:
     return array.shape, tuple(array.flat)
 
 
-def _matrix(x: Any, is_square: bool = True) -> Any:
+def checked_matrix(x: Any, is_square: bool = True) -> Any:
     if x.ndim != 2 or not x.size or (is_square and x.shape[0] != x.shape[1]):
         hint = "" if x.ndim else DECLARE_SHAPES
         raise FormulaError(f"It needs a {'square ' * is_square}matrix, not the shape {x.shape}.{hint}")
@@ -39,7 +36,7 @@ def _matrix(x: Any, is_square: bool = True) -> Any:
 def matmul(b: Builder, x: Any, y: Any, /) -> Any:
     product = b.matmul(x, y)
     if product.ndim:
-        b.factors[_key(product)] = x.copy(), y.copy()
+        b.factors[key_of(product)] = x.copy(), y.copy()
     elif same := _quadratic_form(b, x, y) or _quadratic_form(b, y, x):
         return wrap(b.rewritten(Identity(product.item(), same)))
     return product
@@ -47,27 +44,27 @@ def matmul(b: Builder, x: Any, y: Any, /) -> Any:
 
 def _quadratic_form(b: Builder, image: Any, vector: Any) -> Expr | None:
     """`image @ vector`, if that is v @ inv(M) @ v, or is v @ A.T @ A @ v for parameters A."""
-    if (factors := b.factors.get(_key(image))) is None:
+    if (factors := b.factors.get(key_of(image))) is None:
         return None
     start, matrix = factors if factors[0].ndim == 1 else (factors[1], factors[0].T)
-    is_same = _key(start) == _key(vector)
-    if is_same and (inverted := b.inverted.get(_key(matrix))) is not None:
-        return _fraction(vector, inverted)
+    is_same = key_of(start) == key_of(vector)
+    if is_same and (inverted := b.inverted.get(key_of(matrix))) is not None:
+        return fraction(vector, inverted)
     if not any(entry.has_parameter for entry in matrix.flat):
         return None
     if is_same and (root := _gram_root(b, matrix)) is not None:
         start, matrix = b.matmul(root, vector), root
-    return b.matmul(start, start).item() if _key(b.matmul(matrix, vector)) == _key(start) else None
+    return b.matmul(start, start).item() if key_of(b.matmul(matrix, vector)) == key_of(start) else None
 
 
 def _gram_root(b: Builder, matrix: Any) -> Any:
     """A, if the matrix was made as A.T @ A."""
-    factors = b.factors.get(_key(matrix))
-    return factors[1] if factors and _key(factors[0].T) == _key(factors[1]) else None
+    factors = b.factors.get(key_of(matrix))
+    return factors[1] if factors and key_of(factors[0].T) == key_of(factors[1]) else None
 
 
-def _symmetric(b: Builder, x: Any, is_definite: bool = False) -> Any:
-    name = b.graph.labels.get(tuple(_matrix(x).flat), "the matrix")
+def symmetric(b: Builder, x: Any, is_definite: bool = False) -> Any:
+    name = b.graph.labels.get(tuple(checked_matrix(x).flat), "the matrix")
     for i, j in combinations(range(len(x)), 2):
         b.require(algebra.subtract(x[i, j], x[j, i]), ONLY_ZERO, "a matrix function", f"{name} symmetric")
     same = b.multiply(b.add(x, x.T), b.number(HALF))
@@ -84,10 +81,6 @@ def least_eigenvalue(x: Any) -> Expr:
     return algebra.scale(algebra.atom("lambda_sum_largest", negated, 1, len(x)), -1)
 
 
-def _is_definite(x: Any) -> bool:
-    return _key(x) == _key(x.T) and least_eigenvalue(x).range.signs == POSITIVE
-
-
 def _largest(op: str, b: Builder, x: Any, count: int) -> Expr:
     """The sum of the largest eigenvalues or singular values."""
     b.spend(x.size)
@@ -98,103 +91,23 @@ def _largest(op: str, b: Builder, x: Any, count: int) -> Expr:
 
 
 def _lambda_sum_largest(b: Builder, x: Any, k: Any, /) -> Any:
-    same = _symmetric(b, x)
+    same = symmetric(b, x)
     return wrap(_largest("lambda_sum_largest", b, same, count_of(k, len(same))))
 
 
 def _eigvalsh(b: Builder, x: Any, /) -> Any:
     """As in NumPy, it reads only the lower triangle."""
-    same = np.where(np.tri(len(_matrix(x)), dtype=bool), x, x.T)
+    same = np.where(np.tri(len(checked_matrix(x)), dtype=bool), x, x.T)
     return wrap(algebra.ascending(partial(_largest, "lambda_sum_largest", b, same), len(x)))
 
 
 def _svdvals(b: Builder, x: Any, /) -> Any:
-    size = min(_matrix(x, is_square=False).shape)
+    size = min(checked_matrix(x, is_square=False).shape)
     return wrap(algebra.ascending(partial(_largest, "sigma_sum_largest", b, x), size)[::-1])
 
 
-def _fraction(vector: Any, matrix: Any) -> Expr:
+def fraction(vector: Any, matrix: Any) -> Expr:
     return algebra.atom("matrix_frac", [*vector, *matrix.flat], 0, len(matrix))
-
-
-def _matrix_frac(b: Builder, x: Any, p: Any, /) -> Any:
-    matrix = _symmetric(b, p, is_definite=True)
-    if x.shape[:1] != matrix.shape[:1]:
-        raise FormulaError(f"The shapes {x.shape} and {p.shape} do not fit in matrix_frac.")
-    if all(entry.op == "number" for entry in matrix.flat):
-        return b.sum(b.multiply(x, b.matmul(_inv(b, matrix), x)))
-    b.spend(x.size * len(matrix))
-    return b.sum(wrap([_fraction(column, matrix) for column in x.reshape(len(matrix), -1).T]))
-
-
-def _log_det(b: Builder, x: Any, /) -> Any:
-    return wrap(algebra.atom("log_det", list(_symmetric(b, x, is_definite=True).flat), 0, len(x)))
-
-
-def _minors(b: Builder, x: Any) -> Callable[[tuple[int, ...], tuple[int, ...]], Any]:
-    if len(x) > _MOST_EXPANDED:
-        raise FormulaError(
-            f"det and inv take up to {_MOST_EXPANDED} rows, unless the bounds keep the matrix positive "
-            "definite. Use log_det, tr_inv or matrix_frac."
-        )
-
-    @cache
-    def minor(rows: tuple[int, ...], columns: tuple[int, ...]) -> Any:
-        if not rows:
-            return b.number(1)
-        parts = [b.multiply(wrap(x[rows[0], j]), minor(rows[1:], _without(columns, j))) for j in columns]
-        return b.add(*(b.negative(part) if k % 2 else part for k, part in enumerate(parts)))
-
-    return minor
-
-
-def _without(indices: tuple[int, ...], dropped: int) -> tuple[int, ...]:
-    return tuple(index for index in indices if index != dropped)
-
-
-def _exact(x: Any) -> fmpq_mat | None:
-    is_exact = all(entry.op == "number" for entry in _matrix(x).flat)
-    return fmpq_mat([[entry.constant for entry in row] for row in x]) if is_exact else None
-
-
-def _det(b: Builder, x: Any, /) -> Any:
-    if (exact := _exact(x)) is not None:
-        return b.number(exact.det())
-    every = tuple(range(len(x)))
-    return b.apply("exp", _log_det(b, x)) if _is_definite(x) else _minors(b, x)(every, every)
-
-
-def _inv(b: Builder, x: Any, /) -> Any:
-    if (exact := _exact(x)) is not None and exact.det() != 0:
-        return wrap([[b.graph.number(entry) for entry in row] for row in exact.inv().tolist()])
-    every = tuple(range(len(x)))
-    if _is_definite(x):  # each entry follows from the quadratic form
-        b.spend(x.size**2 // 2)
-        axes = identity(b, len(x))
-        forms = wrap(
-            [
-                [_fraction(b.add(u, v) if i != j else u, x) for j, v in enumerate(axes)]
-                for i, u in enumerate(axes)
-            ]
-        )
-        halves = b.multiply(
-            b.subtract(forms, b.add(forms.diagonal(), forms.diagonal()[:, None])), b.number(HALF)
-        )
-        inverse = np.where(np.eye(len(x), dtype=bool), forms, halves)
-        b.inverted[_key(inverse)] = x.copy()
-        return inverse
-    minor = _minors(b, x)
-    b.require(minor(every, every).item(), NOT_ZERO, "an inverse")
-    adjugate = [
-        [algebra.scale(minor(_without(every, j), _without(every, i)).item(), (-1) ** (i + j)) for j in every]
-        for i in every
-    ]
-    return b.divide(wrap(adjugate), minor(every, every))
-
-
-def _slogdet(b: Builder, x: Any, /) -> Any:
-    value = _det(b, x)
-    return np.stack([b.divide(value, size := b.apply("abs", value)), b.apply("log", size)])
 
 
 def identity(b: Builder, size: int) -> Any:
@@ -205,7 +118,7 @@ def identity(b: Builder, size: int) -> Any:
 def _diag(b: Builder, x: Any, /) -> Any:
     if x.ndim == 1:
         return b.multiply(identity(b, len(x)), x)
-    return _matrix(x, is_square=False).diagonal().copy()
+    return checked_matrix(x, is_square=False).diagonal().copy()
 
 
 def _norm(b: Builder, x: Any, /, ord: Any = None, axis: Any = None) -> Any:
@@ -247,33 +160,26 @@ LINALG: dict[str, Callable[..., Any]] = {
     "matmul": matmul,
     "dot": lambda b, x, y, /: matmul(b, x, y) if x.ndim and y.ndim else b.multiply(x, y),
     "outer": lambda b, x, y, /: matmul(b, x.reshape(-1, 1), y.reshape(1, -1)),
-    "trace": lambda b, x, /: b.sum(_matrix(x, is_square=False).diagonal()),
+    "trace": lambda b, x, /: b.sum(checked_matrix(x, is_square=False).diagonal()),
     "diag": _diag,
     "norm": _norm,
     "pnorm": lambda b, x, /, ord=None: _norm(b, x.ravel(), ord),
     "norm1": lambda b, x, /: _p_norm(b, x, b.number(1), None),
     "norm2": lambda b, x, /: _norm(b, x, b.number(2)),
     "norm_inf": lambda b, x, /: _p_norm(b, x, math.inf, None),
-    "normNuc": lambda b, x, /: _norm(b, _matrix(x, is_square=False), "nuc"),
-    "sigma_max": lambda b, x, /: _norm(b, _matrix(x, is_square=False), b.number(2)),
+    "normNuc": lambda b, x, /: _norm(b, checked_matrix(x, is_square=False), "nuc"),
+    "sigma_max": lambda b, x, /: _norm(b, checked_matrix(x, is_square=False), b.number(2)),
     "svdvals": _svdvals,
     "sum_squares": _sum_squares,
-    "quad_form": lambda b, x, p, /: matmul(b, matmul(b, x.ravel(), _matrix(p)), x.ravel()),
+    "quad_form": lambda b, x, p, /: matmul(b, matmul(b, x.ravel(), checked_matrix(p)), x.ravel()),
     "quad_over_lin": lambda b, x, y, /: b.divide(
         _sum_squares(b, x), required(b, y, POSITIVE, "quad_over_lin")
     ),
     "eigvalsh": _eigvalsh,
     "lambda_max": lambda b, x, /: _lambda_sum_largest(b, x, b.number(1)),
-    "lambda_min": lambda b, x, /: wrap(least_eigenvalue(_symmetric(b, x))),
+    "lambda_min": lambda b, x, /: wrap(least_eigenvalue(symmetric(b, x))),
     "lambda_sum_largest": _lambda_sum_largest,
     "lambda_sum_smallest": lambda b, x, k, /: b.negative(
-        _lambda_sum_largest(b, b.negative(_symmetric(b, x)), k)
+        _lambda_sum_largest(b, b.negative(symmetric(b, x)), k)
     ),
-    "det": _det,
-    "slogdet": _slogdet,
-    "log_det": _log_det,
-    "inv": _inv,
-    "solve": lambda b, x, y, /: matmul(b, _inv(b, x), y),
-    "matrix_frac": _matrix_frac,
-    "tr_inv": lambda b, x, /: _matrix_frac(b, identity(b, len(_matrix(x))), x),
 }

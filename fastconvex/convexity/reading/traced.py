@@ -25,7 +25,19 @@ if TYPE_CHECKING:
     from .tracing import Tracer
 
 _REARRANGEMENTS = ("reshape", "ravel", "flatten", "transpose", "diagonal", "copy", "squeeze")
-_UNDISPATCHED = ("logsumexp", "softmax", "log_softmax", "softplus", "svdvals")  # SciPy's, which are no ufuncs
+# SciPy's functions that are no ufuncs, and so do not hand a traced value back.
+_UNDISPATCHED = [
+    "logsumexp",
+    "softmax",
+    "log_softmax",
+    "softplus",
+    "svdvals",
+    "eigvalsh",
+    "det",
+    "inv",
+    "solve",
+    "norm",
+]
 _CONVERSIONS = (float, np.array, np.asarray, np.float64)
 
 
@@ -139,7 +151,7 @@ class Traced:
         if name in _REARRANGEMENTS:
             return lambda *args, **keywords: self._rearranged(operator.methodcaller(name, *args, **keywords))
         if name == "sort":
-            return lambda *args, **keywords: self.tracer.write(self, ..., np.sort(self, *args, **keywords))  # type: ignore[call-overload]
+            return lambda *args, **keywords: self.tracer.write(self, ..., np.sort(self, *args, **keywords))
         if name in FUNCTIONS and hasattr(np.ndarray, name):
             return partial(self.tracer.apply, getattr(np, name), name, self)
         raise AttributeError(f"a traced value has no {name}")

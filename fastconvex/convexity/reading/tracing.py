@@ -170,7 +170,7 @@ class Tracer:
     @np.errstate(all="ignore")
     def _example(self, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         examples = [example_of(arg) for arg in args]
-        if function in (np.linalg.inv, np.linalg.solve):  # a matrix of ones is singular
+        if getattr(function, "__name__", "") in ("inv", "solve"):  # a matrix of ones is singular
             examples[0] = np.eye(len(examples[0]), dtype=np.result_type(np.asarray(examples[0]), 1.0))
         result = function(*examples, **{key: example_of(value) for key, value in keywords.items()})
         if function in (max, min):  # it returns one of its arguments, so its type depends on the point

@@ -23,8 +23,9 @@ from ..refuting.region import Region
 from ..variable import Variable, show_point, show_value
 from ..verdict import PrintedProof
 from .constraints import Exact
+from .inequalities import true_set
 from .pieces import LiftedSet
-from .shapes import Set, true_set
+from .shapes import Set
 
 _TOL = 1e-11
 _MOST_TURNS = 400

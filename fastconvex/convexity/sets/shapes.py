@@ -1,11 +1,8 @@
 """The sets that a user builds, each with the reason that it is convex."""
 
 import math
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import product
 from numbers import Real
@@ -15,26 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.arrays import Floats
-from ..checker import is_defined, judge
-from ..domains.constraints import Constraints
-from ..domains.domain import Domain
-from ..graph import algebra
-from ..graph.interval import NOT_ZERO, ONLY_ZERO
 from ..graph.printing import shorten
-from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, Budget, FormulaError, UndefinedError
-from ..proving.levels import convex_sublevels, convex_where_positive
+from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, FormulaError
 from ..proving.proof import Lemma
-from ..proving.prover import Prover
-from ..proving.signs import SignProver
 from ..reading.builder import Builder
-from ..reading.formula import Need, conjunction
-from ..refuting.search import is_refuted
-from ..subject import Subject, subject_of
-from ..variable import Space, Variable, checked_array, checked_tolerance, show_number, show_value
-from .constraints import Constraint, Inequality, Level, Linear, Within, box_inequalities
+from ..reading.formula import Need
+from ..variable import Space, checked_array, checked_tolerance, show_value
+from .constraints import Constraint, Linear, Within, box_inequalities
 from .pieces import LiftedSet
-
-_PROVING = threading.Lock()  # a proof adds nodes to its set's graph, and threads may share a set
 
 
 class Set(ABC):
@@ -108,7 +93,7 @@ class Set(ABC):
         return Lemma(f"{self} is convex: {reason}.", found) if len(found) == len(premises) else None
 
 
-class _Basic(Set):
+class BasicSet(Set):
     """One constraint."""
 
     _REASON: str
@@ -122,7 +107,7 @@ class _Basic(Set):
         return self._because(self._REASON)
 
 
-class Halfspace(_Basic):
+class Halfspace(BasicSet):
     """The x with `a @ x <= b`."""
 
     _REASON = "a linear function is largest on a segment at one of its ends"
@@ -166,7 +151,7 @@ class LineSegment(Set):
         return self._because("a weighted mean of two weighted means of its ends is one too")
 
 
-class Polyhedron(_Basic):
+class Polyhedron(BasicSet):
     """The x with `A @ x <= b`."""
 
     _REASON = "it is an intersection of halfspaces"
@@ -177,7 +162,7 @@ class Polyhedron(_Basic):
         self._constraint = Linear(matrix, bounds)
 
 
-class Box(_Basic):
+class Box(BasicSet):
     """The x with `low <= x <= high`. A bound may be infinite, or one number for every entry."""
 
     _REASON = "it is an intersection of halfspaces, one for each finite bound"
@@ -195,7 +180,7 @@ class Box(_Basic):
         self._constraint = box_inequalities(lows, highs)
 
 
-class Ball(_Basic):
+class Ball(BasicSet):
     """The x with `numpy.linalg.norm(x - center, norm) <= radius`."""
 
     _REASON = "every norm is convex, by the triangle inequality"
@@ -211,81 +196,6 @@ class Ball(_Basic):
             )
         super().__init__(len(middle), _call(self, middle, size, *[norm] * (norm != 2)))
         self._constraint = Within(middle, size, float(norm))
-
-
-class Sublevel(_Basic):
-    """The points of a function's box at which it is at most `level`. It takes what `check` takes.
-
-    An inequality, or a function that returns true or false, gives the points at which it is true.
-
-    A point is a dict by name, or one vector. A formula's variables lie in it in the order of `variables`
-    if that has them all, and otherwise in alphabetical order.
-    """
-
-    def __init__(
-        self, function: Any, level: float = 0.0, variables: Mapping[str, Variable] | None = None
-    ) -> None:
-        self._subject = subject_of(function, variables, is_constraint=True)
-        space, height = self._subject.space, float(checked_array("level", level, 0))
-        if self._subject.is_predicate and height:
-            raise ValueError(f"{self._subject.name} is true or false, so it takes no level; got {level!r}.")
-        self._is_defined = is_defined(self._subject)
-        if self._subject.is_predicate:
-            text, self._constraint = self._subject.name, self._where_true()
-        else:
-            text = f"{self._subject.name} <= {show_number(height)}"
-            self._constraint = Level(self._subject, height)
-        super().__init__(space.size, f"{{{space}: {text}}}", space)
-
-    def _where_true(self) -> Constraint:
-        formula = self._subject.formula
-        found = conjunction(formula.expr, "") if formula else None
-        if not found or not all(0 in each.signs for each in found):
-            return Level(self._subject, None)
-        excesses = (
-            algebra.absolute(g) if signs == ONLY_ZERO else algebra.scale(g, -1) for g, signs, *_ in found
-        )
-        return Inequality(self._subject, algebra.extremum("max", excesses))
-
-    def _proof(self, seconds: float) -> Lemma | None:
-        reason = "on a segment, its function is largest at an end"
-        if self._subject.objective and (verdict := judge(self._subject, seconds)).is_convex:
-            return self._because(reason, _chained(verdict.proof))
-        if not (formula := self._subject.formula) or not self._is_defined:
-            return None
-        with _PROVING, Budget().allow(seconds), suppress(FormulaError):
-            prover = Prover(SignProver(), is_refuted, seconds / 4)
-            if not self._subject.is_predicate:
-                return self._because(reason, convex_sublevels(prover, formula.expr))
-            if (found := conjunction(formula.expr, "")) is None:
-                return None
-            if all(proofs := [_of_comparison(prover, each) for each in found]):
-                return self._because(
-                    "it is an intersection of convex sets" if len(found) > 1 else reason, *proofs
-                )
-            # One inequality may be concave only where the others hold.
-            found = [each._replace(is_constraint=True) for each in found]
-            domain = Domain(
-                replace(self._subject, formula=None, constraints=Constraints(formula.inputs, [], found)),
-                [],
-                seconds,
-            )
-            steps = [step for lemma in domain.lemmas for step in lemma.steps()]
-            if domain.is_whole:
-                return self._because(
-                    "each inequality leaves a convex part of where the others hold", _chained(steps)
-                )
-        return None
-
-
-def _of_comparison(prover: Prover, condition: Need) -> Lemma | None:
-    if condition.signs == NOT_ZERO or (condition.signs == ONLY_ZERO and condition.subject.degree > 1):
-        return None
-    return convex_where_positive(prover, condition.subject)
-
-
-def _chained(steps: list[str]) -> Lemma:
-    return reduce(lambda earlier, step: Lemma(step, [earlier]), steps, Lemma(""))
 
 
 class _Combination(Set):
@@ -374,30 +284,6 @@ class AffinePreimage(_Mapped):
     """The x for which `A @ x + b` is in `base`."""
 
     _IS_IMAGE = False
-
-
-class _MembershipSet(_Basic):
-    """The points of a box at which a function is not zero."""
-
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject.space.size, f"{{{subject.space}: {subject.name}}}", subject.space)
-        self._constraint = Level(subject, None)
-
-    def _proof(self, seconds: float) -> None:
-        return None
-
-
-def true_set(members: Any, variables: Mapping[str, Variable] | None) -> Set:
-    """The points at which an inequality or a function is true."""
-    subject = subject_of(members, variables, is_constraint=True)
-    if isinstance(members, str) and not subject.is_predicate:
-        raise TypeError(
-            f"{subject.name} compares nothing. Write an inequality, or use Sublevel(formula, level)."
-        )
-    with suppress(UndefinedError):  # it is then false where it has no value, which can still be refuted
-        if subject.formula and subject.is_predicate:
-            return Sublevel(members, variables=variables)
-    return _MembershipSet(subject)
 
 
 def _met(first: LiftedSet, second: LiftedSet) -> LiftedSet:
