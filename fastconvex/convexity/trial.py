@@ -25,6 +25,8 @@ _MEMBERS_IN_A_ROUND = 8
 
 
 class Trial:
+    """Settles the domain, and raises if there is none that is provably convex. `verdict` does the rest."""
+
     def __init__(self, subject: Subject, formula: Formula, seconds: float) -> None:
         self._subject, self._formula, self._seconds, self._budget = subject, formula, seconds, Budget()
         began, self._signs = time.thread_time(), SignProver()
@@ -49,12 +51,10 @@ class Trial:
                     Domain(replace(subject, formula=None), [], seconds / 2)  # raises if they are at fault
                 return []
             self._doubts = domains[0].doubts
-            with suppress(FormulaError):
-                if (
-                    domains[0].has_equations
-                    and not (wider := Domain(subject, needs, seconds / 4, False)).doubts
-                ):
-                    domains[:0] = [wider] * wider.has_every_point
+            if domains[0].has_equations:
+                with suppress(FormulaError):
+                    wider = Domain(subject, needs, seconds / 4, solves=False)
+                    domains[:0] = [wider] if wider.has_every_point and not wider.doubts else []
         if subject.where.conditions and not domains:
             raise FormulaError("The constraints were not proved convex in time. Raise seconds.")
         return domains
@@ -90,12 +90,11 @@ class Trial:
             search.round(seconds / (100 if others else 6))
 
     def verdict(self, by: Method | None) -> Verdict:
-        with self._budget.allow(self._left):
-            if (self._domains[-1] if self._domains else self._formula).expr.degree <= 1:
-                self._proofs = dict.fromkeys(
-                    [CONVEX, CONCAVE], (OBVIOUS, self._domains[-1] if self._domains else None)
-                )
-            else:
+        domain = self._domains[-1] if self._domains else None
+        if (domain or self._formula).expr.degree <= 1:
+            self._proofs = dict.fromkeys([CONVEX, CONCAVE], (OBVIOUS, domain))
+        else:
+            with self._budget.allow(self._left):
                 self._run()
         subject, witnesses, notes = self._subject, self._search.witnesses(), list(self._formula.notes)
         if subject.where.conditions and not self._search.searches:
@@ -114,11 +113,9 @@ class Trial:
                 f"No rule proved it {WORDS[sense]}, and no chord refuted that{margin}."
                 for sense in sorted(self._search.wanted, reverse=True)
             ]
-        domain = self._domains[-1] if self._domains and not self._doubts else None
-        natural = domain.natural(self._formula) if domain else ""
-        return verdict_of(
-            subject, list(self._proofs), steps, witnesses, notes, natural, not domain or domain.is_whole
-        )
+        natural = domain.natural(self._formula) if domain and not self._doubts else ""
+        is_whole = not domain or domain.is_whole
+        return verdict_of(subject, list(self._proofs), steps, witnesses, notes, natural, is_whole)
 
     def _steps(self, by: Method | None, notes: list[str]) -> list[str]:
         steps = _readings(self._formula)
@@ -128,17 +125,13 @@ class Trial:
                 with self._budget.allow(self._seconds / 2):
                     asked = requested_proof(by, self._prover(domain, self._seconds / 8), expr, sense)
                 if not asked:
-                    reason = (
-                        "it has kinks, or no derivatives in closed form"
-                        if expr.has_kink and by != "definition"
-                        else "none was found"
-                    )
-                    notes.append(f"This is not a proof by {by!r}, since {reason}.")
+                    is_kinked = expr.has_kink and by != "definition"
+                    reason = "It has kinks, or no derivatives in closed form. " * is_kinked
+                    notes.append(f"{reason}No proof by {by!r} was found, so this is the usual one.")
             steps += [*(domain.steps() if domain else []), *(asked or proof).steps()]
         if all(proof is OBVIOUS for proof, _ in self._proofs.values()):
-            steps.append(
-                f"{self._subject.name} is a linear function plus a constant{' there' * bool(self._domains)}."
-            )
+            there = " there" * bool(self._domains)
+            steps.append(f"{self._subject.name} is a linear function plus a constant{there}.")
         elif len(self._proofs) == 2:
             steps.append("Being both convex and concave, it is affine.")
         return list(dict.fromkeys(steps))

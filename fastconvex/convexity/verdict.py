@@ -78,10 +78,8 @@ class Verdict(PrintedProof):
 
     def _headline(self) -> str:
         name, parameters = self._subject.name, describe(self._subject.space.parameters)
-        where = (
-            f" {'' if self.domain.startswith(('on ', 'in ', 'inside ', 'where ')) else 'for '}{self.domain}"
-            * bool(self.domain)
-        )
+        has_preposition = self.domain.startswith(("on ", "in ", "inside ", "where "))
+        where = self.domain and (f" {self.domain}" if has_preposition else f" for {self.domain}")
         every = f", for every {parameters}" * bool(parameters)
         if self.curvature == "neither" and parameters:
             return f"{name} is neither always convex nor always concave{where}, given {parameters}"
@@ -122,12 +120,14 @@ def _domain(subject: "Subject", natural: str, is_whole: bool) -> str:
     constraints, variables = subject.where.text, subject.space.variables
     if natural or constraints:  # which then speak for the plain scalars
         variables = {name: each for name, each in variables.items() if each != Variable()}
+    if constraints and not constraints.startswith("in "):
+        constraints = f"where {constraints}"
     parts = [
         describe(variables),
-        constraints if constraints.startswith("in ") else constraints and f"where {constraints}",
+        constraints,
+        natural,
+        "without the boundary" * bool(constraints and not is_whole),
     ]
-    parts += [natural]
-    parts += ["without the boundary"] * bool(constraints and not is_whole)
     return ", ".join(filter(None, parts))
 
 

@@ -76,10 +76,13 @@ class Judge:
             return _value(self.tree, {name: arb(entry) for name, entry in point.items()})
 
     def is_delicate(self, point):
-        """Whether it has a value in floats, so that a NaN may be only a ball around a root's zero."""
-        with np.errstate(all="ignore"):
-            values = {name: np.float64(entry) for name, entry in point.items()}
-            return bool(np.isfinite(eval(ast.unparse(self.tree), vars(np) | values)))
+        """Whether a NaN may be only an overflow, or a ball around a root's zero, as floats tell."""
+        values = {name: np.float64(entry) for name, entry in point.items()}
+        try:
+            with np.errstate(all="ignore", over="raise"):
+                return bool(np.isfinite(eval(ast.unparse(self.tree), vars(np) | values)))
+        except FloatingPointError:
+            return True
 
     def excess(self, a, b):
         """f at the midpoint, less the mean of f at the ends."""

@@ -106,7 +106,7 @@ def meets(point, where):
     return all(eval(each, {"maximum": max}, exact) for each in where)
 
 
-def grid_points(random, variables, where):
+def grid_points(random, variables, where, jitter=0):
     """For one value of the parameter. They are on a grid, so many lie on the boundary and meet equations."""
     low, high = variables["a"].low, variables["a"].high
     values = [
@@ -117,7 +117,7 @@ def grid_points(random, variables, where):
     a, points = random.choice(values), []
     for _ in range(150 if where else 25):
         step = random.choice([1, 1, 0.5, 0.125])
-        point = {name: step * random.randint(-4, 4) for name in "xyz"}
+        point = {name: step * random.randint(-4, 4) + jitter * random.randint(1, 999) for name in "xyz"}
         is_inside = all(
             (variables[k].low is None or v > variables[k].low)
             and (variables[k].high is None or v < variables[k].high)
@@ -131,8 +131,9 @@ def grid_points(random, variables, where):
 def attack(random, text, variables, where, verdict):
     judge, case = Judge(text), (text, variables, where, str(verdict))
     senses = {"convex": [1], "concave": [-1], "affine": [1, -1]}[verdict.curvature]
+    is_open = "inside" in verdict.domain or "without" in verdict.domain
     for _ in range(3):
-        points = grid_points(random, variables, where)
+        points = grid_points(random, variables, where, 2**-12 * is_open)
         if "natural" not in verdict.domain:
             assert all(judge.value(point).is_finite() or judge.is_delicate(point) for point in points), case
         for a, b in combinations([point for point in points if judge.value(point).is_finite()], 2):
@@ -152,11 +153,7 @@ def test_no_proof_is_broken_for_any_value_or_on_the_boundary(has_constraints):
             verdict = check(text, variables, where=where, seconds=0.06)
         except FormulaError:
             continue
-        if (
-            verdict.curvature != "unknown"
-            and "inside" not in verdict.domain
-            and "without" not in verdict.domain
-        ):
+        if verdict.curvature != "unknown":
             attack(random, text, variables, where, verdict)
             seen.update(proved=1, natural="natural" in verdict.domain)
     assert seen["proved"] > COUNT / 10

@@ -55,6 +55,8 @@ CONVEX = [
 CONCAVE = [
     ("x*log(1 + y/x)", "x>0 y>0"),
     ("huber(x, 1) - x**2", ""),
+    ("log_det(X) - log(trace(X))", "X=2x2"),
+    ("1/tr_inv(X + X.T + 5*eye(2))", "X=2x2 -1<X<1"),
     ("sum(sort(sqrt(x))[:2])", "x=5 x>0"),
     ("det(X + X.T + 7*eye(3))**(1/3)", "X=3x3 -1<X<1"),
     ("x**0.4*y**0.6", "x>0 y>0"),

@@ -134,18 +134,3 @@ def tabulated(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             proofs.append(proof)
     slopes = f"It rises with its {WORDS[sense]} arguments, and falls with any {WORDS[-sense]} ones"
     return claim(expr, sense, f"{atom.why}. {slopes}", proofs)
-
-
-def determinant_root(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """det(M)**p is concave for p up to 1/n, on positive definite matrices with n rows (Minkowski)."""
-    varying = [pair for pair in algebra.terms(expr.args[0])[0] if pair[0].mask]
-    if sense != CONCAVE or len(varying) > 1 or varying[0][0].op != "log_det":
-        return None
-    ((log_det, p),) = varying
-    if not 0 < p * log_det.rows <= 1 or any(arg.degree > 1 for arg in log_det.args):
-        return None
-    reason = (
-        f"along a line, det(M)**(1/{log_det.rows}) is a geometric mean of positive affine functions, "
-        "and this is that to a power of at most 1"
-    )
-    return claim(expr, sense, reason)

@@ -17,7 +17,7 @@ _BY_OPERATION: dict[str, list[Rule]] = {
     "sum": [second_order.by_least_eigenvalue, sums.log_beta, sums.sum_of_smallest, sums.by_parts],
     "product": [atoms.power, products.power_mean, products.monomial, atoms.over_extremum],
     "power": [atoms.real_power, products.mean_of_unknown_order],
-    "exp": [atoms.real_power, atoms.exponential, products.mean_of_unknown_order, atoms.determinant_root],
+    "exp": [atoms.real_power, atoms.exponential, products.mean_of_unknown_order],
     "cosh": [atoms.even],
     "abs": [atoms.even],
     "log": [atoms.logarithm, products.log_sum_exp, products.log_of_root, atoms.over_extremum],

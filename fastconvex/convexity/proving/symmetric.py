@@ -1,4 +1,7 @@
-"""Symmetric functions of sorted entries, of eigenvalues and of singular values (Davis, 1957; Lewis, 1995)."""
+"""Symmetric functions of sorted entries, eigenvalues or singular values (Davis, 1957; Lewis, 1995).
+
+Of an affine map, such a function is convex or concave if it is so of the values themselves, in any order.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -6,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..graph import algebra
 from ..graph.calculus import substitute, transform
 from ..graph.expression import Expr, walk
-from ..graph.interval import POSITIVE, REALS, ZERO
+from ..graph.interval import POSITIVE, REALS, ZERO, with_signs
 from ..graph.printing import show
 from .changes import unused_names
 from .proof import WORDS, Lemma, by_rewriting
@@ -19,55 +22,72 @@ _VALUES = {
     "lambda_sum_largest": "eigenvalues",
     "sigma_sum_largest": "singular values",
 }
-_MOST_VALUES = 30
+_OF_DEFINITE = ("log_det", "matrix_frac")
+_MOST_VALUES = 32
 
 
 def of_sorted_values(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """It has the curvature of the symmetric function, which for singular values is taken of their sizes."""
-    node = next((each for each in walk([expr]) if each.op in _VALUES and each.mask), None)
-    if node is None or any(arg.degree > 1 for arg in node.args):
+    nodes = [node for node in walk([expr]) if node.mask and node.op in (*_VALUES, *_OF_DEFINITE)]
+    if not nodes:
         return None
-    size = min(node.rows, len(node.args) // node.rows) if node.rows else len(node.args)
-    if size > _MOST_VALUES:
+    node = max(nodes, key=lambda each: each.op in _OF_DEFINITE)
+    is_definite, rows = node.op in _OF_DEFINITE, node.rows
+    op, args = ("lambda_sum_largest", node.args[-(rows**2) :]) if is_definite else (node.op, node.args)
+    size = min(rows, len(args) // rows) if rows else len(args)
+    if not 1 < size <= _MOST_VALUES or any(arg.degree > 1 for arg in args):
         return None
-    sums = [algebra.atom(node.op, node.args, count, node.rows) for count in range(1, size + 1)]
-    values, name = algebra.ascending(lambda count: sums[count - 1], size), next(unused_names(expr))
-    symbols = [expr.graph.symbol(f"{name}[{k}]", REALS) for k in range(size)]
-    sizes = list(map(algebra.absolute, symbols)) if node.op == "sigma_sum_largest" else symbols
-    outer = _replaced(expr, {total: algebra.add(*sizes[-count:]) for count, total in enumerate(sums, 1)})
-    if size < 2 or set(outer.symbols) != set(symbols) or not _is_total(outer):
+    sums = [algebra.atom(op, args, count, rows) for count in range(1, size + 1)]
+    name, bounds = next(unused_names(expr)), with_signs(POSITIVE) if is_definite else REALS
+    symbols = [expr.graph.symbol(f"{name}[{k}]", bounds) for k in range(size)]
+    sizes = list(map(algebra.absolute, symbols)) if op == "sigma_sum_largest" else symbols
+    images = {total: algebra.add(*sizes[-count:]) for count, total in enumerate(sums, 1)}
+    images |= _of_definite(args, symbols) if is_definite else {}
+    outer = _replaced(expr, {old: new for old, new in images.items() if old.mask})
+    if set(outer.symbols) != set(symbols) or not _is_total(outer):
         return None
     for turned in [*symbols[1:], symbols[0]], [symbols[1], symbols[0], *symbols[2:]]:  # they make every order
         if substitute(outer, dict(zip(symbols, turned, strict=True))) is not outer:
             return None
     proof = prover.prove(outer, sense)
-    of = f"of the {_VALUES[node.op]} {name} of an affine map"
-    reason = f"it is the symmetric and {WORDS[sense]} {show(outer)} {of}"
-    return proof and by_rewriting(
-        expr, outer, sense, reason, [proof], dict(zip(symbols, values, strict=True))
-    )
+    meanings = dict(zip(symbols, algebra.ascending(lambda count: sums[count - 1], size), strict=True))
+    reason = f"it is the symmetric and {WORDS[sense]} {show(outer)} of the {_VALUES[op]} {name}"
+    return proof and by_rewriting(expr, outer, sense, f"{reason} of an affine map", [proof], meanings)
+
+
+def _of_definite(matrix: tuple[Expr, ...], values: list[Expr]) -> dict[Expr, Expr]:
+    """Its log det and the trace of its inverse, each with its form in the eigenvalues."""
+    size, graph = len(values), values[0].graph
+    axes = ([graph.number(int(i == j)) for j in range(size)] for i in range(size))
+    trace = algebra.add(*(algebra.atom("matrix_frac", [*axis, *matrix], 0, size) for axis in axes))
+    return {
+        algebra.atom("log_det", matrix, 0, size): algebra.add(*map(algebra.log, values)),
+        trace: algebra.add(*(algebra.power(value, -1) for value in values)),
+    }
 
 
 def _replaced(expr: Expr, images: dict[Expr, Expr]) -> Expr:
-    """The last of the images is of the sum of all the values, which a longer sum may have absorbed."""
-    total, image = list(images.items())[-1]
-    pivots = [pair for pair in algebra.terms(total)[0] if pair[0].degree == 1][:1]
+    """A trace is a sum, which a longer sum may have absorbed. One of its terms tells with what weight."""
+    traces = {old: next(pair for pair in old.pairs if pair[0].mask) for old in images if old.op == "sum"}
 
     def replace(node: Expr, visit: Callable[[Expr], Expr]) -> Expr | None:
-        if node in images or node.op != "sum" or not pivots:
+        if node in images or node.op != "sum":
             return images.get(node)
-        ratio = dict(node.pairs).get(pivots[0][0], ZERO) / pivots[0][1]
-        pairs = [(visit(term) if term.degree > 1 else term, weight) for term, weight in node.pairs]
-        return algebra.combine([*pairs, (image, ratio), (total, -ratio)], node.constant)
+        ratios = {old: dict(node.pairs).get(term, ZERO) / weight for old, (term, weight) in traces.items()}
+        pairs, constant = algebra.terms(
+            algebra.combine([(node, 1), *((old, -r) for old, r in ratios.items())])
+        )
+        found = [(images[old], ratio) for old, ratio in ratios.items()]
+        return algebra.combine([*found, *((visit(term), weight) for term, weight in pairs)], constant)
 
     return transform(expr, replace)
 
 
 def _is_total(expr: Expr) -> bool:
-    """Whether it plainly has a value everywhere."""
+    """Whether it plainly has a value on all of its box."""
     for node in walk([expr]):
         if node.op == "product":
-            if not all(p > 0 and (p.q == 1 or base.range.low >= 0) for base, p in node.pairs if base.mask):
+            unsure = [(base, p) for base, p in node.pairs if base.mask and base.range.signs != POSITIVE]
+            if not all(p > 0 and (p.q == 1 or base.range.low >= 0) for base, p in unsure):
                 return False
         elif node.op == "log":
             if node.args[0].range.signs != POSITIVE:
