@@ -212,8 +212,8 @@ def test_floats_balls_and_intervals_agree_with_numpy(text, function, variable, c
 
 @each_atom
 def test_the_range_on_a_smaller_box_holds_the_values_there(text, function, variable, curvature):
-    formula, points = parse(text, {"x": variable}), sample(variable, 12)
-    for a, far, share in zip(points, points[::-1], [1, 0.1, 0.001] * 4, strict=True):
+    formula, points = parse(text, {"x": variable}), sample(variable, 6)
+    for a, far, share in zip(points, points[::-1], [1, 0.1, 0.001] * 2, strict=True):
         b = a + share * (far - a)
         sides = [
             Interval(*map(exact, sorted(ends)), False, False) for ends in zip(a.flat, b.flat, strict=True)

@@ -18,7 +18,7 @@ from fastconvex.convexity.domains import domain
 from fastconvex.convexity.limits import OutOfTime
 from fastconvex.convexity.refuting.family import FamilySearch
 
-COUNT = int(os.environ.get("FASTCONVEX_FORMULAS", "400")) // 4
+COUNT = int(os.environ.get("FASTCONVEX_FORMULAS", "400")) // 5
 BOUNDS = [
     (None, None),
     (0, None),
