@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import Identity, checked, confirm, verbatim
-from ..graph.interval import HALF, NOT_ZERO, POSITIVE, ZERO
+from ..graph.interval import HALF, NOT_ZERO, ONE, POSITIVE, ZERO
 from ..graph.printing import show, show_rational
 from .matrices import has_one_positive_eigenvalue, is_semidefinite, quadratic_matrix
 from .proof import CONCAVE, CONVEX, WORDS, Lemma, by_rewriting, claim
@@ -39,7 +39,7 @@ def power_mean(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
         return _root_of_quadratic(expr, sense)
     for parts in _splits(base):
         allowed = POSITIVE if root < 0 else POSITIVE | {0}
-        if not all(prover.signs.of(part) <= allowed for part in parts):
+        if not all(prover.signs.allows(part, allowed) for part in parts):
             continue
         entries = [checked("product", [part], [root]) for part in parts if part.mask]
         if (proofs := prover.prove_all(entries, sense)) is None:
@@ -55,6 +55,34 @@ def power_mean(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             reason = f"it is a {p}-norm of non-negative convex functions"
         return claim(expr, sense, reason, proofs)
     return _root_of_quadratic(expr, sense)
+
+
+def mean_of_unknown_order(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """`power_mean` for an order that is irrational, or has parameters."""
+    if (power := algebra.as_power(expr)) is None or power[0].op != "sum" or power[0].constant < 0:
+        return None
+    total, order = power[0], algebra.power(power[1], -1)
+    if prover.signs.side(algebra.subtract(order, expr.graph.one)) != sense:
+        return None
+    entries = []
+    for term, weight in total.pairs:
+        varying = [pair for pair in algebra.factors(term) if pair[0].mask]
+        factor = algebra.scale(algebra.product([(term, ONE), *((base, -p) for base, p in varying)]), weight)
+        if prover.signs.side(factor) != 1:
+            return None
+        if varying:
+            if (own := algebra.as_power(algebra.product(varying))) is None or own[1] is not order:
+                return None
+            entries.append(own[0])
+    if (proofs := prover.prove_all(entries, sense)) is None:
+        return None
+    kind = (
+        f"a norm of order {show(order)} >= 1"
+        if sense == CONVEX
+        else f"a power mean of order {show(order)} <= 1"
+    )
+    reason = f"{kind} is {WORDS[sense]} and rises with its non-negative entries, which are {WORDS[sense]}"
+    return claim(expr, sense, reason, proofs)
 
 
 def _is_size_of_affine(expr: Expr) -> bool:
@@ -85,11 +113,20 @@ def _root_of_quadratic(expr: Expr, sense: int) -> Lemma | None:
     return None
 
 
-def log_of_quadratic(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    if sense != CONCAVE or expr.args[0].degree != 2:
+def leading_degree(total: Expr) -> Any:
+    """The sum of the exponents in its first positive term, which is 2 for u*v - x @ x."""
+    terms = [term for term, weight in algebra.terms(total)[0] if weight > 0 and term.mask]
+    return sum((p for term in terms[:1] for base, p in algebra.factors(term) if base.mask), ZERO)
+
+
+def log_of_root(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    inner = expr.args[0]
+    degree = 2 * ONE if inner.degree == 2 else leading_degree(inner)
+    if sense != CONCAVE or degree <= 1 or inner.op != "sum":
         return None
-    proof = prover.prove(checked("product", expr.args, [HALF]), CONCAVE)
-    return proof and claim(expr, sense, "it is twice the logarithm of a concave function", [proof])
+    proof = prover.prove(root := checked("product", [inner], [1 / degree]), CONCAVE)
+    reason = f"it is {show_rational(degree)} times the logarithm of the concave {show(root)}"
+    return proof and claim(expr, sense, reason, [proof])
 
 
 def log_sum_exp(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:

@@ -44,15 +44,38 @@ def in_one_variable(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def in_several_variables(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    if not (reason := why_semidefinite(prover, expr, sense)):
+        return None
+    subject = "its Hessian" if sense > 0 else "minus its Hessian"
+    return claim(expr, sense, f"{subject} is positive semidefinite, since {reason}")
+
+
+def by_least_eigenvalue(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """For `x @ P @ x`, or half of it, under a constraint on `lambda_min(P)` or `lambda_max(P)`."""
+    if expr.degree != 2 or not expr.has_parameter or not prover.signs.is_constrained(expr):
+        return None
+    matrix = hessian(expr)
+    for scale in -sense, -sense * HALF:
+        entries = [algebra.scale(entry, scale) for row in matrix for entry in row]
+        if prover.signs.bounds(algebra.atom("lambda_sum_largest", entries, 1, len(matrix))).high <= 0:
+            return claim(
+                expr,
+                sense,
+                f"its Hessian is constant, with no {'negative' if sense > 0 else 'positive'} eigenvalue",
+            )
+    return None
+
+
+def why_semidefinite(prover: "Prover", expr: Expr, sense: int) -> str | None:
+    """Its Hessian times the sense, if that is proved."""
     if not 1 < expr.mask.bit_count() <= _MOST_SYMBOLS or not _is_smooth_enough(expr, prover.signs):
         return None
     matrix = [[algebra.scale(entry, sense) for entry in row] for row in hessian(expr)]
-    costly = [_by_minors, _by_dominance] if len(matrix) < 4 else [_by_dominance, _by_minors]
+    costly = [_by_minors, _by_dominance] if len(matrix) < 3 else [_by_dominance, _by_minors]
     for test in _by_intervals, *costly:
         with expr.graph.budget.allow(prover.time_limit):
             if reason := test(matrix, prover.signs):
-                subject = "its Hessian" if sense > 0 else "minus its Hessian"
-                return claim(expr, sense, f"{subject} is positive semidefinite, since {reason}")
+                return reason
     return None
 
 
@@ -62,7 +85,7 @@ def _is_smooth_enough(expr: Expr, signs: SignProver) -> bool:
         return False
     for node in walk([expr]):
         for base, p in node.pairs if node.op == "product" else ():
-            if p.q != 1 and p > 0 and signs.of(base) != POSITIVE:
+            if base.mask and p.q != 1 and p > 0 and signs.of(base) != POSITIVE:
                 matrix = quadratic_matrix(base)
                 if not (
                     matrix and is_semidefinite(matrix, expr.graph.budget) and fmpq_mat(matrix).rank() > 1
@@ -83,6 +106,8 @@ def _by_intervals(matrix: Hessian, _: SignProver) -> str | None:
         room = ranges[i].low - sum((each.high - each.low) * HALF for each in others)
         lowest.append([*centres[:i], room, *centres[i:]])
     holds = is_semidefinite(lowest, matrix[0][0].graph.budget)
+    if holds and all(entry is entry.graph.zero for i, row in enumerate(matrix) for entry in row[:i]):
+        return "it is diagonal, and no entry is negative"
     return "that holds for every matrix within the bounds of its entries" if holds else None
 
 

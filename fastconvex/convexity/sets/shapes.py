@@ -1,10 +1,8 @@
 """The sets that a user builds, each with the reason that it is convex."""
 
 import math
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import product
 from numbers import Real
@@ -14,22 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.arrays import Floats
-from ..checker import is_defined, judge
-from ..graph.algebra import scale
 from ..graph.printing import shorten
 from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, FormulaError
-from ..proving.levels import convex_sublevels
 from ..proving.proof import Lemma
-from ..proving.prover import Prover
-from ..proving.signs import SignProver
-from ..reading.builder import condition_of
-from ..refuting.search import is_refuted
-from ..subject import subject_of
-from ..variable import Space, Variable, checked_array, checked_tolerance, show_number, show_value
-from .constraints import Constraint, Inequality, Level, Linear, Within, box_inequalities
+from ..reading.builder import Builder
+from ..reading.formula import Need
+from ..variable import Space, checked_array, checked_tolerance, show_value
+from .constraints import Constraint, Linear, Within, box_inequalities
 from .pieces import LiftedSet
-
-_PROVING = threading.Lock()  # a proof adds nodes to its set's graph, and threads may share a set
 
 
 class Set(ABC):
@@ -65,6 +55,28 @@ class Set(ABC):
     def __repr__(self) -> str:
         return self._text
 
+    def _conditions(self, builder: Builder) -> list[Need]:
+        """That the builder's variables are in the set: by name if the set has names, and else in order."""
+        if len(self._pieces) > 1:
+            raise FormulaError(f"{self} is a union, which is not provably convex, and a domain must be.")
+        own = builder.space.variables
+        for name, each in self._space.variables.items() if self._space else ():
+            if name not in own or own[name].shape != each.shape:
+                raise ValueError(
+                    f"The set has a variable {name} of the shape {each.shape}, and the function has none."
+                )
+        x = [
+            entry
+            for name in (self._space or builder.space).variables
+            for entry in builder.variables[name].flat
+        ]
+        if len(x) != self.dimension:
+            raise ValueError(
+                f"The set's points have {self.dimension} entries, but the variables have {len(x)}. "
+                "Declare their shapes, as in fc.Variable(3)."
+            )
+        return self._pieces[0].conditions(builder, x, repr(self))
+
     @cached_property
     def _pieces(self) -> list[LiftedSet]:
         return self._split()
@@ -81,7 +93,7 @@ class Set(ABC):
         return Lemma(f"{self} is convex: {reason}.", found) if len(found) == len(premises) else None
 
 
-class _Basic(Set):
+class BasicSet(Set):
     """One constraint."""
 
     _REASON: str
@@ -95,7 +107,7 @@ class _Basic(Set):
         return self._because(self._REASON)
 
 
-class Halfspace(_Basic):
+class Halfspace(BasicSet):
     """The x with `a @ x <= b`."""
 
     _REASON = "a linear function is largest on a segment at one of its ends"
@@ -121,7 +133,25 @@ class Hyperplane(Set):
         return self._because("a linear function with one value at both ends of a segment has it all along")
 
 
-class Polyhedron(_Basic):
+class LineSegment(Set):
+    """The points `theta * a + (1 - theta) * b`, for theta from 0 to 1."""
+
+    def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
+        ends = checked_array("a", a, 1), checked_array("b", b, 1)
+        if len(ends[0]) != len(ends[1]):
+            raise ValueError(f"a has {len(ends[0])} entries, but b has {len(ends[1])}.")
+        super().__init__(len(ends[0]), _call(self, *ends))
+        shares = Hyperplane([1, 1], 1) & Box([0, 0], math.inf)  # b - a would be rounded
+        self._image = AffineImage(shares, np.column_stack(ends))
+
+    def _split(self) -> list[LiftedSet]:
+        return self._image._pieces
+
+    def _proof(self, seconds: float) -> Lemma | None:
+        return self._because("a weighted mean of two weighted means of its ends is one too")
+
+
+class Polyhedron(BasicSet):
     """The x with `A @ x <= b`."""
 
     _REASON = "it is an intersection of halfspaces"
@@ -132,7 +162,7 @@ class Polyhedron(_Basic):
         self._constraint = Linear(matrix, bounds)
 
 
-class Box(_Basic):
+class Box(BasicSet):
     """The x with `low <= x <= high`. A bound may be infinite, or one number for every entry."""
 
     _REASON = "it is an intersection of halfspaces, one for each finite bound"
@@ -150,7 +180,7 @@ class Box(_Basic):
         self._constraint = box_inequalities(lows, highs)
 
 
-class Ball(_Basic):
+class Ball(BasicSet):
     """The x with `numpy.linalg.norm(x - center, norm) <= radius`."""
 
     _REASON = "every norm is convex, by the triangle inequality"
@@ -166,51 +196,6 @@ class Ball(_Basic):
             )
         super().__init__(len(middle), _call(self, middle, size, *[norm] * (norm != 2)))
         self._constraint = Within(middle, size, float(norm))
-
-
-class Sublevel(_Basic):
-    """The points of a function's box at which it is at most `level`. It takes what `check` takes.
-
-    An inequality, or a function that returns true or false, gives the points at which it is true.
-
-    A point is a dict by name, or one vector. A formula's variables lie in it in the order of `variables`
-    if that has them all, and otherwise in alphabetical order.
-    """
-
-    def __init__(
-        self, function: Any, level: float = 0.0, variables: Mapping[str, Variable] | None = None
-    ) -> None:
-        self._subject, height = subject_of(function, variables), float(checked_array("level", level, 0))
-        space, formula = self._subject.space, self._subject.formula
-        self._is_defined = is_defined(self._subject)
-        self._bounded = formula.expr if formula else None  # the set is convex if its sublevel sets are
-        if self._subject.is_predicate:
-            if height:
-                raise ValueError(
-                    f"{self._subject.name} is true or false, so it takes no level; got {level!r}."
-                )
-            text, self._constraint = self._subject.name, self._where_true()
-        else:
-            text = f"{self._subject.name} <= {show_number(height)}"
-            self._constraint = Level(self._subject, height)
-        super().__init__(space.size, f"{{{space}: {text}}}", space)
-
-    def _where_true(self) -> Constraint:
-        if self._bounded:
-            test, is_negated = condition_of(self._bounded)
-            self._bounded = scale(test.item(), 1 if is_negated else -1)
-            if is_negated:
-                return Inequality(self._subject, self._bounded)
-        return Level(self._subject, None)
-
-    def _proof(self, seconds: float) -> Lemma | None:
-        proof = None
-        if self._bounded and self._is_defined:
-            with _PROVING, self._bounded.graph.budget.allow(seconds), suppress(FormulaError):
-                proof = convex_sublevels(Prover(SignProver(), is_refuted, seconds / 4), self._bounded)
-        elif self._subject.objective and (verdict := judge(self._subject, seconds)).is_convex:
-            proof = reduce(lambda earlier, step: Lemma(step, [earlier]), verdict.proof, Lemma(""))
-        return self._because("on a segment, its function is largest at an end", proof)
 
 
 class _Combination(Set):
@@ -299,18 +284,6 @@ class AffinePreimage(_Mapped):
     """The x for which `A @ x + b` is in `base`."""
 
     _IS_IMAGE = False
-
-
-class MembershipSet(_Basic):
-    """The points of a box at which a function is true."""
-
-    def __init__(self, function: Any, variables: Mapping[str, Variable] | None) -> None:
-        subject = subject_of(function, variables)
-        super().__init__(subject.space.size, f"{{{subject.space}: {subject.name}}}", subject.space)
-        self._constraint = Level(subject, None)
-
-    def _proof(self, seconds: float) -> None:
-        return None
 
 
 def _met(first: LiftedSet, second: LiftedSet) -> LiftedSet:
