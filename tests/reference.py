@@ -45,6 +45,8 @@ def objective(model, X, y, weights=None, coef=None, intercept=None):
     if loss == "logistic" and len(coef) > 1:
         rivals = np.where(signs > 0, -np.inf, scores - scores[signs > 0][:, None])
         losses = np.logaddexp(0, logsumexp(rivals, axis=1))
+    elif loss == "squared_error":
+        losses = (signs - scores)[:, 0] ** 2 / 2
     else:
         losses = MARGIN_LOSSES[loss](signs * scores).sum(axis=1)
     penalty = (1 - l1_ratio) / 2 * np.sum(coef**2) + l1_ratio * np.abs(coef).sum()
@@ -66,6 +68,8 @@ def best_known(model, X, y, weights=None):
         losses = cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(signs > 0, scores), axis=1)
     elif loss == "logistic":
         losses = cp.sum(cp.logistic(-margins), axis=1)
+    elif loss == "squared_error":
+        losses = cp.sum(cp.square(1 - margins), axis=1) / 2
     elif loss == "modified_huber":
         losses = cp.sum(cp.huber(cp.pos(1 - margins), 2), axis=1)
     else:

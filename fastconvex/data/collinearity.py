@@ -35,12 +35,6 @@ def near_collinearity(design: Design, *among: int) -> NearCollinearity | None:
     return NearCollinearity(float(residuals[residuals > 0].min(initial=1)), regression.lost[residuals == 0])
 
 
-def has_exact_combinations(design: Design, *among: int) -> bool:
-    """Where there is no `near_collinearity`."""
-    lost = _Regression(design, np.array(among, np.int64) if among else None).lost
-    return bool(len(lost) > (not design.intercept))  # without an intercept, the constant column is zero
-
-
 def null_space(design: Design) -> tuple[Indices, Floats]:
     """The columns that are exact combinations of others, and for each a theta whose scores are zero."""
     regression, near = _Regression(design, None), design.remembered(near_collinearity)

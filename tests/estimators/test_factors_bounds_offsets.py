@@ -21,6 +21,8 @@ MODELS = {
     "L1": (fc.LogisticRegression(l1_ratio=1.0), LABELS),
     "squared hinge": (fc.LinearSVC(), LABELS),
     "ridge": (fc.Ridge(), COUNTS),
+    "hinge": (fc.LinearSVM(), LABELS),
+    "quantile": (fc.QuantileRegressor(alpha=0.01), COUNTS + SCORES),
     "poisson": (fc.PoissonRegressor(alpha=0.01), COUNTS),
 }
 

@@ -49,11 +49,13 @@ DATA = {
     "one-hot": lambda: shops(4000, 1200)[:2],
     "squat": lambda: (table(900, 600)[0] / 25, table(900, 600)[1]),
     "separable": separable,
+    "signs": lambda: (table(300, 4)[0], 2 * table(300, 4)[1] - 1),
 }
 OBJECTIVES = MODELS | {
     "unpenalised": partial(fc.LogisticRegression, C=np.inf),
     "hard_margin": partial(fc.LinearSVM, C=np.inf),
     "hinge_l1": None,  # no estimator offers it
+    "ridge": None,  # on targets of 1 and -1, so that it is a loss of the margin too
 }
 CASES = [
     *((data, name) for data in ("table", "sparse", "few rows") for name in [*MODELS, "hinge_l1"]),
@@ -64,11 +66,15 @@ CASES = [
     ("wide classes", "logistic"),
     ("squat", "hinge"),
     ("table", "unpenalised"),
+    ("signs", "ridge"),
     ("separable", "hard_margin"),
 ]
 
 
 def model_of(name):
+    if name == "ridge":
+        model = SimpleNamespace(loss="squared_error", C=1.0, fit_intercept=False)
+        return model, fc.Ridge(fit_intercept=False)._specification()
     if name != "hinge_l1":
         return OBJECTIVES[name](), OBJECTIVES[name]()._specification()
     spec = fc.LinearSVM()._specification()
@@ -81,7 +87,8 @@ def problem_of(data, name, in_blocks):
     (X, y), spec = DATA[data](), model_of(name)[1]
     if not in_blocks:
         return BlockProblem.in_memory(problems_of(spec, X, y, None, Workers()).problem(0))
-    blocks = BlockProblemSet(spec, scan(source_of(*as_dask(X, y, 110), None), None, Workers()))
+    source = source_of(*as_dask(X, y, 110), None, is_regression=spec.traits.is_regression)
+    blocks = BlockProblemSet(spec, scan(source, None, Workers()))
 
     def map_reduce(function):
         return blocks.map_reduce([(0, function)])[0]
@@ -101,14 +108,13 @@ def ceiling(data, name):
 
 def pairs():
     for data, name in CASES:
-        for in_blocks in [False, True][
-            : 1 if data in ("few rows", "one-hot", "squat", "wide classes") else 2
-        ]:
+        for in_blocks in (
+            [False] if data in ("few rows", "one-hot", "squat", "wide classes") else [False, True]
+        ):
             problem = problem_of(data, name, in_blocks)
             for place, solver in enumerate(SOLVERS):
-                given = problem if solver.needs == "sums" else problem.sample
                 is_quick = data != "text" or solver.takes == "duals" or solver.name == "block minimisation"
-                if is_quick and (solver.needs == "sums" or not in_blocks) and solver.applies(given):
+                if is_quick and solver.given(problem) is not None:
                     yield pytest.param(place, data, name, in_blocks, id=f"{solver.name}-{data}-{name}")
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._kernels.arrays import Floats, Indices
-from ...data.collinearity import LARGEST_GRAM, has_exact_combinations, near_collinearity
+from ...data.collinearity import LARGEST_GRAM, near_collinearity, redundant_columns
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 
@@ -29,7 +29,10 @@ def singular_columns(problem: Problem) -> Indices:
         return free
     if near := design.remembered(near_collinearity, *among):  # the others' small curvature is real
         return np.intersect1d(near.redundant, free)
-    return free if design.remembered(has_exact_combinations, *among) else free[:0]
+    redundant = design.remembered(
+        redundant_columns, *among
+    )  # without an intercept, the constant column is one
+    return free if len(redundant) > (not design.intercept) else free[:0]
 
 
 def damped(penalty: Penalty, columns: Indices, diagonal: Floats) -> Penalty:
