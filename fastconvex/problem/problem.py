@@ -53,7 +53,7 @@ class Problem:
     @cached_property
     def null_loss(self) -> float:
         """The summed loss of the intercept alone, which needs no pass."""
-        return self.summed_loss(np.tile(self.null_model()[-1], (self.design.n_rows, 1)))
+        return self.summed_loss(np.full((self.design.n_rows, self.loss.width), self.null_model()[-1]))
 
     def null_objective_limit(self) -> float:
         """About the most that the null model's objective can be. Only bounds away from 0 need a pass."""

@@ -173,7 +173,7 @@ class ProblemSet:
             return SoftmaxLoss(costs, labels, len(self.outputs), offsets=offsets)
         if self.response.targets is not None:
             factor = 1.0 if spec.output_factors is None else spec.output_factors[number]
-            costs = np.broadcast_to(self.costs, labels.shape) * factor
+            costs = np.full(len(labels), self.costs * factor)
             targets = self.response.targets[:, number]
             if spec.traits.link == "identity":  # large parts then cancel once, and not in every sum
                 targets, offsets = targets if offsets is None else targets - offsets[:, 0], None

@@ -1,7 +1,7 @@
 """A float16, float32 or float64 array with any strides."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -54,7 +54,13 @@ class Dense(Storage):
         return size * size / 2 + 30 * self.n_columns
 
     def gram_kernel(self, matrix: native.Matrix, slots: Indices | None, weights: Floats) -> HalfGram:
-        return partial(matrix.dense_gram, slots, np.sqrt(weights)[:, None])
+        roots = np.empty((len(weights), 1))
+
+        def add(start: int, stop: int, sums: Floats) -> None:
+            np.sqrt(weights[start:stop], out=roots[start:stop, 0])  # here, the threads share this too
+            matrix.dense_gram(slots, roots, start, stop, sums)
+
+        return add
 
     def row_gram(self, rows: Indices | None, centre: Floats, scale: Floats, workers: Workers) -> Floats:
         n_rows = self.n_rows if rows is None else len(rows)
