@@ -73,10 +73,10 @@ def test_names_go_into_the_metadata():
     }
 
 
-def test_a_model_of_words_takes_its_encoded_features():
+def test_a_model_of_categories_can_take_its_encoded_features():
     X, y = trees(2)
     model = fc.LogisticRegression().fit(X.assign(bark=np.resize(["rough", "smooth"], len(y))), y)
-    graph = fc.to_onnx(model)
+    graph = fc.to_onnx(model, raw_columns=False)
     assert json.loads(graph.metadata_props[1].value) == [*X.columns, "bark=rough", "bark=smooth"]
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     scores = session.run(["scores"], {"X": np.column_stack([X, np.zeros(len(y)), np.ones(len(y))])})[0]

@@ -4,179 +4,113 @@ import json
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
-from ...estimators.inputs.columns import given_names
-from ...estimators.linear_model import dense_coefficients
-from ...estimators.multiclass.members import MAX_LOG_ODDS
-from ...losses import link_of
-from ...problem.traits import EVERY_LOSS
-from .onnx_graph import DOUBLE, INTEGER, OnnxGraph
-from .schema import is_ours
+from ...encoding.encoding import Encoding
+from ...estimators.inputs.columns import given_names, named_encoding
+from ...runtime import arguments
+from . import onnx_predictions as predictions
+from .onnx_columns import gap_of, margins_of_columns, refuse_free_text, unused_name
+from .onnx_graph import DOUBLE, OnnxGraph
 
-LARGEST_BYTES = 2**31 - 2**26  # a protocol buffer holds 2 GiB
+CLASSIFIER_OUTPUTS = ("label", "probabilities", "scores")
 
 
-def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
+def to_onnx(model: Any, *, dtype: DTypeLike = np.float64, raw_columns: bool | None = None) -> Any:
     """Export a fitted estimator to ONNX (opset 17), to predict without Python.
 
-    The graph takes the matrix `X`, and `offset` if the model was fitted with one. A regressor gives
-    `prediction`. A classifier gives `label`, then `probabilities` if it has `predict_proba`, then
-    `scores`, which is `decision_function`. It always computes in float64.
-    For a model with categories or words, `X` holds the encoded features, as `read_table` gives them.
+    A regressor's graph gives `prediction`. A classifier's gives `label`, then `probabilities` if it has
+    `predict_proba`, then `scores`, which is `decision_function`. It always computes in float64.
+    A model that was fitted with an offset takes that too. To export a `Pipeline`, use skl2onnx.
 
     Parameters
     ----------
     model : any of fastconvex's estimators
     dtype : {float64, float32}, default=float64
-        The type of the inputs.
+        The type of the numeric inputs.
+    raw_columns : bool, optional
+        If True, the graph has an input to each of a table's columns, and fills gaps and encodes categories
+        as the model does. If False, it takes the matrix `X` of features, as `read_table` gives it.
+        The default is True for a model that was fitted on a frame with text or categories.
 
     Returns
     -------
     onnx.ModelProto
         Its `SerializeToString()` is the content of a .onnx file.
     """
-    coef, intercept = _coefficients(model)
+    coef, intercept = predictions.coefficients(model)
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
-    graph, width = OnnxGraph(dtype), len(coef) if len(coef) > 1 else None
-    margins = graph.apply("Gemm", graph.take("X", coef.shape[1]), coef, intercept, transB=1)
-    if getattr(model, "has_offset_", False):
-        offset = graph.take("offset", width)
-        margins = graph.apply("Add", margins, offset if width else graph.apply("Unsqueeze", offset, [1]))
-    metadata = {"feature_names": json.dumps(list(given_names(model) or ()))}
+    graph, width = OnnxGraph(), len(coef) if len(coef) > 1 else None
+    metadata: dict[str, Any] = {"feature_names": list(given_names(model) or ())}
+    has_offset, offsets = getattr(model, "has_offset_", False), []
+    if encoding := _encoding_to_include(model, raw_columns):
+        metadata["columns"] = columns = _described_columns(model, encoding)
+        values = {
+            name: graph.take(column["input"], object if "missing" in column else dtype)
+            for name, column in columns.items()
+        }
+        margins = margins_of_columns(graph, encoding, values, coef, intercept, dtype)
+        offsets = _offsets_of_columns(graph, encoding, values) if has_offset else []
+    else:
+        X = graph.apply("Cast", graph.take("X", dtype, coef.shape[1]), to=DOUBLE)
+        margins = graph.apply("Gemm", X, coef, intercept, transB=1)
+    if has_offset and not offsets:
+        given = graph.take("offset", dtype, width)
+        offsets = [graph.apply("Cast", given, to=DOUBLE) if width else graph.as_column(given)]
+    for offset in offsets:
+        margins = graph.apply("Add", margins, offset)
     if isinstance(model, RegressorMixin):
-        means = graph.apply("Exp", margins) if EVERY_LOSS[model._loss].link == "log" else margins
+        means = predictions.means(graph, model, margins)
         graph.give("prediction", means if width else graph.apply("Squeeze", means, [1]), np.float64, width)
     else:
-        metadata = {"classes": json.dumps(_classes(model.classes_).tolist())} | metadata
+        metadata = {"classes": predictions.plain_classes(model).tolist()} | metadata
         _classify(graph, model, margins)
-    return graph.finished(type(model).__name__, metadata)
+    return graph.finished(type(model).__name__, {key: json.dumps(value) for key, value in metadata.items()})
+
+
+def _encoding_to_include(model: Any, raw_columns: bool | None) -> Encoding | None:
+    encoding = named_encoding(model)
+    if raw_columns is None:  # a reader's encoding has a target, and that reader gives the matrix X
+        raw_columns = encoding is not None and encoding.has_categories and encoding.target is None
+    if not arguments.flag("raw_columns", raw_columns):
+        return None
+    if encoding is None:
+        raise ValueError(
+            f"raw_columns=True needs named columns, and {type(model).__name__} was fitted without them."
+        )
+    refuse_free_text(encoding)
+    return encoding
+
+
+def _described_columns(model: Any, encoding: Encoding) -> dict[str, dict[str, str]]:
+    """The `input` that takes each column and, if it has categories, the string for a `missing` cell."""
+    names = [column.name for column in encoding.columns]
+    reserved = {"", "prediction"} if isinstance(model, RegressorMixin) else {"", *CLASSIFIER_OUTPUTS}
+    if getattr(model, "has_offset_", False):
+        names += encoding.offset_columns
+        reserved |= set() if encoding.offset_columns else {"offset"}
+    taken, columns = reserved | set(names), {}
+    for name in names:
+        columns[name] = {"input": unused_name(name, taken) if name in reserved else name}
+    for column in encoding.columns:
+        if column.kind == "category":
+            columns[column.name]["missing"] = gap_of(column)
+    return columns
+
+
+def _offsets_of_columns(graph: OnnxGraph, encoding: Encoding, values: dict[str, str]) -> list[str]:
+    offsets = [] if encoding.offset is None else [graph.as_column(values[encoding.offset])]
+    if encoding.exposure is not None:
+        offsets.append(graph.apply("Log", graph.as_column(values[encoding.exposure])))
+    return offsets
 
 
 def _classify(graph: OnnxGraph, model: Any, margins: str) -> None:
-    count = len(model.classes_)
-    is_multilabel = getattr(model, "multilabel_", False)
-    is_binary = count == 2 and not is_multilabel
-    scores = _scores(graph, model, margins)
-    if is_binary:
-        scores = graph.apply("Squeeze", scores, [1])
-    classes = _classes(model.classes_)
-    if is_binary or is_multilabel:
-        places = graph.apply("Cast", graph.apply("Greater", scores, 0.0), to=INTEGER)
-    else:
-        places = graph.apply("ArgMax", scores, axis=1, keepdims=0)
-    labels = places if is_multilabel else graph.apply("Gather", classes, places)
-    graph.give("label", labels, classes.dtype, count if is_multilabel else None)
+    classes = predictions.plain_classes(model)
+    labels, scores = predictions.labels_and_scores(graph, model, margins)
+    graph.give("label", labels, classes.dtype, len(classes) if predictions.is_multilabel(model) else None)
     if hasattr(model, "predict_proba"):
-        graph.give("probabilities", _probabilities(graph, model, margins), np.float64, count)
-    graph.give("scores", scores, np.float64, None if is_binary else count)
-
-
-def _coefficients(model: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    if not is_ours(model) or not is_ours(member := getattr(model, "estimator", model)):
-        raise ValueError(f"to_onnx takes fastconvex's own estimators, not {model!r}.")
-    check_is_fitted(model, "coef_" if isinstance(model, RegressorMixin) else "classes_")
-    if hasattr(member, "estimator"):
-        raise ValueError("to_onnx cannot export one multiclass wrapper inside another.")
-    coef, intercept = (
-        (dense_coefficients(model), model.intercept_) if member is model else (model._coef, model._intercept)
-    )
-    if coef.nbytes > LARGEST_BYTES:
-        raise ValueError(f"The coefficients take {coef.nbytes / 2**30:.1f} GiB, and ONNX holds under 2.")
-    return coef, np.broadcast_to(intercept, len(coef)).astype(np.float64)
-
-
-def _classes(classes: NDArray[Any]) -> NDArray[Any]:
-    plain = np.array(classes.tolist())
-    types = {"b": np.bool_, "i": np.int64, "f": np.float64}
-    return (
-        plain.astype(types[plain.dtype.kind])
-        if plain.dtype.kind in types
-        else plain.astype(str).astype(object)
-    )
-
-
-def _scores(graph: OnnxGraph, model: Any, margins: str) -> str:
-    if getattr(model, "_norms", None) is not None:
-        return graph.apply("Div", margins, model._norms)
-    if not hasattr(model, "_precedence"):
-        return margins
-    precedence, count = model._precedence.astype(np.float64), len(model.classes_)
-    if count == 2:
-        is_draw = graph.apply("Sub", 1.0, graph.apply("Abs", graph.apply("Sign", margins)))
-        return graph.apply(
-            "Add", margins, graph.apply("Mul", is_draw, 1e-300 * (precedence[1] - precedence[0]))
-        )
-    own = _by_class(graph, margins, count)
-    votes = graph.apply("Div", graph.apply("Add", graph.total(graph.apply("Sign", own), 2), count - 1.0), 2.0)
-    sums = graph.total(own, 2)
-    squeezed = graph.apply(
-        "Div", sums, graph.apply("Mul", graph.apply("Add", graph.apply("Abs", sums), 1.0), 3.0)
-    )
-    return _with_ties_broken(graph, graph.apply("Add", votes, squeezed), precedence)
-
-
-def _with_ties_broken(graph: OnnxGraph, standings: str, precedence: NDArray[Any]) -> str:
-    def leaders(values: str) -> str:
-        top = graph.apply("Sub", graph.apply("ReduceMax", values, axes=[1]), 1e-12)
-        return graph.apply("Cast", graph.apply("GreaterOrEqual", values, top), to=DOUBLE)
-
-    leads = leaders(standings)
-    is_tied = graph.apply("Cast", graph.apply("Greater", graph.total(leads, 1, keep=True), 1.0), to=DOUBLE)
-    favourite = leaders(graph.apply("Mul", leads, precedence + 1))
-    return graph.apply("Add", standings, graph.apply("Mul", favourite, graph.apply("Mul", is_tied, 1e-9)))
-
-
-def _by_class(graph: OnnxGraph, by_pair: str, count: int) -> str:
-    """Rows x classes x opponents: each pair's value, in favour of the class."""
-    pairs = np.zeros((count, count), np.int64)
-    pairs[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
-    others = ~np.eye(count, dtype=bool)
-    signs = np.where(np.tri(count), 1.0, -1.0)[others].reshape(count, -1)
-    return graph.apply(
-        "Mul", graph.apply("Gather", by_pair, (pairs + pairs.T)[others].reshape(count, -1), axis=1), signs
-    )
-
-
-def _probabilities(graph: OnnxGraph, model: Any, margins: str) -> str:
-    count, is_wrapper = len(model.classes_), hasattr(model, "estimator")
-    sigmoids = getattr(model, "_sigmoids", None)
-    odds = margins
-    if link_of(getattr(getattr(model, "estimator", model), "loss", None)) == "linear":
-        if not is_wrapper:
-            return _huber_probabilities(graph, margins, count)
-        odds = _huber_log_odds(graph, margins)
-    if sigmoids is not None:
-        odds = graph.apply("Add", graph.apply("Mul", margins, sigmoids[:, 0]), sigmoids[:, 1])
-    if getattr(model, "multilabel_", False):
-        return graph.apply("Exp", graph.log_sigmoid(odds))
-    if count == 2:
-        return graph.apply("Exp", graph.log_sigmoid(graph.apply("Mul", odds, [-1.0, 1.0])))
-    if hasattr(model, "_precedence"):
-        return graph.apply("Softmax", _coupled(graph, odds, count), axis=1)
-    is_softmax = sigmoids is None and getattr(model, "multi_class", "ovr") != "ovr"
-    return graph.apply("Softmax", odds if is_softmax else graph.log_sigmoid(odds), axis=1)
-
-
-def _coupled(graph: OnnxGraph, log_odds: str, count: int) -> str:
-    """-log(1 + the sum of the odds against each class)."""
-    against = graph.apply("Neg", _by_class(graph, log_odds, count))
-    top = graph.apply("ReduceMax", against, axes=[2])
-    rest = graph.apply("Log", graph.total(graph.apply("Exp", graph.apply("Sub", against, top)), 2))
-    return graph.log_sigmoid(graph.apply("Neg", graph.apply("Add", graph.apply("Squeeze", top, [2]), rest)))
-
-
-def _huber_log_odds(graph: OnnxGraph, margins: str) -> str:
-    within = graph.clipped(margins, 1.0)
-    odds = graph.apply("Div", graph.apply("Add", 1.0, within), graph.apply("Sub", 1.0, within))
-    return graph.clipped(graph.apply("Log", odds), MAX_LOG_ODDS)
-
-
-def _huber_probabilities(graph: OnnxGraph, margins: str, count: int) -> str:
-    signed = graph.apply("Mul", margins, [-1.0, 1.0]) if count == 2 else margins
-    shares = graph.apply("Add", graph.clipped(signed, 1.0), 1.0)
-    shares = graph.apply("Max", shares, 1e-300)  # if no class has any, all are equally likely
-    return graph.apply("Div", shares, graph.total(shares, 1, keep=True))
+        graph.give("probabilities", predictions.probabilities(graph, model, margins), float, len(classes))
+    graph.give("scores", scores, float, None if predictions.is_binary(model) else len(classes))

@@ -13,23 +13,24 @@ except ImportError as error:
     raise ImportError("to_onnx needs the extra [onnx]: pip install onnx") from error
 
 OPSET, IR_VERSION = 17, 8  # onnx's own defaults are newer than onnxruntime accepts
-INTEGER, DOUBLE = TensorProto.INT64, TensorProto.DOUBLE
+ML_DOMAIN, ML_OPSET = "ai.onnx.ml", 2
+INTEGER, FLOAT, DOUBLE, STRING = TensorProto.INT64, TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.STRING
 
 
 class OnnxGraph:
     """A graph in float64. A value is known by its name. Any other operand becomes a constant."""
 
-    def __init__(self, input_type: DTypeLike) -> None:
-        self._input_type = input_type
-        self._inputs: list[Any] = []
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+    def __init__(self, opset: int = OPSET, prefix: str = "fastconvex") -> None:
+        self._opset, self._prefix = opset, prefix  # the prefix keeps our names apart from the user's
+        self._inputs: dict[str, Any] = {}
         self._outputs: list[Any] = []
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> str:
         names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
-        result = f"{operator}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        result = f"{self._prefix}/{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
         return result
 
     def log_sigmoid(self, x: str) -> str:
@@ -43,19 +44,28 @@ class OnnxGraph:
     def total(self, x: str, axis: int, keep: bool = False) -> str:
         return self.apply("ReduceSum", x, [axis], keepdims=int(keep))
 
-    def take(self, name: str, columns: int | None) -> str:
-        self._inputs.append(_rows_of(name, self._input_type, columns))
-        return self.apply("Cast", name, to=DOUBLE)
+    def largest(self, x: str, axis: int) -> str:
+        """It keeps the axis, which has been an operand since opset 18."""
+        if self._opset < 18:
+            return self.apply("ReduceMax", x, axes=[axis])
+        return self.apply("ReduceMax", x, [axis])
 
-    def give(self, name: str, value: str, dtype: Any, columns: int | None) -> None:
-        self._nodes.append(helper.make_node("Identity", [value], [name]))
+    def as_column(self, x: str) -> str:
+        return self.apply("Cast", self.apply("Reshape", x, [-1, 1]), to=DOUBLE)
+
+    def take(self, name: str, dtype: DTypeLike, columns: int | None = None) -> str:
+        self._inputs[name] = _rows_of(name, dtype, columns)
+        return name
+
+    def give(self, name: str, value: str, dtype: DTypeLike, columns: int | None) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(_rows_of(name, dtype, columns))
 
     def finished(self, name: str, metadata: dict[str, str]) -> Any:
-        graph = helper.make_graph(self._nodes, name, self._inputs, self._outputs, self._constants)
+        opsets = {"": self._opset} | {node.domain: ML_OPSET for node in self.nodes if node.domain}
         model = helper.make_model(
-            graph,
-            opset_imports=[helper.make_opsetid("", OPSET)],
+            helper.make_graph(self.nodes, name, list(self._inputs.values()), self._outputs, self.constants),
+            opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
             ir_version=IR_VERSION,
             producer_name="fastconvex",
             producer_version=__version__,
@@ -64,10 +74,11 @@ class OnnxGraph:
         return model
 
     def _constant(self, value: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant_{len(self._constants)}"))
-        return self._constants[-1].name
+        name = f"{self._prefix}/constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
 
 
-def _rows_of(name: str, dtype: Any, columns: int | None) -> Any:
+def _rows_of(name: str, dtype: DTypeLike, columns: int | None) -> Any:
     shape: list[str | int] = ["rows"] if columns is None else ["rows", columns]
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
