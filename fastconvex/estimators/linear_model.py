@@ -16,6 +16,7 @@ from ..runtime.messages import warn
 from ..runtime.workers import Workers, thread_count
 from .inputs.columns import given_names
 from .inputs.matrix import offset_for
+from .onnx_protocol import OnnxConvertible
 from .pickling import PlainlyPickled
 from .prediction.blockwise import by_blocks
 from .prediction.evaluation import accuracies, accuracy, is_scored_in_blocks, mean_score
@@ -38,7 +39,7 @@ def top_class(classes: NDArray[Any], scores: Floats) -> NDArray[Any]:
     return classes.take((scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1))
 
 
-class LinearModel(PlainlyPickled):
+class LinearModel(OnnxConvertible, PlainlyPickled):
     n_jobs: int | None
     coef_: Any
     intercept_: Floats

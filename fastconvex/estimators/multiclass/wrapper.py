@@ -31,6 +31,7 @@ from ..inputs.matching import Encoded, by_name, is_table
 from ..inputs.matrix import checked_matrix, has_more_than_numbers, labels_and_weights
 from ..linear_model import ClassifyingModel, dense_coefficients, top_class
 from ..logistic import LogisticRegression
+from ..onnx_protocol import OnnxConvertible
 from ..pickling import PlainlyPickled
 from ..prediction.blockwise import by_blocks
 from ..prediction.evaluation import accuracies, accuracy, mean_score
@@ -61,7 +62,7 @@ def _refuse_offset(wrapper: "MulticlassWrapper", params: Metadata) -> None:
         )
 
 
-class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, PlainlyPickled, ABC):
+class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, PlainlyPickled, ABC):
     estimator: Any
     n_jobs: int | None
     verbose: int
