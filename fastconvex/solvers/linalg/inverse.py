@@ -82,7 +82,7 @@ def _by_qr(hessian: Hessian, moves: np.ndarray) -> Inverse:
         design.workers.stop_if_cancelled()
         rows = np.arange(first, min(first + height, design.n_rows))
         stacked = np.vstack([triangle, roots[rows] * design.take(rows).dense_rows()[:, moves]])
-        triangle = np.linalg.qr(stacked, mode="r")
+        triangle = qr(stacked, mode="r", check_finite=False)[0][: len(triangle)]
 
     def inverse(gradient: Floats) -> Floats:
         step = np.zeros_like(gradient)
