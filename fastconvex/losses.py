@@ -138,9 +138,13 @@ def margin_loss(function: Scalar | None = None, /, *, derivative: Scalar | None 
 
     Examples
     --------
-    >>> @margin_loss(derivative=lambda margin: -math.exp(-margin))
+    >>> import math
+    >>> import fastconvex as fc
+    >>> @fc.margin_loss(derivative=lambda margin: -math.exp(-margin))
     ... def exponential(margin):
     ...     return math.exp(-margin)
+    >>> exponential([0, 1]).round(2)
+    array([1.  , 0.37])
     """
     if function is None:
         return partial(margin_loss, derivative=derivative)

@@ -50,6 +50,13 @@ class Objective:
         The penalty is `(1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1`.
     fit_intercept : bool, default=True
     sample_weight : array of shape (n_samples,), optional
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> objective = fc.Objective([[0], [2]], [0, 1], loss="hinge")
+    >>> objective.value([1, -1])  # both margins are 1, so this is the penalty alone
+    0.5
     """
 
     def __init__(

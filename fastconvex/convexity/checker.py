@@ -56,7 +56,9 @@ def check(
 
     Examples
     --------
-    >>> check("x**a", {"x": Variable(low=0), "a": Parameter(low=1)}).curvature
+    >>> import fastconvex as fc
+    >>> names = {"x": fc.Variable(low=0), "a": fc.Parameter(low=1)}
+    >>> fc.convexity.check("x**a", names).curvature
     'convex'
     """
     seconds, by = checked_seconds(seconds), checked_method(by)

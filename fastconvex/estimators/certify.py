@@ -64,6 +64,15 @@ def certify(
         `LassoCV`, `ElasticNetCV`, `PoissonRegressor` or `QuantileRegressor`.
     X, y, sample_weight, offset
         The data that the model was fitted to. A table brings its own y and weights.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.linear_model import SGDClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> fc.certify(SGDClassifier(random_state=0).fit(X, y), X, y).gap > 1  # over twice the optimum
+    True
     """
     regressor = own_regressor(model)
     if not (regressor or isinstance(model, CertifiedModel | SGDClassifier)):

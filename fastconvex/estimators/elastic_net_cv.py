@@ -69,6 +69,15 @@ class ElasticNetCV(ElasticNet):
         Whether every fit met `tol`.
 
     All of `ElasticNet`'s other attributes describe the last fit, on all the rows.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, scaled=False)
+    >>> model = fc.ElasticNetCV(alphas=20, standardize=True).fit(X, y)
+    >>> model.mse_path_.shape  # an error for each alpha and fold
+    (20, 5)
     """
 
     _takes_several_outputs = False

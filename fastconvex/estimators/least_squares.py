@@ -49,6 +49,13 @@ class LinearRegression(_LeastSquares):
     n_iter_ : int
     encoding_, converged_, history_, solvers_
         As in `LogisticRegression`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> model = fc.LinearRegression().fit([[0], [1], [2]], [1, 3, 5])
+    >>> model.predict([[10]]).round(6)
+    array([21.])
     """
 
     def __init__(
@@ -103,6 +110,13 @@ class Ridge(_LeastSquares):
         As in `LinearRegression`, whose attributes it has too.
     copy_X, solver, random_state
         Accepted for scikit-learn's sake. They have no effect.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> model = fc.Ridge(alpha=2).fit([[0], [1], [2]], [1, 3, 5])
+    >>> model.coef_.round(6)  # without a penalty, the slope is 2
+    array([1.])
     """
 
     def __init__(
@@ -179,6 +193,15 @@ class ElasticNet(_LeastSquares):
     dual_gap_ : float, or array of shape (n_outputs,)
         The objective less its proved lower bound.
     sparse_coef_ : CSR matrix of shape (n_outputs, n_features)
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, scaled=False)
+    >>> model = fc.ElasticNet(alpha=0.1, l1_ratio=0.9, standardize=True).fit(X, y)
+    >>> round(model.score(X, y), 1)
+    0.5
     """
 
     def __init__(
@@ -237,6 +260,15 @@ class Lasso(ElasticNet):
     """Least squares with the L1 penalty: `ElasticNet` at `l1_ratio=1`.
 
     Minimises `weighted mean of (y - w.x - b)^2 / 2 + alpha * |w|_1`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, scaled=False)
+    >>> model = fc.Lasso(alpha=25, standardize=True).fit(X, y)
+    >>> model.coef_.nonzero()[0].tolist()  # the columns in use
+    [2, 8]
     """
 
     l1_ratio = 1.0

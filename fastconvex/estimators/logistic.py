@@ -72,6 +72,17 @@ class LogisticRegression(LinearClassifier):
     solvers_ : tuple of str
         The solvers that ran, in order. It is informative: the names may change between releases.
     n_iter_ : array with each problem's iterations: of shape (1,), unless `multi_class="ovr"`
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = fc.LogisticRegression().fit(X, y)
+    >>> model.predict(X[[0, 50, 100]]).tolist()
+    [0, 1, 2]
+    >>> model.gap_ <= model.tol
+    True
     """
 
     _inference: Inference

@@ -57,6 +57,14 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
         Of the last fit, on all the rows.
     converged_ : bool
         Whether every fit met `tol`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> fc.LogisticRegressionCV(Cs=[0.01, 1, 100], standardize=True).fit(X, y).C_
+    1.0
     """
 
     _fast_scorings = ("accuracy", "neg_log_loss")

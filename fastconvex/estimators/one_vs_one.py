@@ -39,6 +39,13 @@ class OneVsOneClassifier(MulticlassWrapper):
     classes_ : array of shape (K,)
     objective_, gap_, converged_, solvers_
         Over the summed objective, if `estimator` proves its own.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> model = fc.OneVsOneClassifier(fc.LinearSVM()).fit([[0], [4], [8]], ["low", "mid", "high"])
+    >>> model.predict([[1], [5]]).tolist()
+    ['low', 'mid']
     """
 
     def __init__(self, estimator: Any, *, n_jobs: int | None = None, verbose: int = 0) -> None:

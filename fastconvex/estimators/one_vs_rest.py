@@ -49,6 +49,14 @@ class OneVsRestClassifier(MulticlassWrapper):
         Whether y was a table of zeros and ones, dense or sparse. Each label is then predicted by itself.
     objective_, gap_, converged_, solvers_
         Over the summed objective, if `estimator` proves its own.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> len(fc.OneVsRestClassifier(fc.LinearSVM()).fit(X, y).estimators_)
+    3
     """
 
     _shares_rows = True

@@ -97,6 +97,15 @@ def path(
         empty to where columns of every size are in it. "auto" is 100. A regressor's C is `1 / alpha`.
     alphas : "auto", int or list of floats, optional
         `1 / Cs`, in their place.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, scaled=False)
+    >>> path = fc.path(fc.Lasso(standardize=True), X, y, alphas=[50, 25])
+    >>> (path.coefs != 0).sum(axis=1).tolist()  # how many columns each model uses
+    [0, 2]
     """
     model = _template(estimator)
     if comes_in_blocks(X):

@@ -31,6 +31,15 @@ class PoissonRegressor(WithSummary, LinearRegressor):
     ----------
     coef_, intercept_, objective_, gap_, converged_, history_, solvers_, n_iter_
         As in `LinearRegression`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> import numpy as np
+    >>> is_van, years, claims = [[0], [0], [1], [1]], [3, 1, 0.5, 0.5], [1, 1, 2, 1]
+    >>> model = fc.PoissonRegressor(alpha=0).fit(is_van, claims, offset=np.log(years))
+    >>> model.predict([[0], [1]], offset=0).round(3).tolist()  # claims a year
+    [0.5, 3.0]
     """
 
     _loss = _score_loss = "poisson"

@@ -34,6 +34,13 @@ class QuantileRegressor(LinearRegressor):
         instead divided by 1e-7 of the objective of the intercept alone.
     coef_, intercept_, objective_, converged_, history_, solvers_, n_iter_
         As in `LinearRegression`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> X, y = [[0], [1], [2], [3], [4]], [0, 2, 100, 6, 8]
+    >>> fc.QuantileRegressor(alpha=0).fit(X, y).coef_.round(2)  # the median ignores the outlier
+    array([2.])
     """
 
     _loss = "pinball"

@@ -96,6 +96,15 @@ class SGDClassifier(ClassifyingModel):
         Infinite, since a proof takes passes over the data that `fit` does not make.
     history_ : list of records with `objective`, `gap` (NaN) and `seconds`, one to an epoch
         The objective adds up the losses as the epoch met them, in the units of `certify`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = fc.SGDClassifier(standardize=True, random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.95
+    True
     """
 
     # Pickles from before these arguments lack them.

@@ -58,6 +58,13 @@ class LinearSVM(Geometry, LinearClassifier):
         With two classes, as in `SVC`: the rows that hold the boundary in place, and their multipliers.
     margin_ : float
         With two classes, `1 / |w|`: the distance from the boundary to either edge of the margin.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> model = fc.LinearSVM(C=10).fit([[0, 0], [1, 0], [3, 0], [5, 1]], [0, 0, 1, 1])
+    >>> model.support_.tolist(), round(model.margin_, 3)
+    ([1, 2], 1.0)
     """
 
     _sigmoids: Floats | None
@@ -159,6 +166,15 @@ class LinearSVC(LinearClassifier):
     ----------
     coef_, intercept_, classes_, objective_, gap_, converged_, history_, solvers_, n_iter_
         As in `LinearSVM`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = fc.LinearSVC(standardize=True).fit(X, y)
+    >>> model.coef_.shape, model.converged_
+    ((3, 13), True)
     """
 
     def __init__(

@@ -37,6 +37,14 @@ class LinearSVMCV(CrossValidated, LinearSVM):
         Whether every fit met `tol`.
 
     All of `LinearSVM`'s other attributes describe the last fit, on all the rows.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> fc.LinearSVMCV(Cs=[0.001, 0.1, 10], standardize=True).fit(X, y).C_
+    0.1
     """
 
     _fast_scorings = ("accuracy",)

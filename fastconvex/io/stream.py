@@ -183,6 +183,16 @@ def stream(
     -------
     stream : Stream
         It has `shape`, `sample_weight`, `offset`, `encoding`, `notes`, `passes` and the method `pieces()`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> with open("pets.csv", "w") as file:
+    ...     for line in "kg,coat,pet", "4.5,long,cat", "3,short,cat", "9,short,dog", "31,long,dog":
+    ...         print(line, file=file)
+    >>> model = fc.LogisticRegression().fit(fc.stream("pets.csv", target="pet"))
+    >>> model.predict([{"kg": 25, "coat": "long"}]).tolist()
+    ['dog']
     """
     choices = Choices(
         target,

@@ -79,6 +79,14 @@ def write_svmlight(X: Any, y: ArrayLike, path: FilePath, *, zero_based: bool = F
         A name that ends in .gz, .bz2 or .xz is compressed accordingly.
     zero_based : bool, default=False
         Whether the first column has index 0. LIBSVM and LIBLINEAR need 1.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> fc.write_svmlight([[0.5, 0], [0, 1.5]], [1, -1], "tiny.svm.gz")
+    >>> X, y = fc.read_svmlight("tiny.svm.gz")
+    >>> X.toarray().tolist()
+    [[0.5, 0.0], [0.0, 1.5]]
     """
     X, labels = (X if sp.issparse(X) else _numbers(X, "X")), _numbers(y, "y").astype(np.float64)
     if X.ndim != 2 or labels.shape != X.shape[:1] or not len(labels):

@@ -128,6 +128,16 @@ def read_table(
     -------
     table : tuple (X, y)
         It also has the attributes `X`, `y`, `sample_weight`, `encoding`, `feature_names` and `notes`.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> with open("pets.csv", "w") as file:
+    ...     for line in "kg,coat,pet", "4.5,long,cat", "3,short,cat", "9,short,dog", "31,long,dog":
+    ...         print(line, file=file)
+    >>> table = fc.read_table("pets.csv", target="pet")
+    >>> table.feature_names
+    ['kg', 'coat=long', 'coat=short']
     """
     choices = Choices(
         target,

@@ -99,6 +99,13 @@ def minimize(
         Given each iteration's record, with its `x`. Returning True ends the run.
     verbose : int, default=0
         Above zero, shows a progress bar.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> found = fc.minimize(lambda x: (x - 3) ** 2 + 1, x0=0.0)
+    >>> print(round(found.x, 3), found.converged)
+    3.0 True
     """
     steps = checked_steps(method, learning_rate, momentum, batch_size)
     if callback is not None and not callable(callback):

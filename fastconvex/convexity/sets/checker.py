@@ -79,6 +79,7 @@ def check_set(
 
     Examples
     --------
+    >>> from fastconvex.convexity import Ball, check_set
     >>> check_set(Ball([0, 0]) | Ball([3, 0])).is_convex
     False
     """

@@ -33,6 +33,12 @@ def margins(model: Any, X: Any, y: ArrayLike | None = None) -> Margins:
         Ours or scikit-learn's. The pair is the line `w.x + b = 0`, and the label that sorts last belongs on
         its positive side.
     X, y : the rows and their labels. A table brings its own labels.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> fc.margins(([2, 0], -3), [[0, 0], [1, 0], [3, 0]], [0, 0, 1]).geometric
+    array([1.5, 0.5, 1.5])
     """
     model = as_classifier(model, X, y)
     if not (length := float(np.linalg.norm(normal_of(model)))):

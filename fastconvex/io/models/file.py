@@ -52,6 +52,13 @@ def save(
     support_vectors : bool, default=False
         Also save the `support_vectors_` of a two-class LinearSVM or LinearSVMCV, or of a wrapper's
         members. They are rows of the training data, and no prediction needs them.
+
+    Examples
+    --------
+    >>> import fastconvex as fc
+    >>> fc.save(fc.LinearSVM().fit([[0], [2]], ["no", "yes"]), "tiny.fcm")
+    >>> fc.load("tiny.fcm").predict([[3]]).tolist()
+    ['yes']
     """
     if not is_ours(model):
         raise ValueError(f"save takes one of fastconvex's own estimators, not a {type(model).__name__}.")
