@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard csrc/*/*.hpp fastconvex/_kernels/*.pyx fastconvex/_kernels/*.pxi)
 
-.PHONY: demo test lint bench wheel clean
+CXX_SOURCES = $(filter-out csrc/third_party/%,$(wildcard csrc/*/*.[ch]pp tests/*/*.cpp))
+
+.PHONY: demo test lint format docs bench wheel clean
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
@@ -15,6 +17,18 @@ lint: .venv/built .venv/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+format: .venv/tools
+	$(BIN)/ruff check --quiet --fix-only .
+	$(BIN)/ruff format --quiet .
+	$(BIN)/clang-format -i $(CXX_SOURCES)
+
+# A broken link, or a page that the sidebar lacks, fails the build.
+docs: .venv/built .venv/docs
+	rm -rf build/site
+	$(BIN)/python docs/site/gather.py
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site --doctree-dir build/manual/.trees build/manual build/site
+	@echo "The manual is at file://$(abspath build/site/index.html)"
 
 bench: .venv/built .venv/tools
 	$(BIN)/asv machine --yes
@@ -37,5 +51,9 @@ $(BIN)/python:
 	touch $@
 
 .venv/tools: requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --requirement $<
+	touch $@
+
+.venv/docs: docs/site/requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --requirement $<
 	touch $@
