@@ -60,7 +60,7 @@ def describe(module, name):
 
 def gather_api():
     rows = []
-    for name in sorted(fc.__all__, key=str.swapcase):
+    for name in sorted(fc.__all__):
         write(f"api/{name}.rst", f"fc.{name}\n{'=' * (len(name) + 3)}\n\n{describe(fc, name)}")
         summary = " ".join(inspect.getdoc(getattr(fc, name)).split("\n\n")[0].split())
         rows.append(f"[`fc.{name}`]({name}.rst)\n: {summary}\n\n")
