@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard, TypeVar
 
+import numpy as np
+
 from .._kernels.arrays import EPSILON, Floats
 from ..data.collinearity import LARGEST_GRAM, near_collinearity
 from ..problem.blocks import BlockProblem
@@ -168,12 +170,23 @@ def _null_objective(problem: BlockProblem) -> float:
 def _floor(sample: Problem, null_objective: float) -> float:
     """The least that a gap is relative to. It is positive only where the optimum can be zero."""
     loss = sample.loss
-    may_vanish = loss.has_flat_region or len(sample.penalty.free_columns)
-    if loss.targets is None and (sample.is_plain or not may_vanish):
-        return 0.0
-    if loss.targets is not None and loss.traits.link == "log":  # exp(log(y)) misses even a constant y
+    if loss.targets is None:
+        if not (len(sample.penalty.free_columns) or (loss.has_flat_region and loss.offsets is not None)):
+            return 0.0
+        # Where the classes separate, the optimum is all penalty, however large C makes the null model's loss.
+        null_objective = min(null_objective, _penalty_of_unit_scores(sample))
+    elif loss.traits.link == "log":  # exp(log(y)) misses even a constant y
         null_objective += 1e-6 * float(loss.costs @ loss.targets)
     return null_objective * NEARLY_ZERO ** (2 if loss.is_smooth else 1)
+
+
+def _penalty_of_unit_scores(sample: Problem) -> float:
+    """The least at which a column that is not free moves the scores by about 1."""
+    design, penalty, shape = sample.design, sample.penalty, (sample.design.n_columns + 1, 1)
+    squares = design.column_squares(np.full((design.n_rows, 1), 1 / design.n_rows))
+    weights = 1 / np.sqrt(np.maximum(squares, 1e-300))
+    penalties = weights * (penalty.thresholds(shape) + penalty.diagonal(shape) / 2 * weights)
+    return float(penalties[penalties > 0].min(initial=math.inf))
 
 
 def _evaluate_in_memory(

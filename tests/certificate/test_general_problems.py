@@ -125,3 +125,17 @@ def test_wide_text_with_free_columns_and_bounds(l1_ratio, monkeypatch):
     assert steps and model.converged_ and (model.coef_.min(), model.coef_.max()) == (0, 3)
     assert model.objective_ == pytest.approx(value_and_gradient(np.append(model.coef_, model.intercept_))[0])
     assert model.objective_ / (1 + model.gap_) <= best.fun
+
+
+@pytest.mark.parametrize(("loss", "units"), [("hinge", 1e3), ("squared_hinge", 1e6), ("logistic", 1e7)])
+@pytest.mark.parametrize("extra", ["bounds", "free", "offset"])
+def test_an_optimum_that_is_all_penalty_keeps_its_relative_gap(extra, loss, units):
+    """The classes separate, on large columns. Each extra leaves the optimum as it is without it."""
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    X = X[np.abs(X.sum(axis=1)) > 0.5]
+    X, y = np.column_stack([units * X, np.ones(len(X))]), X.sum(axis=1) > 0
+    model = fc.LogisticRegression(C=1e3) if loss == "logistic" else fc.LinearSVC(loss=loss, C=1e3)
+    optimum = model.set_params(tol=1e-7).fit(X, y).objective_
+    options = {"bounds": {"bounds": (0, None)}, "free": {"penalty_factor": {4: 0}}}.get(extra, {})
+    model.set_params(tol=1e-4, **options).fit(X, y, offset=0 * y if extra == "offset" else None)
+    assert model.converged_ and model.objective_ / (1 + model.gap_) <= optimum * (1 + 1e-9)
