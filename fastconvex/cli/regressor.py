@@ -16,7 +16,8 @@ class Regressor:
         self.quantile: float | None = getattr(model, "quantile", None)
 
     def predict(self, X: Any, offsets: Floats | None) -> Floats:
-        return self.model.predict(X, offset=offsets)
+        predicted = self.model.predict(X, offset=offsets)
+        return predicted if self.n_outputs > 1 else predicted.ravel()
 
     def scores(self, X: Any, offsets: Floats | None) -> Floats:
         """w.x + b + offset, which is the logarithm of a Poisson regression's prediction."""

@@ -40,7 +40,7 @@ class LinearRegression(_LeastSquares):
 
     Attributes
     ----------
-    coef_ : array of shape (n_features,), or (n_outputs, n_features) if y has several columns
+    coef_ : array of shape (n_features,), or (n_outputs, n_features) if y has two axes
     intercept_ : float, or array of shape (n_outputs,)
     objective_ : float
     gap_ : float
@@ -91,6 +91,10 @@ class LinearRegression(_LeastSquares):
     def _record(self, result: FitResult) -> None:
         super()._record(result)
         self._inference = kept_inference(self, result)
+
+    def _keep_output_axis(self) -> None:
+        super()._keep_output_axis()
+        self.coef_ = np.atleast_2d(self.coef_)
 
     def _loss_weight(self, total_weight: float) -> float:
         return 2.0

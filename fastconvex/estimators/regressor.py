@@ -51,9 +51,17 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
         *,
         offset: ArrayLike | None = None,
     ) -> Self:
+        is_matrix = (y if is_dask(y) else np.asarray(y)).ndim == 2
         if not self._takes_several_outputs and not is_dask(y) and np.asarray(y).shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        return super().fit(X, y, sample_weight, offset=offset)
+        super().fit(X, y, sample_weight, offset=offset)
+        if is_matrix and self._takes_several_outputs:
+            self._keep_output_axis()
+        return self
+
+    def _keep_output_axis(self) -> None:
+        """scikit-learn's shapes, for a y that is a table of one column."""
+        self.intercept_ = np.atleast_1d(self.intercept_)
 
     def _loss_weight(self, total_weight: float) -> float:
         """What `objective_` multiplies the weighted sum of the losses by."""
@@ -68,7 +76,9 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
 
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Each row's prediction. Give an `offset` if the fit had one."""
-        return self._by_rows(X, partial(means, link=EVERY_LOSS[self._loss].link), offset)
+        is_column = np.shape(getattr(self, "coef_", None))[:-1] == (1,)
+        finish = _as_column if is_column else means
+        return self._by_rows(X, partial(finish, link=EVERY_LOSS[self._loss].link), offset)
 
     def score(
         self,
@@ -90,6 +100,10 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._takes_several_outputs
         return tags
+
+
+def _as_column(scores: Floats, link: str) -> Floats:
+    return means(scores, link)[:, None]
 
 
 def _in_units(solution: SolverResult, factor: float) -> SolverResult:

@@ -53,7 +53,7 @@ def regression(
         )
     with unreported():
         rows = checked_matrix(first, X, Workers(), reset=False)
-        predictions = {name: model.predict(X, offset=offset) for name, model in named.items()}
+        predictions = {name: model.predict(X, offset=offset).ravel() for name, model in named.items()}
     response = regression_response(y, None, rows.shape[0], offset)
     assert response.targets is not None
     if response.n_outputs > 1:

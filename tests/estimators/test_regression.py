@@ -226,3 +226,21 @@ def test_one_hot_fields_are_fitted_by_backfitting(name, without_solver):
     assert (model.solvers_, newton.solvers_) == (("backfitting",), ("Newton",))
     errors = model.predict(X, offset=0) - (expected := newton.predict(X, offset=0))
     assert errors.std() < 0.01 * expected.std()
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso"])
+def test_a_table_of_one_target_gives_the_shapes_of_scikit_learn(name, tmp_path):
+    """Or else `y - model.predict(X)` would compare every row with every other."""
+    y, model = AMOUNTS[:, None], getattr(fc, name)(warm_start=True)
+    peer = getattr(linear_model, name)(tol=1e-12).fit(X, y)
+    fc.save(model.fit(X, y).fit(X, pd.DataFrame(y)), tmp_path / "model.fcm")
+    for each in model, fc.load(tmp_path / "model.fcm"):
+        assert_allclose(each.coef_, peer.coef_, atol=1e-6, strict=True)
+        assert_allclose(each.intercept_, peer.intercept_, atol=1e-4, strict=True)
+        assert_allclose(each.predict(X), peer.predict(X), atol=1e-6, strict=True)
+    rows = as_dask(X, AMOUNTS, 100)[0]
+    for offset in None, 0 * AMOUNTS:
+        assert_allclose(model.predict(rows, offset=offset).compute(), model.predict(X), strict=True)
+    assert model.score(X, y) == pytest.approx(peer.score(X, y))
+    assert fc.certify(model, X, y).gap < 1e-4
+    assert model.fit(X, AMOUNTS).predict(X).shape == (400,)
