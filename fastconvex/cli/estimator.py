@@ -85,7 +85,7 @@ def _best_C(options: argparse.Namespace, table: Table) -> float:
         l1_ratio=options.l1_ratio, multi_class="ovr", **shared_arguments(options, False)
     )
     accuracies = accuracies_at(Cs := automatic_Cs(similar, table)[::2])
-    while len(added := further_Cs(accuracies[None, None], Cs)):
+    while len(added := further_Cs(accuracies[None, None], Cs, len(table.y))):
         Cs, accuracies = np.append(Cs, added), np.append(accuracies, accuracies_at(added))
     return float(Cs[accuracies.argmax()])
 

@@ -75,7 +75,7 @@ def test_scores_that_level_off_end_the_grid_without_a_warning():
     search = fc.LogisticRegressionCV(Cs="auto", cv=2).fit(X, y)
     assert len(search.Cs_) < SETTINGS.most_points / 2
     assert search.C_ < search.Cs_[-1]
-    assert search.score(X, y) > -1e-3
+    assert search.score(X, y) > -np.log(2) / 20
 
 
 @pytest.mark.parametrize("X", [np.ones((40, 2)), np.zeros((40, 2))])
@@ -102,3 +102,11 @@ def test_the_hinge_gets_past_its_flat_start():
     search = fc.LinearSVMCV(Cs="auto").fit(X * 1e-3, y)
     assert search.Cs_[0] < search.C_ < search.Cs_[-1]
     assert search.score(X * 1e-3, y) > 0.97
+
+
+def test_a_loss_that_falls_for_ever_ends_the_grid_once_it_is_that_of_one_row():
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 200)) + 0.7 * y[:, None]
+    search = fc.LogisticRegressionCV(Cs="auto").fit(X, y)
+    assert search.Cs_[0] < search.C_ < search.Cs_[-1] < 1e8
+    assert np.mean(search.scores_, axis=0).max() > -np.log(2) / 40

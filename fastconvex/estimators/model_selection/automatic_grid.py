@@ -73,28 +73,31 @@ def first_grid(problems: ProblemSet, l1_ratios: list[float]) -> Floats:
     return np.geomspace(first, first * step**steps, min(steps, most) + 1)
 
 
-def is_rising(scores: Floats) -> bool:
+def is_rising(scores: Floats, n_rows: int) -> bool:
     """Whether a larger C may do better, from scores by fold, l1_ratio and C."""
     if not len(usable := usable_folds(scores)):
         return False
     means, past = usable.mean(axis=0), SETTINGS.points_past_best
+    # Where held-out rows separate, a loss falls for ever. So few rows cannot show a risk under one row's.
+    if means.min() / n_rows < means[:, :-past].max() <= means.max() <= 0:
+        return False
     rise = means[:, -past:].max() - means[:, :-past].max()
     return bool(rise > SETTINGS.negligible_rise * np.ptp(means) + 1e-13 * np.abs(means).max())
 
 
-def levelled(scores: Floats) -> Floats:
+def levelled(scores: Floats, n_rows: int) -> Floats:
     """Without a negligible rise at the end, which would have the weakest penalty chosen for nothing."""
     count = scores.shape[-1]
     return (
         scores
-        if is_rising(scores)
+        if is_rising(scores, n_rows)
         else scores[..., np.minimum(range(count), count - SETTINGS.points_past_best - 1)]
     )
 
 
-def further_Cs(scores: Floats, Cs: Floats) -> Floats:
+def further_Cs(scores: Floats, Cs: Floats, n_rows: int) -> Floats:
     """None once the best C is inside the grid, the scores have levelled off, or the grid is at its limit."""
-    count = min(SETTINGS.points_past_best, SETTINGS.most_points - len(Cs)) if is_rising(scores) else 0
+    count = min(SETTINGS.points_past_best, SETTINGS.most_points - len(Cs)) if is_rising(scores, n_rows) else 0
     return Cs[-1] * (Cs[1] / Cs[0]) ** np.arange(1, count + 1)
 
 

@@ -147,7 +147,7 @@ class CrossValidated(LinearClassifier):
             data = ScoringData(X, classes, labels, weights, offsets, for_scorer)
             search = self._search(problems, Cs, [spec.l1_ratio for spec in specs], folds, data)
             self.Cs_, scores = search.Cs[0].copy(), judged_folds(type(self).__name__, search.scores, rule)
-            scores = levelled(scores) if Cs is None else scores
+            scores = levelled(scores, len(labels)) if Cs is None else scores
             ratio, index = chosen_point(scores, search.Cs, rule)
             warn_at_edge(type(self).__name__, scores.mean(axis=0), self.Cs_, is_automatic=Cs is None)
             problems = problems.at(float(self.Cs_[index]), search.l1_ratios[ratio])
@@ -180,7 +180,7 @@ class CrossValidated(LinearClassifier):
         while True:
             if not fast:
                 self._apply_scorer(scorer, search, len(added), data)
-            if Cs is not None or not len(added := further_Cs(search.scores, search.Cs[0])):
+            if Cs is not None or not len(added := further_Cs(search.scores, search.Cs[0], len(data.labels))):
                 return search
             search.extend(np.tile(added, by_ratio))
 
