@@ -3,16 +3,17 @@
 import argparse
 import math
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 import fastconvex as fc
 
 from .._kernels.arrays import Floats
-from ..encoding.targets import as_numbers
+from ..estimators.model_selection.automatic_grid import further_Cs
+from ..estimators.path import automatic_Cs
 from ..io.stream import Stream
 from ..io.table import Table
 from .estimator import FOLDS, shared_arguments
@@ -20,7 +21,6 @@ from .parser import REGRESSORS
 from .regression_metrics import RegressionMetrics
 from .regressor import Regressor
 
-DECADES = 7  # that --cv goes down from the strongest penalty, two steps to each
 SCORES = {
     "poisson": "deviance",
     "quantile": "pinball",
@@ -76,29 +76,26 @@ def _regressor(options: argparse.Namespace, alpha: float, verbose: bool) -> Any:
 
 
 def _best_alpha(options: argparse.Namespace, table: Table) -> float:
-    """By the model's own loss on shuffled folds, since a file is often sorted by its target."""
-    if len(table.y) < FOLDS:
+    """By the model's own loss, on a grid that grows for as long as that falls."""
+    if (n_rows := len(table.y)) < FOLDS:
         raise ValueError(f"--cv needs {FOLDS} rows or more.")
-    losses = np.zeros(len(alphas := _grid(options.model, table)))
+    model = _regressor(options, 1.0, verbose=False).set_params(warm_start=True)
+    Cs = automatic_Cs(model, table)[:: 2 if getattr(model, "l1_ratio", 0) else 1]  # two to a decade
+    scores = _scores(options, model, table, Cs)
+    while len(added := further_Cs(scores[None, None], Cs, n_rows)):
+        Cs, scores = np.append(Cs, added), np.append(scores, _scores(options, model, table, added))
+    return float(1 / Cs[scores.argmax()])
+
+
+def _scores(options: argparse.Namespace, template: Any, table: Table, Cs: Floats) -> Floats:
+    """Minus the held-out losses. The folds are shuffled, since a file is often sorted by its target."""
+    scores = np.zeros(len(Cs))
     for training, test in KFold(FOLDS, shuffle=True, random_state=options.seed).split(table.y):
-        fold, held_out = table._take(training), table._take(test)
+        model, fold, held_out = clone(template), table._take(training), table._take(test)
         if held_out.sample_weight is not None and not held_out.sample_weight.any():
             continue
-        model = _regressor(options, alphas[0], verbose=False).set_params(warm_start=True)
-        for place, alpha in enumerate(alphas):
-            metrics = RegressionMetrics(Regressor(model.set_params(alpha=alpha).fit(fold)), "a fold")
+        for place, C in enumerate(Cs):
+            metrics = RegressionMetrics(Regressor(model.set_params(alpha=1 / C).fit(fold)), "a fold")
             metrics.add(*held_out, held_out.sample_weight, held_out.offset)
-            losses[place] += metrics.sums[SCORES.get(options.model, "squared")]
-    if (best := int(losses.argmin())) == len(alphas) - 1 and losses[-1] < 0.999 * losses[-2]:
-        warnings.warn("--cv chose the least alpha that it tries, so try a smaller --alpha.", stacklevel=1)
-    return float(alphas[best])
-
-
-def _grid(model: str, table: Table) -> Floats:
-    """It starts where the penalty leaves next to nothing of standardised columns."""
-    y, weights = as_numbers(table.y, table.encoding), table.sample_weight
-    spread, total = float(y.std()) or 1.0, len(y) if weights is None else float(weights.sum()) or 1.0
-    # Ridge sums its losses. The L1 part of an elastic net is in the units of y, and its L2 part is not.
-    scales = {"ridge": [10 * total], "quantile": [1.0], "elastic-net": [spread, 1.0]}.get(model, [spread])
-    exponents = np.round(np.log10(scales)) + 1
-    return 10 ** np.arange(exponents.max(), exponents.min() - DECADES - 0.25, -0.5)
+            scores[place] -= metrics.sums[SCORES.get(options.model, "squared")]
+    return scores

@@ -133,11 +133,11 @@ def path(
 
 def automatic_Cs(estimator: Any, table: Any) -> Floats:
     """The grid that `Cs="auto"` begins with, for a search that is made elsewhere."""
-    model = _template(estimator)
-    y, weights, offset = training_response(table, None, None, None, is_regression=False)
+    spec = (model := _template(estimator))._specification()
+    y, weights, offset = training_response(table, None, None, None, spec.traits.is_regression)
     with fitting(model), model._workers() as workers:
         X = checked_matrix(model, table, workers, reset=True, sample_weight=weights)
-        problems = problems_of(for_columns(model._specification(), model), X, y, weights, workers, offset)
+        problems = problems_of(for_columns(spec, model), X, y, weights, workers, offset)
         return first_grid(problems, [problems.spec.l1_ratio])
 
 

@@ -123,6 +123,16 @@ def test_cross_validation_finds_a_penalty_that_drops_noise(results):
     assert np.count_nonzero(fc.load("m").coef_) < 20
 
 
+@pytest.mark.parametrize(("model", "power"), [("ridge", 2), ("lasso", 1), ("quantile", 1), ("poisson", 2)])
+def test_cross_validation_follows_the_units_of_the_columns(results, model, power):
+    alphas = []
+    for units in 1, 2.0**-20, 2.0**20:
+        (units * X).assign(claims=CLAIMS + COST**2).to_parquet("scaled.parquet")
+        results(f"train scaled.parquet --model {model} --no-standardize --cv -o m")
+        alphas.append(fc.load("m").alpha / units**power)
+    assert_allclose(alphas, alphas[0], rtol=1e-3)
+
+
 def test_rounded_measurements_that_pass_for_classes_get_a_note(run):
     X.assign(grams=25 * (3 * COST).round()).to_csv("grams.csv", index=False)
     assert "for a regression, give --model ridge" in run("train grams.csv").err
