@@ -45,6 +45,7 @@ DATA = {
     "wide classes": lambda: (table(400, 380, 16)[0] / 20, table(400, 380, 16)[1]),
     "sparse": lambda: (sp.csr_array(np.maximum(table(300, 4)[0], 0)), table(300, 4)[1]),
     "few rows": partial(table, 30, 140),
+    "fewer rows": partial(table, 20, 500),
     "text": partial(text, 1500, 4000),
     "one-hot": lambda: shops(4000, 1200)[:2],
     "squat": lambda: (table(900, 600)[0] / 25, table(900, 600)[1]),
@@ -67,6 +68,7 @@ CASES = [
     ("squat", "hinge"),
     ("table", "unpenalised"),
     ("signs", "ridge"),
+    ("fewer rows", "bounded"),
     ("separable", "hard_margin"),
 ]
 
@@ -75,6 +77,9 @@ def model_of(name):
     if name == "ridge":
         model = SimpleNamespace(loss="squared_error", C=1.0, fit_intercept=False)
         return model, fc.Ridge(fit_intercept=False)._specification()
+    if name == "bounded":  # so loosely that the optimum is as it is without bounds
+        model = fc.LogisticRegression()
+        return model, replace(model._specification(), bounds=np.outer([-100, 100], np.ones(500)))
     if name != "hinge_l1":
         return OBJECTIVES[name](), OBJECTIVES[name]()._specification()
     spec = fc.LinearSVM()._specification()
@@ -109,7 +114,9 @@ def ceiling(data, name):
 def pairs():
     for data, name in CASES:
         for in_blocks in (
-            [False] if data in ("few rows", "one-hot", "squat", "wide classes") else [False, True]
+            [False]
+            if data in ("few rows", "fewer rows", "one-hot", "squat", "wide classes")
+            else [False, True]
         ):
             problem = problem_of(data, name, in_blocks)
             for place, solver in enumerate(SOLVERS):

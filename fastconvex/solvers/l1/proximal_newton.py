@@ -68,7 +68,7 @@ def proximal_newton(problem: Problem, target: Target, start: Floats | None = Non
             steps.growth *= NEWTON.resampling
         if expected_gap <= target.gap:
             steps.caution *= NEWTON.resampling
-        following = _backtrack(problem, line := Line(point, direction), decrease)
+        following = backtrack(problem, line := Line(point, direction), decrease)
         if columns is None and line.end and (following is None or following[1] < 1):
             steps.overshot(point, line.end)
         if following is None:
@@ -85,7 +85,7 @@ def _next_damping(damping: float, length: float) -> float:
     return damping / 10 if damping > 1e-6 else 0.0
 
 
-def _backtrack(problem: Problem, line: Line, decrease: float) -> tuple[Point, float] | None:
+def backtrack(problem: Problem, line: Line, decrease: float) -> tuple[Point, float] | None:
     point, direction = line.start, line.direction
 
     def is_enough(value: float, length: float) -> bool:

@@ -1,0 +1,142 @@
+"""Newton's method on the duals, for few rows and an L2 penalty with bounds or free columns.
+
+Problem: minimise sum of d_j w_j^2 / 2 + sum of c_i loss(x_i . w + b), within bounds on w. A weak penalty lets
+wide data fit every row, and steps on columns then take for ever to find the shortest of all those fits.
+
+Method: each step minimises the loss's quadratic model exactly. The model's duals r give w = clip(X' r / d),
+so its dual objective is piecewise quadratic. Semismooth Newton steps solve that, with a side to each row,
+among the duals that are orthogonal to the free columns.
+
+Source: Mangasarian, "A finite Newton method for classification" (2002), and Li, Sun and Toh, "A highly
+efficient semismooth Newton augmented Lagrangian method for solving lasso problems" (2018).
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lstsq, orth
+from scipy.optimize import brentq
+
+from ..._kernels.arrays import Floats
+from ...certificate.primal import Line, Point
+from ...certificate.proof import Candidate
+from ...problem.problem import Problem
+from ..continuation import with_continuation
+from ..iterate import Iterate, Iterates, Target
+from ..l1.proximal_newton import backtrack
+from ..linalg.preconditioner import Cholesky
+from ..piecewise.equations import ByRows, equations_for, is_affordable
+from ..smooth.newton import first_point
+
+
+class DualNewtonSettings(NamedTuple):
+    most_steps: int = 40  # on one model. It takes about 5, unless the bounds matter far more than the penalty
+    least_curvature: float = 1e-6  # over a row's slope, so that its model has a minimum
+    most_failed_proofs: int = 3  # after which rounding must be to blame
+
+
+SETTINGS = DualNewtonSettings()
+
+
+def applies(problem: Problem) -> bool:
+    loss, penalty = problem.loss, problem.penalty
+    if not (loss.is_smooth and loss.width == 1 and penalty.l2 and penalty.by_column) or penalty.l1:
+        return False
+    if penalty.has_bounds and not problem.design.storage.stores_zeros:  # descent on sparse columns is quicker
+        return False
+    free = penalty.free_columns
+    has_few_free = 2 * len(free) < problem.design.n_rows and np.isinf(penalty.terms_at(free)[1:]).all()
+    return bool(has_few_free) and equations_for(problem) is ByRows and is_affordable(problem)
+
+
+def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
+    return with_continuation(_newton, problem, target, start)
+
+
+def _newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
+    point, duals, failed_proofs = first_point(problem, start), None, 0
+    while True:
+        if (minimum := _Model(point).minimum(duals)) is None:
+            yield Iterate(point.theta, point.value, np.inf, partial(Candidate, point))
+            return point.theta
+        theta, duals = minimum
+        decrease = -float(np.vdot(point.gradient, theta - point.theta))
+        expected_gap = abs(decrease) / 2 / max(point.value, 1e-300)
+        yield Iterate(point.theta, point.value, expected_gap, partial(Candidate, point, duals))
+        failed_proofs += expected_gap <= target.gap
+        following = backtrack(problem, Line(point, theta - point.theta), decrease)
+        if following is None or failed_proofs == SETTINGS.most_failed_proofs:
+            return point.theta
+        point = following[0]
+
+
+class _Model:
+    """|targets - roots * scores|^2 / 2 and the penalty. Its unknowns are the residuals, duals / roots."""
+
+    def __init__(self, point: Point) -> None:
+        problem, self.theta = point.problem, point.theta
+        self.design, penalty = problem.design, problem.penalty
+        least = SETTINGS.least_curvature * np.abs(point.duals)
+        self.roots = np.sqrt(np.maximum(problem.curvature(point.scores), least))
+        self.targets = self.roots * point.scores + _quotient(point.duals, self.roots)
+        self.inverse = _quotient(np.ones(problem.shape), penalty.diagonal(problem.shape))
+        _, self.low, self.high = penalty.terms(problem.shape)
+        self.free = np.append(penalty.free_columns, -1)
+        columns = self.roots * self.design.dense_rows(penalty.free_columns)
+        columns[:, -1] *= self.design.intercept
+        self.lengths = np.linalg.norm(columns, axis=0)
+        self.free_columns = _quotient(columns, self.lengths)
+        self.basis = orth(self.free_columns, rcond=1e-10)
+
+    def minimum(self, duals: Floats | None) -> tuple[Floats, Floats] | None:
+        """Its theta and duals, from a guess at the duals. None if the steps do not settle."""
+        residuals = self._projected(0 * self.roots if duals is None else _quotient(duals, self.roots))
+        unclipped, previous = self._unclipped(residuals), None
+        for _ in range(SETTINGS.most_steps):
+            theta = np.clip(unclipped, self.low, self.high)
+            sides, left = np.sign(unclipped - theta), self.targets - self.roots * self.design.scores(theta)
+            if np.array_equal(sides, previous):
+                return self._with_free(theta, left - residuals), self.roots * residuals
+            step = self._step(sides == 0, self._projected(left - residuals))
+            change = self._unclipped(step)
+            length = self._length(residuals, step, unclipped, change)
+            residuals, unclipped, previous = residuals + length * step, unclipped + length * change, sides
+        return None
+
+    def _step(self, is_inside: Floats, descent: Floats) -> Floats:
+        design, basis = self.design, self.basis
+        scale = np.sqrt(self.inverse * is_inside)[:-1, 0] * (1 if design.scale is None else design.scale)
+        gram = design.view(design.workers, design.rows, scale).row_gram(np.empty(0, np.int64))
+        gram = self._projected(self._projected(self.roots * gram * self.roots.T).T)
+        matrix = gram + gram.diagonal().mean() * basis @ basis.T + np.eye(len(gram))
+        return self._projected(Cholesky(np.ascontiguousarray(matrix)).solve(descent[:, 0])[:, None])
+
+    def _length(self, residuals: Floats, step: Floats, unclipped: Floats, change: Floats) -> float:
+        """Up to 1, where the dual objective is best."""
+        correlations = _quotient(change, self.inverse)
+
+        def slope(length: float) -> float:
+            by_rows = np.vdot(step, residuals + length * step - self.targets)
+            return float(
+                by_rows + np.vdot(correlations, np.clip(unclipped + length * change, self.low, self.high))
+            )
+
+        return brentq(slope, 0, 1, xtol=1e-300, rtol=1e-3, disp=False) if slope(0) < 0 < slope(1) else 1.0
+
+    def _with_free(self, theta: Floats, left: Floats) -> Floats:
+        """The free coefficients move as little as they can to explain what is left."""
+        theta[self.free] = self.theta[self.free]
+        left = left - self.free_columns @ (self.lengths[:, None] * theta[self.free])
+        theta[self.free] += _quotient(lstsq(self.free_columns, left, cond=1e-10)[0], self.lengths[:, None])
+        return theta
+
+    def _unclipped(self, residuals: Floats) -> Floats:
+        return self.inverse * self.design.rmatvec(self.roots * residuals)
+
+    def _projected(self, by_row: Floats) -> Floats:
+        return by_row - self.basis @ (self.basis.T @ by_row)
+
+
+def _quotient(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
