@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 from .._kernels.arrays import Floats
 from ..problem.blocks import BlockProblem
 from ..problem.problem import Problem
+from .dual import conjugate_gradients, row_space
 from .dual import coordinate_ascent as ascent
 from .dual import newton as dual_newton
-from .dual import row_space
 from .hinge import augmented_lagrangian, interior_point
 from .hinge import inexact_interior_point as inexact
 from .iterate import Iterate, Iterates, Target
@@ -62,6 +62,7 @@ SOLVERS = (
     SolverEntry("dual coordinate ascent", "rows", ascent.applies, ascent.solve, "duals"),
     General("row space", "rows", row_space.applies, row_space.solve, "successors"),
     General("dual Newton", "rows", dual_newton.applies, dual_newton.solve),
+    General("dual conjugate gradients", "rows", conjugate_gradients.applies, conjugate_gradients.solve),
     SolverEntry("small Newton", "rows", small_newton.applies, small_newton.solve),
     General("Newton", "rows", newton.applies, newton.solve),
     SolverEntry("interior point", "rows", interior_point.applies, interior_point.solve),

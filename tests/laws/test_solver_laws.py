@@ -49,6 +49,7 @@ DATA = {
     "text": partial(text, 1500, 4000),
     "one-hot": lambda: shops(4000, 1200)[:2],
     "squat": lambda: (table(900, 600)[0] / 25, table(900, 600)[1]),
+    "wide signs": lambda: (text(60, 1200)[0], 2 * text(60, 1200)[1] - 1),
     "separable": separable,
     "signs": lambda: (table(300, 4)[0], 2 * table(300, 4)[1] - 1),
 }
@@ -68,6 +69,7 @@ CASES = [
     ("squat", "hinge"),
     ("table", "unpenalised"),
     ("signs", "ridge"),
+    ("wide signs", "ridge"),
     ("fewer rows", "bounded"),
     ("separable", "hard_margin"),
 ]
@@ -115,7 +117,7 @@ def pairs():
     for data, name in CASES:
         for in_blocks in (
             [False]
-            if data in ("few rows", "fewer rows", "one-hot", "squat", "wide classes")
+            if data in ("few rows", "fewer rows", "wide signs", "one-hot", "squat", "wide classes")
             else [False, True]
         ):
             problem = problem_of(data, name, in_blocks)

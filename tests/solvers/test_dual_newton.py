@@ -1,9 +1,11 @@
-"""Wide data with an L2 penalty, and bounds or free columns."""
+"""Wide data with an L2 penalty, solved by its duals."""
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from random_models import random_case
+from samples import text
 from scipy.optimize import nnls
 
 import fastconvex as fc
@@ -37,3 +39,15 @@ def test_random_problems_are_proved(loss):
     assert "dual Newton" in {name for case in cases for name in case.fit().solvers_}
     for case in cases:
         case.check()
+
+
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"penalty_factor": {0: 0, 1: 5}}], ids=str)
+def test_a_ridge_on_raw_counts_of_words(options):
+    random, n_rows = np.random.default_rng(1), 2100
+    counts = sp.csr_array(sp.diags(random.integers(1, 30, n_rows) * 1.0) @ text(n_rows, 4000)[0])
+    target, weights = random.normal(size=n_rows), random.uniform(0.5, 2, n_rows)
+    model = fc.Ridge(**options).fit(counts, target, weights)
+    assert model.solvers_ == ("dual conjugate gradients",) and model.converged_
+    factors = np.append([0, 5] if "penalty_factor" in options else [1, 1], np.ones(3998))
+    objective = weights @ (target - model.predict(counts)) ** 2 + factors @ model.coef_**2
+    assert model.objective_ == pytest.approx(objective)

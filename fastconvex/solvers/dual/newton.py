@@ -33,6 +33,7 @@ from ..smooth.newton import first_point
 class DualNewtonSettings(NamedTuple):
     most_steps: int = 40  # on one model. It takes about 5, unless the bounds matter far more than the penalty
     least_curvature: float = 1e-6  # over a row's slope, so that its model has a minimum
+    most_free: int = 100  # columns, of which it keeps a dense copy
     most_failed_proofs: int = 3  # after which rounding must be to blame
 
 
@@ -45,9 +46,14 @@ def applies(problem: Problem) -> bool:
         return False
     if penalty.has_bounds and not problem.design.storage.stores_zeros:  # descent on sparse columns is quicker
         return False
-    free = penalty.free_columns
-    has_few_free = 2 * len(free) < problem.design.n_rows and np.isinf(penalty.terms_at(free)[1:]).all()
-    return bool(has_few_free) and equations_for(problem) is ByRows and is_affordable(problem)
+    return has_few_free_columns(problem) and equations_for(problem) is ByRows and is_affordable(problem)
+
+
+def has_few_free_columns(problem: Problem) -> bool:
+    """And none with a bound, so that they can be projected out."""
+    free = problem.penalty.free_columns
+    is_few = len(free) < min(problem.design.n_rows / 2, SETTINGS.most_free)
+    return is_few and bool(np.isinf(problem.penalty.terms_at(free)[1:]).all())
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
@@ -57,7 +63,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
 def _newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     point, duals, failed_proofs = first_point(problem, start), None, 0
     while True:
-        if (minimum := _Model(point).minimum(duals)) is None:
+        if (minimum := RowModel(point).minimum(duals)) is None:
             yield Iterate(point.theta, point.value, np.inf, partial(Candidate, point))
             return point.theta
         theta, duals = minimum
@@ -71,7 +77,7 @@ def _newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
         point = following[0]
 
 
-class _Model:
+class RowModel:
     """|targets - roots * scores|^2 / 2 and the penalty. Its unknowns are the residuals, duals / roots."""
 
     def __init__(self, point: Point) -> None:
@@ -91,15 +97,15 @@ class _Model:
 
     def minimum(self, duals: Floats | None) -> tuple[Floats, Floats] | None:
         """Its theta and duals, from a guess at the duals. None if the steps do not settle."""
-        residuals = self._projected(0 * self.roots if duals is None else _quotient(duals, self.roots))
-        unclipped, previous = self._unclipped(residuals), None
+        residuals = self.projected(0 * self.roots if duals is None else _quotient(duals, self.roots))
+        unclipped, previous = self.unclipped(residuals), None
         for _ in range(SETTINGS.most_steps):
             theta = np.clip(unclipped, self.low, self.high)
             sides, left = np.sign(unclipped - theta), self.targets - self.roots * self.design.scores(theta)
             if np.array_equal(sides, previous):
-                return self._with_free(theta, left - residuals), self.roots * residuals
-            step = self._step(sides == 0, self._projected(left - residuals))
-            change = self._unclipped(step)
+                return self.with_free(theta, left - residuals), self.roots * residuals
+            step = self._step(sides == 0, self.projected(left - residuals))
+            change = self.unclipped(step)
             length = self._length(residuals, step, unclipped, change)
             residuals, unclipped, previous = residuals + length * step, unclipped + length * change, sides
         return None
@@ -108,9 +114,9 @@ class _Model:
         design, basis = self.design, self.basis
         scale = np.sqrt(self.inverse * is_inside)[:-1, 0] * (1 if design.scale is None else design.scale)
         gram = design.view(design.workers, design.rows, scale).row_gram(np.empty(0, np.int64))
-        gram = self._projected(self._projected(self.roots * gram * self.roots.T).T)
+        gram = self.projected(self.projected(self.roots * gram * self.roots.T).T)
         matrix = gram + gram.diagonal().mean() * basis @ basis.T + np.eye(len(gram))
-        return self._projected(Cholesky(np.ascontiguousarray(matrix)).solve(descent[:, 0])[:, None])
+        return self.projected(Cholesky(np.ascontiguousarray(matrix)).solve(descent[:, 0])[:, None])
 
     def _length(self, residuals: Floats, step: Floats, unclipped: Floats, change: Floats) -> float:
         """Up to 1, where the dual objective is best."""
@@ -124,17 +130,17 @@ class _Model:
 
         return brentq(slope, 0, 1, xtol=1e-300, rtol=1e-3, disp=False) if slope(0) < 0 < slope(1) else 1.0
 
-    def _with_free(self, theta: Floats, left: Floats) -> Floats:
+    def with_free(self, theta: Floats, left: Floats) -> Floats:
         """The free coefficients move as little as they can to explain what is left."""
         theta[self.free] = self.theta[self.free]
         left = left - self.free_columns @ (self.lengths[:, None] * theta[self.free])
         theta[self.free] += _quotient(lstsq(self.free_columns, left, cond=1e-10)[0], self.lengths[:, None])
         return theta
 
-    def _unclipped(self, residuals: Floats) -> Floats:
+    def unclipped(self, residuals: Floats) -> Floats:
         return self.inverse * self.design.rmatvec(self.roots * residuals)
 
-    def _projected(self, by_row: Floats) -> Floats:
+    def projected(self, by_row: Floats) -> Floats:
         return by_row - self.basis @ (self.basis.T @ by_row)
 
 
