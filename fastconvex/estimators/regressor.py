@@ -76,7 +76,7 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
 
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Each row's prediction. Give an `offset` if the fit had one."""
-        is_column = np.shape(getattr(self, "coef_", None))[:-1] == (1,)
+        is_column = np.shape(getattr(self, "coef_", ()))[:-1] == (1,)
         finish = _as_column if is_column else means
         return self._by_rows(X, partial(finish, link=EVERY_LOSS[self._loss].link), offset)
 

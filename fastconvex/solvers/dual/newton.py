@@ -98,7 +98,7 @@ class RowModel:
     def minimum(self, duals: Floats | None) -> tuple[Floats, Floats] | None:
         """Its theta and duals, from a guess at the duals. None if the steps do not settle."""
         residuals = self.projected(0 * self.roots if duals is None else _quotient(duals, self.roots))
-        unclipped, previous = self.unclipped(residuals), None
+        unclipped, previous = self.unclipped(residuals), np.empty(0)
         for _ in range(SETTINGS.most_steps):
             theta = np.clip(unclipped, self.low, self.high)
             sides, left = np.sign(unclipped - theta), self.targets - self.roots * self.design.scores(theta)
