@@ -236,7 +236,9 @@ def _origin(spec: Specification, response: Response) -> Floats:
         return np.zeros(response.n_outputs)
     rows = slice(None, None, len(response.targets) // 101 + 1)
     targets = response.targets[rows] - (0 if response.offsets is None else response.offsets[rows])
-    return np.sort(targets, axis=0)[len(targets) // 2]
+    if response.weights is None:
+        return np.sort(targets, axis=0)[len(targets) // 2]
+    return np.quantile(targets, 0.5, axis=0, method="inverted_cdf", weights=response.weights[rows] + 1e-300)
 
 
 def _scale(spec: Specification, storage: Storage, response: Response, workers: Workers) -> Floats | None:

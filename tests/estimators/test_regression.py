@@ -244,3 +244,9 @@ def test_a_table_of_one_target_gives_the_shapes_of_scikit_learn(name, tmp_path):
     assert model.score(X, y) == pytest.approx(peer.score(X, y))
     assert fc.certify(model, X, y).gap < 1e-4
     assert model.fit(X, AMOUNTS).predict(X).shape == (400,)
+
+
+def test_huge_targets_of_next_to_no_weight_cost_the_others_no_digits():
+    counts = np.arange(400) >= 250
+    model = fc.Ridge().fit(X, np.where(counts, AMOUNTS, 1e15), counts + 1e-60)
+    assert_allclose(model.predict(X), fc.Ridge().fit(X[counts], AMOUNTS[counts]).predict(X))
