@@ -18,10 +18,11 @@ from .estimators.fitting.fit import solve
 from .estimators.inputs.matrix import checked_matrix
 from .estimators.linear_model import LinearModel
 from .losses import Loss, trainable
-from .problem.loss import margin_loss
+from .problem.classification import margin_loss
 from .problem.penalty import Penalty
 from .problem.problem import Problem
-from .problem.specification import ProblemSet, Specification
+from .problem.problem_set import ProblemSet
+from .problem.specification import Specification
 from .problem.traits import LOSSES
 from .runtime import arguments
 from .runtime.workers import Workers, thread_count

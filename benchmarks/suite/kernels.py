@@ -7,7 +7,7 @@ import numpy as np
 from fastconvex._kernels import native
 from fastconvex.data.design import Design
 from fastconvex.data.storage import storage_for
-from fastconvex.problem.loss import margin_loss
+from fastconvex.problem.classification import margin_loss
 from fastconvex.runtime.workers import Workers
 
 from . import synthetic

@@ -6,7 +6,8 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from ..data.sources import comes_in_blocks
-from ..problem.specification import NEVER, Specification
+from ..problem.problem_set import NEVER
+from ..problem.specification import Specification
 from ..problem.traits import LOSSES
 from ..runtime import arguments
 from ..solvers.driver import Stopping

@@ -19,7 +19,7 @@ from ..data.response import encoded
 from ..data.storage import storage_for
 from ..problem.blocks import BlockProblem
 from ..problem.penalty import Penalty
-from ..problem.specification import NEVER, ProblemSet
+from ..problem.problem_set import NEVER, ProblemSet
 from ..runtime.workers import Workers, thread_count
 from ..solvers.driver import Stopping
 from .base import CertifiedModel

@@ -13,7 +13,8 @@ from ..data.checks.arrays import checked_weights
 from ..data.checks.response import checked_offset, checked_targets
 from ..data.sources import refuse_blocks
 from ..encoding.frames import is_frame, unbatched
-from ..problem.specification import ProblemSet, Specification
+from ..problem.problem_set import ProblemSet
+from ..problem.specification import Specification
 from ..runtime import arguments
 from ..runtime.blas import single_threaded_blas
 from .compatibility.routing import refuse_unrequested, routed, search_routing

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arrays import Floats
-from ..problem.specification import ProblemSet, Specification
+from ..problem.problem_set import ProblemSet
+from ..problem.specification import Specification
 from ..runtime import arguments
 from ..solvers.solve import SolverResult
 from .compatibility import parameters

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from .._kernels.arrays import Floats
 from ..data.checks import size
 from ..data.sources import comes_in_blocks
-from ..problem.specification import ProblemSet
+from ..problem.problem_set import ProblemSet
 from ..runtime import arguments
 from ..runtime.blas import single_threaded_blas
 from ..runtime.progress import Bar

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..problem.specification import ProblemSet, Specification
+from ..problem.problem_set import ProblemSet
+from ..problem.specification import Specification
 from .model_selection.cross_validation import CrossValidated
 from .model_selection.search import Search
 from .statistics.platt import fit_sigmoids

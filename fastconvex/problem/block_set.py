@@ -15,7 +15,8 @@ from ..data.sources.sample import importance_sample
 from ..runtime.workers import Workers
 from .blocks import ROW_BYTES, BlockProblem, InTurn, MapReduce, Subproblem
 from .penalty import Penalty
-from .specification import ProblemSet, Specification
+from .problem_set import ProblemSet
+from .specification import Specification
 
 # Rows in memory: so many to a coefficient, within these limits.
 ROWS_PER_COEFFICIENT, FEWEST_ROWS, MOST_BYTES = 100, 5000, 32 * 2**20

@@ -16,7 +16,7 @@ from fastconvex.certificate.dual import Bound
 from fastconvex.certificate.primal import Point
 from fastconvex.data.checks.response import checked_response
 from fastconvex.data.storage import storage_for
-from fastconvex.problem.specification import ProblemSet
+from fastconvex.problem.problem_set import ProblemSet
 from fastconvex.runtime.workers import Workers
 
 ROUNDING = 1e-9

@@ -19,7 +19,8 @@ from fastconvex.certificate.primal import Point
 from fastconvex.data.design import Design
 from fastconvex.data.storage import storage_for
 from fastconvex.problem import traits as registry
-from fastconvex.problem.loss import EVERY_ROW, SoftmaxLoss, margin_loss
+from fastconvex.problem.classification import SoftmaxLoss, margin_loss
+from fastconvex.problem.loss import EVERY_ROW
 from fastconvex.problem.penalty import Penalty
 from fastconvex.problem.problem import Problem
 from fastconvex.problem.traits import LOSSES

@@ -9,7 +9,7 @@ from fastconvex._kernels import native
 from fastconvex.certificate.primal import Point
 from fastconvex.data.design import Design
 from fastconvex.data.storage import storage_for
-from fastconvex.problem.loss import margin_loss
+from fastconvex.problem.classification import margin_loss
 from fastconvex.problem.penalty import Penalty
 from fastconvex.problem.problem import Problem
 from fastconvex.runtime.workers import Workers

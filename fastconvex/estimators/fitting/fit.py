@@ -13,7 +13,8 @@ from ...data.sources.scan import scan
 from ...data.storage import storage_for
 from ...problem.block_set import BlockProblemSet
 from ...problem.problem import Problem
-from ...problem.specification import ProblemSet, Specification
+from ...problem.problem_set import ProblemSet
+from ...problem.specification import Specification
 from ...runtime.workers import Workers
 from ...solvers.driver import Stopping
 from ...solvers.out_of_core.solve import solve_blocks

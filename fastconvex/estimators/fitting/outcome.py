@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from ...certificate.proof import summed, summed_gaps
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ...runtime.messages import listed, warn
 from ...solvers.driver import Record, Stopping
 from ...solvers.solve import SolverResult

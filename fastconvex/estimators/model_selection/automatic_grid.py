@@ -13,7 +13,7 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ...certificate.primal import Point
 from ...problem.problem import Problem
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ...runtime.blas import single_threaded_blas
 from ...solvers.driver import Stopping
 from ..fitting.fit import solve

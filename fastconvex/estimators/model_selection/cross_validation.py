@@ -19,7 +19,8 @@ from ...data.checks.response import checked_offset
 from ...data.response import encoded
 from ...data.sources import comes_in_blocks, is_dask, refuse_blocks
 from ...encoding.frames import is_frame, unbatched
-from ...problem.specification import ProblemSet, Specification
+from ...problem.problem_set import ProblemSet
+from ...problem.specification import Specification
 from ...runtime import arguments
 from ...solvers.solve import SolverResult
 from ..base import LinearClassifier

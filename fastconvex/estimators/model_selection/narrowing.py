@@ -18,7 +18,7 @@ import scipy.sparse as sp
 from ..._kernels.arrays import Floats, Indices
 from ...data.checks.size import n_models
 from ...data.storage.sparse import Sparse
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 
 WORKING_ARRAYS = 10  # about as many of the size of `coef_` as a fit holds
 FEWEST_COEFFICIENTS = 1 << 16  # in one model. With fewer, neither time nor memory would be saved

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._kernels.arrays import EPSILON, Floats
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ...solvers.driver import Record, Stopping
 from ...solvers.l1 import active_set
 from ...solvers.solve import SolverResult

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from ..._kernels.arrays import Floats
 from ...data.checks import size
 from ...data.design import Design
-from ...problem.specification import NEVER, ProblemSet
+from ...problem.problem_set import NEVER, ProblemSet
 from ...runtime.blas import single_threaded_blas
 from ...runtime.progress import Bar
 from ...runtime.workers import Workers

@@ -15,7 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from ..._kernels.arrays import Floats
 from ...data.response import Response
 from ...data.storage import storage_for
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ...runtime.blas import single_threaded_blas
 from ...runtime.progress import Bar
 from ...runtime.workers import Workers

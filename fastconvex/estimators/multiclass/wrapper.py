@@ -20,7 +20,7 @@ from ...data.sources import comes_in_blocks, refuse_blocks
 from ...data.sources.base import Source
 from ...encoding.encoding import Encoding
 from ...encoding.frames import unbatched
-from ...problem.specification import NEVER
+from ...problem.problem_set import NEVER
 from ...runtime import arguments
 from ...runtime.workers import Workers, thread_count
 from ..base import LinearClassifier

@@ -29,7 +29,7 @@ from ...data.design import Design
 from ...data.storage import storage_for
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ...solvers.solve import SolverResult
 from . import sandwich
 from .information import Curvature, Optimum, Undetermined, optimum_near

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..._kernels.arrays import Floats, Indices
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ..linear_model import ClassifyingModel, dense_coefficients
 from .margins import functional_margins, margins
 

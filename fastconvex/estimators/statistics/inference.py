@@ -11,7 +11,8 @@ from ..._kernels.arrays import Floats, Labels
 from ...certificate.primal import Point
 from ...data.sources import comes_in_blocks
 from ...problem.penalty import AT_BOUND
-from ...problem.specification import ProblemSet, Specification
+from ...problem.problem_set import ProblemSet
+from ...problem.specification import Specification
 from ...runtime import arguments
 from ...runtime.blas import single_threaded_blas
 from ...runtime.messages import listed

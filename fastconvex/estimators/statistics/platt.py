@@ -15,10 +15,10 @@ from sklearn.utils import check_random_state
 from ..._kernels.arrays import Floats, Indices
 from ...data.design import Design
 from ...data.storage import storage_for
-from ...problem.loss import margin_loss
+from ...problem.classification import margin_loss
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
-from ...problem.specification import ProblemSet
+from ...problem.problem_set import ProblemSet
 from ...solvers.driver import Stopping
 from ..fitting.fit import minimisers
 

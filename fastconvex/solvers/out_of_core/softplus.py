@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._kernels.arrays import Floats
 from ...certificate.primal import Point
-from ...problem.loss import margin_loss
+from ...problem.classification import margin_loss
 from ...problem.problem import Problem
 from ..piecewise.programme import scalar_loss
 
