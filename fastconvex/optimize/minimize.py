@@ -155,7 +155,8 @@ def _oracle(function: Any, x0: Any, bounds: Any, **given: Any) -> Oracle:
     if isinstance(function, str):
         from .oracles.formula import FormulaOracle
 
-        return _confined(FormulaOracle(function, *only("a formula", "variables")), bounds)
+        (variables,) = only("a formula", "variables")
+        return _confined(FormulaOracle(function, variables, bounds), bounds)
     if callable(function) and given["data"] is None:
         gradient, hessian = only("a function", "gradient", "hessian")
         return FunctionOracle(function, gradient, hessian, x0, bounds)

@@ -124,7 +124,7 @@ class Verification:
         self.is_bounded = slope <= (min(rescaled.step**2, 1e-5) if is_thorough else 1e-5)
 
     def _search_wider(self) -> bool:
-        """In a unit that is close to the rounding error, a saddle may not show."""
+        """In a unit that is close to the rounding error, a saddle may not show, nor a fall along kinks."""
         if self._oracle.is_convex:
             return False
         oracle, lowest, units = self._oracle, self.lowest, [1e6 * self._noise]
@@ -135,7 +135,9 @@ class Verification:
         for unit in units:
             if 10 * self._unit < unit < math.inf and self.lowest is lowest:
                 wider = Rescaled(oracle, lowest, unit, self._noise)
-                _descend_perturbed(wider, wider.at(wider.flat(lowest.x)))
+                _descend_perturbed(wider, centre := wider.at(wider.flat(lowest.x)))
+                if len(wider.incumbents) == 1 and not oracle.has_exact_gradient:
+                    stationarity(wider, centre, enough=1e-6)
                 self._incumbents += wider.incumbents[1:]
         return self.lowest is not lowest
 

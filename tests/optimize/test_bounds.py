@@ -145,3 +145,35 @@ def test_a_wrong_gradient_is_named_on_a_bound():
 def test_bad_bounds_are_named(function, options, message):
     with pytest.raises(ValueError, match=message):
         fc.minimize(function, **{"x0": [0, 0]} | options)
+
+
+@pytest.mark.parametrize("size", [3, 12])
+@pytest.mark.parametrize("weight", [3, 100, 1e4])
+def test_a_corner_where_each_axis_rises_and_the_diagonal_falls_is_left(size, weight):
+    gains = np.random.default_rng(size).random(size)
+    found = fc.minimize(
+        lambda x: 2 * size + weight * abs(np.diff(x)).sum() - gains @ x, np.zeros(size), bounds=(0, 1)
+    )
+    assert found.value == pytest.approx(2 * size - gains.sum(), rel=1e-3)
+
+
+@pytest.mark.parametrize(("low", "width"), [(1e9, 1), (0, 2**-20)])
+def test_a_valley_between_close_bounds_is_not_stepped_over(low, width):
+    found = fc.minimize(lambda x: 1 + ((x - low) / width - 0.5) ** 2, low, bounds=(low, low + width))
+    assert found.value == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("formula", "bounds", "least", "is_global"),
+    [
+        ("x - log(x)", (2, 5), 2 - math.log(2), True),
+        ("x*log(x)", (0, None), -1 / math.e, True),
+        ("x**3 - 3*x", (0, 5), -2, True),
+        ("x**3 - 3*x", (-5, 5), -2, False),
+        ("where(x > 0, (x - 1)**2, -1)", (0, 5), 0, False),
+    ],
+)
+def test_a_formula_is_judged_within_its_bounds(formula, bounds, least, is_global):
+    found = fc.minimize(formula, {"x": 0.9}, bounds=bounds)
+    assert (found.converged, found.is_global) == (True, is_global)
+    assert found.value == pytest.approx(least, abs=1e-4)

@@ -30,7 +30,7 @@ class _Cut(NamedTuple):
 def stationarity(oracle: Rescaled, centre: Evaluation, enough: float) -> float:
     """|g|, once it is `enough` or falls no further. It ends early if the oracle meets a new incumbent."""
     gradients, errors = np.empty((0, len(centre.x))), np.empty(0)
-    slope, least = oracle.least_subgradient(centre), math.inf
+    slope, least = _first_slope(oracle, centre), math.inf
     n_stalled, n_incumbents = 0, len(oracle.incumbents)
     for _ in range(min(30 * len(centre.x) + 50, max(MOST_ENTRIES // len(centre.x), 20))):
         n_stalled = 0 if norm(slope) < LEAST_PROGRESS * least else n_stalled + 1
@@ -46,6 +46,25 @@ def stationarity(oracle: Rescaled, centre: Evaluation, enough: float) -> float:
         kept = (weights > 0) | (np.arange(len(weights)) >= len(weights) - len(slope) - 5)
         gradients, errors = gradients[kept], errors[kept]
     return least
+
+
+def _first_slope(oracle: Rescaled, centre: Evaluation) -> Floats:
+    """On a bound, differences are one-sided. Where kinks meet there, each axis may rise and a diagonal fall.
+
+    So the slopes across the bounds are taken a little way inside, at a point that is on no kink.
+    """
+    slope, inwards = (
+        oracle.least_subgradient(centre),
+        1.0 * (centre.x <= oracle.low) - (centre.x >= oracle.high),
+    )
+    if oracle.has_exact_gradient or not inwards.any():
+        return slope
+    insets = max(0.01, 10 * oracle.step) * np.random.default_rng(0).uniform(1, 10, len(slope))
+    inner = oracle.at(np.clip(centre.x + inwards * insets, oracle.low, oracle.high))
+    if not inner.is_finite:
+        return slope
+    across = oracle.least_subgradient(Evaluation(centre.x, centre.value, lambda: inner.gradient))
+    return np.where(inwards * across < 0, across, slope)
 
 
 def _next_cut(oracle: Rescaled, centre: Evaluation, direction: Floats) -> _Cut | None:

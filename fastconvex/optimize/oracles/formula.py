@@ -8,8 +8,10 @@ import numpy as np
 
 from ..._kernels.arrays import Floats
 from ...convexity.checker import is_defined, judge
+from ...convexity.limits import UndefinedError
 from ...convexity.subject import subject_of
-from ...convexity.variable import Variable
+from ...convexity.variable import Space, Variable
+from ..bounds import checked_bounds
 from .oracle import Evaluation, Oracle
 
 
@@ -17,20 +19,29 @@ class FormulaOracle(Oracle):
     low: Floats
     high: Floats
 
-    def __init__(self, formula: str, variables: Mapping[str, Variable] | None) -> None:
-        self._subject = subject_of(formula, variables)
-        is_defined(self._subject)  # which raises at a point without a value
-        assert self._subject.formula
-        self.space, self._program = self._subject.space, self._subject.formula.in_floats
-        low, high = self.space.low, self.space.high
-        if not len(low):
+    def __init__(self, formula: str, variables: Mapping[str, Variable] | None, bounds: Any = None) -> None:
+        subject = subject_of(formula, variables)
+        self.space = subject.space
+        if not self.space.size:
             raise ValueError(f"The formula {formula!r} has no variable to minimise over.")
+        narrow = subject if bounds is None else subject_of(formula, _within(self.space, bounds))
+        try:
+            is_defined(subject)  # which raises at a point without a value
+        except UndefinedError:
+            if narrow is subject:
+                raise
+            is_defined(subject := narrow)
+        assert subject.formula
+        # A proof on the open box within the bounds reaches the bounds themselves by continuity.
+        self._judged = subject if subject.formula.expr.has_jump else narrow
+        self._program = subject.formula.in_floats
+        self._box = low, high = subject.space.low, subject.space.high
         # The bounds are open, and the formula may be infinite on them.
         self.low, self.high = low + _inset(low, high - low), high - _inset(high, high - low)
 
     @cached_property
     def domain(self) -> tuple[Floats, Floats]:
-        low, high = self.space.low, self.space.high
+        low, high = self._box
         return low + _least_inset(low), high - _least_inset(high)
 
     def at(self, x: Floats) -> Evaluation:
@@ -56,13 +67,26 @@ class FormulaOracle(Oracle):
 
     @cached_property
     def is_convex(self) -> bool:
-        return judge(self._subject).curvature in ("convex", "affine")
+        return judge(self._judged).curvature in ("convex", "affine")
 
     def _usual_start(self) -> Floats:
         """Near zero, but off the kinks and saddles that formulas have at round numbers."""
         radius = np.minimum((self.high - self.low) / 2, 1 + 1e-6 * np.abs(np.clip(0, self.low, self.high)))
         near_zero = np.clip(0, self.low + radius, self.high - radius)
         return near_zero + radius * np.random.default_rng(0).uniform(0.1, 0.5, len(radius))
+
+
+def _within(space: Space, bounds: Any) -> dict[str, Variable]:
+    """Each variable, narrowed to a range that holds the bounds of all its entries."""
+    low, high = checked_bounds(bounds, space.named(space.low))
+    lows, highs = space.named(np.maximum(low, space.low)), space.named(np.minimum(high, space.high))
+    ranges = {name: (np.min(lows[name]), np.max(highs[name])) for name in space.variables}
+    return {
+        name: Variable(each.shape, *ranges[name])
+        if np.nextafter(ranges[name][0], np.inf) < ranges[name][1]
+        else each
+        for name, each in space.variables.items()
+    }
 
 
 def _least_inset(bound: Floats) -> Floats:

@@ -92,8 +92,9 @@ class Rescaled(Oracle):
         widths, guess, edges = np.full(len(sizes), math.nan), 1e-4, {}
         for axis in self._axes(original):
             direction, found = np.eye(1, len(sizes), axis)[0], []
+            room = (self._ceiling[axis] - self._floor[axis]) / 10  # a step across the box may skip a valley
             for side in 1, -1:
-                end = self.along(centre, side * direction, guess * sizes[axis], 30 * sizes[axis])
+                end = self.along(centre, side * direction, min(guess * sizes[axis], room), 30 * sizes[axis])
                 move, change = end.x - centre.x, abs(end.value - centre.value)
                 if change >= 0.25:
                     found.append(abs(move[axis]))
