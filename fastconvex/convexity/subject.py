@@ -3,7 +3,7 @@
 import inspect
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -89,19 +89,28 @@ def family_of(given: Any, variables: Declarations | None, where: Any) -> Subject
     subject = _read(given, declarations)
     if constraints and subject.objective:
         raise ValueError("An Objective is checked on all of its space, so it takes no constraints.")
-    return (
-        replace(subject, constraints=read_constraints(constraints, subject.space)) if constraints else subject
-    )
+    if not constraints:
+        return subject
+    found = read_constraints(constraints, subject.space)
+    if found.definite:  # which changes how det and inv are read
+        subject = _read(given, declarations, definite=found.definite)
+    return replace(subject, constraints=found)
 
 
-def _read(given: Any, declarations: Declarations, is_constraint: bool = False) -> Subject:
+def _read(
+    given: Any, declarations: Declarations, is_constraint: bool = False, definite: Collection[str] = ()
+) -> Subject:
     if isinstance(given, str):
-        formula = parse(given, declarations, is_constraint)
+        formula = parse(given, declarations, is_constraint, definite)
         return Subject(shorten(" ".join(given.split())), formula.space, formula)
     if callable(given):
         from ..losses import Loss
 
-        return _of_loss(given, declarations) if isinstance(given, Loss) else _of_function(given, declarations)
+        return (
+            _of_loss(given, declarations)
+            if isinstance(given, Loss)
+            else _of_function(given, declarations, definite=definite)
+        )
     from ..objective import Objective
 
     if not isinstance(given, Objective):
@@ -126,10 +135,12 @@ def _of_loss(loss: Any, variables: Declarations) -> Subject:
     return Subject(f"the {loss.name} loss", space, replace(formula, space=space))
 
 
-def _of_function(function: Any, variables: Declarations, compiled: Any = None) -> Subject:
+def _of_function(
+    function: Any, variables: Declarations, compiled: Any = None, definite: Collection[str] = ()
+) -> Subject:
     variables, keywords = _parameters(function, variables)
     check_dimension(variables)
-    space, own = Space(variables), getattr(function, "__name__", "f")
+    space, own = Space(variables, definite), getattr(function, "__name__", "f")
     name = f"{own if own.isidentifier() else 'f'}({', '.join(variables)})"
 
     def call(target: Any, point: dict[str, Any]) -> Any:
@@ -187,6 +198,9 @@ def _agree(formula: Formula, value: Callable[[Floats], float]) -> bool:
     points = np.vstack([region.ordinary(8), region.wide(8, 1.5)])
     examples = [to_float(each.constant) for each in formula.parameters]
     points = np.hstack([points, np.tile(examples, (len(points), 1))])
+    for name in formula.space.definite:  # the two need only agree where it is symmetric
+        entries = formula.space.named(np.arange(points.shape[1], dtype=float))[name].astype(int)
+        points[:, entries] = points[:, entries] / 2 + points[:, entries.T] / 2
     for place, traced in zip(points, ExactChords(formula.expr, formula.inputs).values(points), strict=True):
         try:
             actual = value(place)

@@ -3,7 +3,7 @@
 import math
 import operator
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -95,8 +95,9 @@ def _shape(shape: Any) -> tuple[int, ...]:
 class Space:
     """Named variables laid end to end, so that a point is one flat vector. Parameters are kept apart."""
 
-    def __init__(self, declarations: Declarations) -> None:
+    def __init__(self, declarations: Declarations, definite: Collection[str] = ()) -> None:
         self.declarations = dict(declarations)
+        self.definite = definite  # the matrices that constraints keep symmetric and positive definite
         self.variables = {name: each for name, each in declarations.items() if isinstance(each, Variable)}
         self.parameters = {name: each for name, each in declarations.items() if isinstance(each, Parameter)}
         self.sizes = [math.prod(variable.shape) for variable in self.variables.values()]

@@ -1,5 +1,6 @@
 """Constraints and natural domains, on both sides of the edge where possible."""
 
+import numpy as np
 import pytest
 from declaring import declare
 
@@ -17,6 +18,7 @@ from fastconvex.convexity import (
 )
 
 SEMIDEFINITE = ["P == P.T", "lambda_min(P) >= 0"]
+DEFINITE = ["X == X.T", "lambda_min(X) > 0"]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,12 @@ def test_a_natural_domain_that_is_not_convex_or_has_no_interior_is_an_error(text
         ("neither", "(x - y)**3 + (x - y)*y + y**2", "", "x - y > 1/13"),
         ("convex", "x @ P @ x/2 + q @ x", "x=3 ?P=3x3 ?q=3", SEMIDEFINITE),
         ("neither", "x @ P @ x", "x=2 ?P=2x2", ["P == P.T", "lambda_min(P) >= -1"]),
+        ("concave", "log(det(X))", "X=3x3", DEFINITE),
+        ("convex", "trace(inv(X)) + x @ inv(X) @ x", "x=3 X=3x3", DEFINITE),
+        ("convex", "x @ solve(X, x)", "x=2 ?X=2x2", DEFINITE),
+        ("concave", lambda X: np.linalg.slogdet(X)[1], "X=2x2", "lambda_min(X) >= 0.1"),
+        ("neither", "det(X)", "X=2x2", DEFINITE),
+        ("neither", "log(det(X))", "X=2x2", "lambda_min((X + X.T)/2) > 0"),
         ("convex", "x*y", "", LineSegment([0, 0], [1, 2])),
         ("concave", "x*y", "", Hyperplane([1, 1], 1)),
         ("affine", "x*y", "", Box([0, 1], [2, 1])),
@@ -98,6 +106,18 @@ def test_a_witness_meets_the_constraints():
     for end in check("x*y*z", where=["x + y == 1", "z**2 + x**2 < 0.01"]).not_convex:
         assert end["x"] + end["y"] == pytest.approx(1)
         assert end["z"] ** 2 + end["x"] ** 2 < 0.01
+
+
+def test_an_error_names_no_point_that_only_rounding_puts_in_the_domain():
+    assert check("log(det(2*X))", declare("X=3x3"), where=DEFINITE, seconds=1).curvature in (
+        "concave",
+        "unknown",
+    )
+
+
+def test_a_width_that_may_be_negative_is_an_error_of_the_domain():
+    with pytest.raises(UndefinedError, match="Huber"):
+        check("std(cumsum(huber(x, a)))", declare("x=2 x>0 ?-1<a<1"))
 
 
 def test_a_jump_on_the_boundary_counts():

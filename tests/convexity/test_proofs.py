@@ -21,6 +21,7 @@ SMOOTH = [
     ("x**2/y", "y>0"),
     ("logsumexp(x)", "x=4"),
     ("sum((A @ x - b)**2) + x @ x / C", "x=4 ?A=5x4 ?b=5 ?C>1"),
+    ("sum((A @ x - b)**2)", "x=2 ?A=4x2 ?b=4"),
 ]
 
 
@@ -81,6 +82,14 @@ def test_the_rows_of_a_data_set_share_one_step():
     assert len(verdict.proof) == 2
     assert "each of its 50 terms is t**2 at an affine map" in verdict.proof[1]
     assert not re.search(r"\d{8}", str(verdict))
+
+
+@pytest.mark.parametrize("by", METHODS)
+def test_least_squares_on_data_is_not_multiplied_out(by):
+    A = np.random.default_rng(0).normal(size=(10, 3))
+    verdict = check(lambda w: ((A @ w - 1) ** 2).sum(), declare("w=3"), by=by, seconds=10)
+    assert not verdict.notes
+    assert max(map(len, verdict.proof)) < 300
 
 
 def test_a_notebook_gets_latex():

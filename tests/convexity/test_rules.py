@@ -114,7 +114,6 @@ FAMILIES = {
         "log(4 - x**2 + C*y**2/30)",
     ],
     products.log_convex: ["exp(G)*H**P", "x**P*y**P1", "exp(C*x**2)/R"],
-    products.multiplied_out: ["x*(x + C*x**2)", "(x + C*y)*(x + y) + exp(y)", "(1 + G)/x"],
     composition.of_affine_map: ["H**4 + C*H**2", "H*log(H)", "exp(H) + C*H**3", "(x + y)**P/(1 + x + y)"],
     composition.perspective: [
         "y*exp(C*x/y)",
@@ -127,11 +126,8 @@ FAMILIES = {
         "G**4 + C*sqrt(abs(G))",
         "exp(G)*G + C*G",
         "(x**2 + y**2)**P + C*sqrt(x**2 + y**2)",
-    ],
-    composition.of_kinked_parts: [
-        "exp(abs(G))*exp(y) + C*y**2",
-        "(abs(G) + C*M(H, 0))**2",
-        "abs(x)**2/y + C*abs(x)",
+        "where(sqrt(x**2 + y**2) <= 1, x**2 + y**2, 1 + C*(sqrt(x**2 + y**2) - 1))",
+        "where(maximum(G, 0) > 0, maximum(G, 0)**2, C)",
     ],
     kinks.never_reached: ["abs(x**2 - x + C)", "M(exp(x), x + C)", "where(x**2 + C > x, G, G1)"],
     kinks.as_extremum: ["x**2 + C*abs(G)", "C*G + M(x**2, H)"],
@@ -157,7 +153,8 @@ FAMILIES = {
         "R*y**P",
     ],
 }
-ON_A_DOMAIN = {composition.along_the_domain, second_order.by_least_eigenvalue}  # in test_domains.py
+ON_A_DOMAIN = {second_order.by_least_eigenvalue}  # in test_domains.py
+OF_A_VECTOR = {symmetric.in_sorted_order}  # with a test of its own
 
 
 def stacked(rows):
@@ -250,7 +247,7 @@ def attempt(rule, expr, sense, seconds=5):
 
 def test_every_rule_has_a_family():
     by_operation = [rule for rules in prover._BY_OPERATION.values() for rule in rules]
-    assert {*by_operation, *prover._BY_CALCULATION} <= FAMILIES.keys() | ON_A_DOMAIN
+    assert {*by_operation, *prover._BY_CALCULATION} <= FAMILIES.keys() | ON_A_DOMAIN | OF_A_VECTOR
 
 
 @pytest.mark.usefixtures("unguarded")
@@ -270,6 +267,38 @@ def test_a_rule_proves_nothing_false(rule):
             assert not (proof and is_false), (text, str(formula.space), proof.steps())
             seen.update(proved=bool(proof), false=int(is_false))
     assert min(seen["proved"], seen["false"]) > 0
+
+
+@pytest.mark.usefixtures("unguarded")
+def test_sorting_proves_nothing_false():
+    terms = ["sum(abs(x - median(x)))", "sum(abs(x - sort(x)[1]))", "sum(maximum(x, median(x)))", "median(x)"]
+    terms += ["max(x)", "sum(x)", "x[0]", "abs(x[0] - median(x))", "abs(median(x))", "ptp(x)"]
+    random, seen = np.random.default_rng(0), Counter()
+    for _ in range(COUNT):
+        text = " + ".join(f"{random.choice([1, 1, 2, -1, 0.3])}*{term}" for term in random.choice(terms, 2))
+        a, b = random.normal(size=(2, 100, size := int(random.integers(3, 6))))
+        code = compile(text, "formula", "eval")
+        first, middle, last = (
+            np.array([eval(code, vars(np) | {"x": x}) for x in each]) for each in (a, (a + b) / 2, b)
+        )
+        for sense in 1, -1:
+            proof = attempt(symmetric.in_sorted_order, parse(text, declare(f"x={size}")).expr, sense, 0.2)
+            is_false = (sense * (middle - first / 2 - last / 2) > 1e-9).any()
+            assert not (proof and is_false), text
+            seen.update(proved=bool(proof), false=int(is_false))
+    assert min(seen["proved"], seen["false"]) > 0
+
+
+@pytest.mark.parametrize(
+    ("is_proved", "text"),
+    [
+        (True, "sum(abs(x - median(x)))"),
+        (True, "where(norm(x) <= 1, norm(x)**2/2, norm(x) - 0.5)"),
+        (False, "where(norm(x) > 0, norm(x)**2, 1e-9)"),
+    ],
+)
+def test_deviations_from_the_median_and_branches_on_a_norm(is_proved, text):
+    assert bool(attempt(prover.Prover.prove, parse(text, declare("x=3")).expr, 1)) == is_proved
 
 
 @pytest.mark.usefixtures("unguarded")
@@ -325,19 +354,11 @@ def test_changes_of_variables_that_were_once_false(text, box):
         assert attempt(rule, formula.expr, 1) is None
 
 
-@pytest.mark.parametrize(
-    ("module", "name", "text", "box"),
-    [
-        (kinks, "resolve", "abs(x**2 - x + 1)", ""),
-        (products, "_expanded", "x*(x + exp(x)/x)", "x>0"),
-    ],
-)
-def test_no_proof_rests_on_a_rewrite_that_changes_values(monkeypatch, module, name, text, box):
-    rule = kinks.never_reached if module is kinks else products.multiplied_out
-    assert attempt(rule, parse(text, declare(box)).expr, 1)
-    right = getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *args: algebra.scale(right(*args), 2))
-    assert attempt(rule, parse(text, declare(box)).expr, 1) is None
+def test_no_proof_rests_on_a_rewrite_that_changes_values(monkeypatch):
+    text, right = "abs(x**2 - x + 1)", kinks.resolve
+    assert attempt(kinks.never_reached, parse(text, {}).expr, 1)
+    monkeypatch.setattr(kinks, "resolve", lambda *args: algebra.scale(right(*args), 2))
+    assert attempt(kinks.never_reached, parse(text, {}).expr, 1) is None
 
 
 def test_no_proof_rests_on_a_false_change_of_variables(monkeypatch):

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from ..graph import algebra
 from ..graph.calculus import copier
 from ..graph.expression import Expr
-from ..graph.interval import POSITIVE, is_finite
+from ..graph.interval import HALF, ONLY_ZERO, POSITIVE, is_finite, with_signs
 from ..graph.printing import shorten
 from ..limits import FormulaError
 from ..reading.builder import Builder
-from ..reading.formula import Formula, Need, conjunction
+from ..reading.formula import Formula, Need, conjunction, wrap
+from ..reading.linalg import least_eigenvalue
 from ..reading.parser import names_in, parse
 from ..variable import Space
 
@@ -25,6 +27,7 @@ class Constraints:
     hidden: list[Expr] = field(default_factory=list)  # more symbols, with which a set was built
     conditions: list[Need] = field(default_factory=list)
     text: str = ""
+    definite: list[str] = field(default_factory=list)  # the matrices that they keep positive definite
 
 
 def listed(where: Any) -> "list[str | Set]":
@@ -60,7 +63,21 @@ def read_constraints(given: Sequence[Any], space: Space) -> Constraints:
             texts.append(f"in {members}")
             conditions += members._conditions(builder)
     conditions = [each._replace(is_constraint=True) for each in conditions]
-    return Constraints(inputs, builder.graph.symbols[space.size :], conditions, " and ".join(texts))
+    definite = [name for name, x in builder.variables.items() if _is_kept_definite(x, conditions)]
+    return Constraints(inputs, builder.graph.symbols[space.size :], conditions, " and ".join(texts), definite)
+
+
+def _is_kept_definite(x: Any, conditions: Sequence[Need]) -> bool:
+    """As by `lambda_min(X) > 0`, which also needs X symmetric."""
+    if x.ndim != 2 or not 1 < x.shape[0] == x.shape[1]:
+        return False
+    equations = {each.subject for each in conditions if each.signs == ONLY_ZERO}
+    if any(algebra.subtract(x[i, j], x[j, i]) not in equations for i, j in combinations(range(len(x)), 2)):
+        return False
+    means = [algebra.combine([(a, HALF), (b, HALF)]) for a, b in zip(x.flat, x.T.flat, strict=True)]
+    least = least_eigenvalue(wrap(means).reshape(x.shape))
+    margins = ((algebra.subtract(least, each.subject).range, each.signs) for each in conditions)
+    return any(margin.plus(with_signs(signs)).signs == POSITIVE for margin, signs in margins)
 
 
 def comparisons(formula: Formula, inputs: Sequence[Expr], text: str) -> list[Need]:

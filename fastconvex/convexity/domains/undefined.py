@@ -15,9 +15,8 @@ from ..limits import Budget, FormulaError, UndefinedError
 from ..proving.signs import SignProver
 from ..reading.builder import decimal
 from ..reading.formula import Formula, Need
-from ..refuting.region import Region
 from ..variable import Point, Variable, show_point
-from .members import members
+from .members import Member, members
 from .mending import advice, mended, special_points
 
 if TYPE_CHECKING:
@@ -49,11 +48,8 @@ def raise_if_undefined(subject: "Subject", needs: Sequence[Need], seconds: float
                 own = (
                     need._replace(subject=restriction.copier(formula)(need.subject)) if restriction else need
                 )
-                symbols, widened = (
-                    (restriction.symbols, None) if restriction else (formula.symbols, formula.widened)
-                )
                 with suppress(RecursionError):
-                    if found := _Violation(own, symbols, member.region, widened).find():
+                    if found := _Violation(own, formula, member).find():
                         _fail(subject, formula, need, member.named(found[0]), found[1])
 
 
@@ -75,9 +71,12 @@ def _fail(subject: "Subject", formula: Formula, need: Need, place: Point, nearne
 
 
 class _Violation:
-    def __init__(self, need: Need, symbols: Sequence[Expr], region: Region, widened: Formula | None) -> None:
-        self._need, self._symbols, self._region, self._widened = need, symbols, region, widened
-        self._program = FloatProgram([need.subject], symbols)
+    def __init__(self, need: Need, formula: Formula, member: Member) -> None:
+        restriction = member.restriction
+        self._need, self._region, self._symbols = need, member.region, (restriction or formula).symbols
+        self._widened = None if restriction else formula.widened
+        self._conditions = restriction.conditions if restriction else []
+        self._program = FloatProgram([need.subject], self._symbols)
         self._enclose = enclosure(need.subject)
 
     def find(self) -> tuple[Floats, str] | None:
@@ -113,7 +112,11 @@ class _Violation:
             return frozenset()
         box = box_at(self._symbols, place)
         is_inside = all(symbol.range.surrounds(side.low) for symbol, side in box.items())
-        return self._enclose(box).signs if is_inside else frozenset()
+        # The region is tested in floats, which lose the sign of an eigenvalue that is far below the largest.
+        is_met = is_inside and all(
+            enclosure(each.subject)(box).signs <= each.signs for each in self._conditions
+        )
+        return self._enclose(box).signs if is_met else frozenset()
 
     def _is_rounding(self, place: Floats) -> bool:
         """Whether a root's argument may be negative only through rounded constants, as `w @ cov @ w` may."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..graph import algebra
 from ..graph.calculus import derivative, hessian, substitute
-from ..graph.expression import Expr
+from ..graph.expression import Expr, walk
 from ..graph.identities import Identity, confirm
 from ..graph.printing import show, show_range, spelled
 from ..limits import FormulaError
@@ -20,6 +20,8 @@ from ..proving.signs import SignProver
 from ..proving.sums import alike_terms, sum_of_alike
 
 MOST_WRITTEN = 3  # variables, for derivatives and gaps to be written out
+_MOST_LETTERS = 10  # in a gap. With more, factoring it is slow, and the result is too long to read
+_LONGEST_GAP = 100  # in characters. The sign of a longer one is evident to no reader
 NEVER = {1: "never negative", -1: "never positive"}
 AT_LEAST = {1: ">=", -1: "<="}
 
@@ -100,6 +102,8 @@ def where_points(others: dict[Expr, Expr]) -> str:
 
 def evident(gap: Expr, sense: int) -> str | None:
     """The gap as a product, if its factors are squares or else simple enough to show their signs."""
+    if sum(node.op in ("symbol", "parameter") for node in walk([gap])) > _MOST_LETTERS:
+        return None
     with suppress(FormulaError):
         pairs, _ = algebra.terms(RationalForm(gap).factorised())
         if len(pairs) != 1:
@@ -112,7 +116,8 @@ def evident(gap: Expr, sense: int) -> str | None:
             sizes.append((algebra.scale(base, side), p))  # 1 - theta reads better than theta - 1
             weight *= side
         confirm([Identity(gap, same := algebra.scale(algebra.product(sizes), weight))])
-        return text if weight * sense > 0 and "..." not in (text := spelled(same)) else None
+        is_short = "..." not in (text := spelled(same)) and len(text) <= _LONGEST_GAP
+        return text if weight * sense > 0 and is_short else None
     return None
 
 

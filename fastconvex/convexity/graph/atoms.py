@@ -93,6 +93,8 @@ def _fraction_ball(node: "Expr", args: list[arb]) -> arb:
 
 
 def _huber_ball(_: "Expr", args: list[arb]) -> arb:
+    if args[1] < 0:
+        return arb.nan()
     size = precisely(abs, args[0])
     inner = precisely(arb.min, size, args[1])
     return precisely(mul, inner, precisely(sub, precisely(add, size, size), inner))

@@ -9,11 +9,12 @@ from flint import fmpq, fmpq_mat
 from ..graph import algebra
 from ..graph.atoms import ATOMS
 from ..graph.calculus import substitute, transform
-from ..graph.expression import KINKS, Expr, walk
+from ..graph.expression import Expr, walk
 from ..graph.interval import INF, ONE, ZERO, Interval
 from ..graph.printing import show
 from ..limits import FormulaError
 from .signs import SignProver
+from .switches import limit_at
 
 _MOST_ENTRIES = 20_000  # of the matrix of affine parts
 _MOST_CANDIDATES = 8
@@ -146,29 +147,27 @@ def inner_quantities(expr: Expr, signs: SignProver) -> Iterator[Change]:
             yield change
 
 
-def kinked_parts(expr: Expr) -> Change | None:
-    """The expression with a new symbol for each of its outermost kinks and norms."""
-    names, meanings = unused_names(expr), {}
-
-    def replace(node: Expr, _: Callable[[Expr], Expr]) -> Expr | None:
-        is_root = node.op == "product" and len(node.args) == 1 and node.numbers[0].q != 1
-        if not node.mask or not (node.op in KINKS or (is_root and 0 in node.range.signs)):
-            return None
-        symbol = expr.graph.symbol(next(names), opened(node.range))
-        meanings[symbol] = node
-        return symbol
-
-    outer = transform(expr, replace)
-    is_usable = 0 < len(meanings) <= _MOST_CANDIDATES and not any(each.range.is_single for each in meanings)
-    return Change(outer, meanings) if is_usable and not expr.has_jump else None
-
-
 def _through(expr: Expr, inner: Expr, values: Interval, order: int, name: str) -> Change | None:
     """The expression in terms of t = inner^(1/order). For an order above 1, `inner` must not be negative."""
     bounds = values.power(fmpq(1, order)) if order == 1 or values.high > 0 else Interval(ZERO, INF)
-    if bounds.is_single or (expr.has_jump and not (bounds.low_open and bounds.high_open)):
+    if bounds.is_single:
         return None
     t = expr.graph.symbol(name, opened(bounds))
+    ends = [end for end, is_open in zip(bounds[:2], bounds[2:], strict=True) if expr.has_jump and not is_open]
+    try:
+        outer = _written_in(t, expr, inner, order)
+        # The proof is for the open range, so the function must not jump at an end that t reaches.
+        if outer.mask != t.mask or any(
+            limit_at(outer, t, end) is not _written_in(expr.graph.number(end), expr, inner, order)
+            for end in ends
+        ):
+            return None
+    except FormulaError:
+        return None
+    return Change(outer, {t: algebra.power(inner, fmpq(1, order))})
+
+
+def _written_in(t: Expr, expr: Expr, inner: Expr, order: int) -> Expr:
     ((pivot, weight), *others), constant = algebra.terms(inner)
     solved = algebra.combine([(algebra.power(t, order), ONE), *((term, -w) for term, w in others)], -constant)
     images = {pivot: algebra.scale(solved, 1 / weight)}
@@ -178,11 +177,7 @@ def _through(expr: Expr, inner: Expr, values: Interval, order: int, name: str) -
             for node in walk([expr])
             if node.op == "product" and node.args == inner.args and algebra.is_even(node.numbers[0])
         }
-    try:
-        outer = substitute(expr, images)
-    except FormulaError:
-        return None
-    return Change(outer, {t: algebra.power(inner, fmpq(1, order))}) if outer.mask == t.mask else None
+    return substitute(expr, images)
 
 
 def ridge(expr: Expr, bounds: Callable[[Expr], Interval]) -> Change | None:

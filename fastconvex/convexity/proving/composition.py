@@ -7,7 +7,7 @@ from ..graph.expression import Expr
 from ..graph.identities import verbatim
 from ..graph.interval import ONE, POSITIVE
 from ..graph.printing import show
-from .changes import Change, affine_parts, inner_quantities, is_homogeneous, kinked_parts, rebase, ridge
+from .changes import Change, affine_parts, inner_quantities, is_homogeneous, rebase, ridge
 from .proof import SLOPES, WORDS, Lemma, by_rewriting
 from .signs import SignProver
 from .switches import find_cut, resolve
@@ -32,14 +32,6 @@ def of_unknown_line(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     change = ridge(expr, prover.signs.bounds) if expr.has_parameter else None
     if change is None or not any(line.has_parameter for line in change.meanings.values()):
         return None
-    return through_affine(expr, sense, change, prover.prove(change.outer, sense))
-
-
-def along_the_domain(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """With the domain's affine inequalities as coordinates, it lies in a smaller box."""
-    if not (lines := prover.signs.lines(expr)):
-        return None
-    change = rebase(expr, expr.graph.one, prover.signs, lines)
     return through_affine(expr, sense, change, prover.prove(change.outer, sense))
 
 
@@ -69,30 +61,22 @@ def of_one_quantity(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     return None
 
 
-def of_kinked_parts(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """Several inner functions need not fill a convex set, so the outer one must be smooth on all its box."""
-    change = kinked_parts(expr)
-    if change is None or not prover.signs.is_smooth(change.outer, everywhere=True):
-        return None
-    return _monotone_composition(prover, expr, sense, change)
-
-
 def _monotone_composition(prover: "Prover", expr: Expr, sense: int, change: Change) -> Lemma | None:
     if change.outer.op == "symbol":
         return None
-    proofs, facts = [], []
-    for symbol, inner in change.meanings.items():
-        if inner.degree <= 1:
-            return None  # which is the affine rule's case
-        slope = monotonicity(change.outer, symbol, prover.signs)
-        if not slope or (proof := prover.prove(inner, sense * slope)) is None:
-            return None
-        proofs.append(proof)
-        facts.append(f"{SLOPES[slope]} in {symbol.label} = {show(inner)}, which is {WORDS[sense * slope]}")
+    ((symbol, inner),) = change.meanings.items()
+    if inner.degree <= 1:
+        return None  # which is the affine rule's case
+    slope = monotonicity(change.outer, symbol, prover.signs)
+    if not slope or (proof := prover.prove(inner, sense * slope)) is None:
+        return None
     if (outer := prover.prove(change.outer, sense)) is None:
         return None
-    reason = f"it is the {WORDS[sense]} {show(change.outer)}, {', and '.join(facts)}"
-    return by_rewriting(expr, change.outer, sense, reason, [outer, *proofs], change.meanings)
+    reason = (
+        f"it is the {WORDS[sense]} {show(change.outer)}, "
+        f"{SLOPES[slope]} in {symbol.label} = {show(inner)}, which is {WORDS[sense * slope]}"
+    )
+    return by_rewriting(expr, change.outer, sense, reason, [outer, proof], change.meanings)
 
 
 def monotonicity(expr: Expr, symbol: Expr, signs: SignProver) -> int:

@@ -39,10 +39,6 @@ class DomainSigns(SignProver):
     def is_constrained(self, expr: Expr) -> bool:
         return bool(expr.mask & self._mask) or (expr.has_parameter and self._has_parameter)
 
-    def lines(self, expr: Expr) -> list[Expr]:
-        lines = (fact for fact in self.facts if fact.mask and fact.mask | expr.mask == expr.mask)
-        return [line for line in lines if line.op == "sum" and all(x.op == "symbol" for x in line.args)]
-
     def bounds(self, expr: Expr) -> Interval:
         if not self.is_constrained(expr):
             return expr.range

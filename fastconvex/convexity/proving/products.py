@@ -8,7 +8,7 @@ from ..graph.identities import Identity, checked, confirm, verbatim
 from ..graph.interval import HALF, NOT_ZERO, ONE, POSITIVE, ZERO
 from ..graph.printing import show, show_rational
 from .matrices import has_one_positive_eigenvalue, is_semidefinite, quadratic_matrix
-from .proof import CONCAVE, CONVEX, WORDS, Lemma, by_rewriting, claim
+from .proof import CONCAVE, CONVEX, WORDS, Lemma, claim
 
 if TYPE_CHECKING:
     from .prover import Prover, Rule
@@ -191,20 +191,3 @@ def log_convex(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     proof = prover.prove(logarithm, CONVEX)
     reason = f"it is {'' if sign > 0 else 'minus '}the exponential of the convex {show(logarithm)}"
     return proof and claim(expr, sense, reason, [proof])
-
-
-def multiplied_out(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    expanded = [(_expanded(term), weight) for term, weight in algebra.terms(expr)[0]]
-    same = algebra.combine(expanded, algebra.terms(expr)[1])
-    proof = None if same is expr else prover.prove(same, sense)
-    return proof and by_rewriting(expr, same, sense, f"multiplied out, it is {show(same)}", [proof])
-
-
-def _expanded(term: Expr) -> Expr:
-    """Over its first factor that is a sum."""
-    for total, p in algebra.factors(term):
-        if total.op == "sum" and p == 1 and len(term.args) > 1:
-            rest = algebra.product(pair for pair in term.pairs if pair[0] is not total)
-            spread = [(algebra.multiply(rest, each), weight) for each, weight in total.pairs]
-            return algebra.combine([*spread, (rest, total.constant)])
-    return term

@@ -28,6 +28,7 @@ _BY_OPERATION: dict[str, list[Rule]] = {
 }
 _BY_CALCULATION: list[Rule] = [
     symmetric.of_sorted_values,
+    symmetric.in_sorted_order,
     kinks.never_reached,
     composition.of_affine_map,
     composition.of_unknown_line,
@@ -36,11 +37,8 @@ _BY_CALCULATION: list[Rule] = [
     composition.of_one_quantity,
     composition.perspective,
     kinks.as_extremum,
-    composition.of_kinked_parts,
     kinks.across_a_cut,
     second_order.in_several_variables,
-    products.multiplied_out,
-    composition.along_the_domain,
 ]
 
 

@@ -65,10 +65,6 @@ class SignProver:
         """Whether the domain may say more of it than the box does."""
         return False
 
-    def lines(self, expr: Expr) -> list[Expr]:
-        """The affine functions of its symbols that the domain bounds."""
-        return []
-
     def allows(self, expr: Expr, signs: Signs) -> bool:
         """Whether it has only these signs. Its range is asked first, which often saves much work."""
         return expr.range.signs <= signs or self.of(expr) <= signs

@@ -4,6 +4,7 @@ Of an affine map, such a function is convex or concave if it is so of the values
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from ..graph import algebra
@@ -13,6 +14,7 @@ from ..graph.interval import POSITIVE, REALS, ZERO, with_signs
 from ..graph.printing import show
 from .changes import unused_names
 from .proof import WORDS, Lemma, by_rewriting
+from .switches import resolve
 
 if TYPE_CHECKING:
     from .prover import Prover
@@ -43,15 +45,43 @@ def of_sorted_values(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     images = {total: algebra.add(*sizes[-count:]) for count, total in enumerate(sums, 1)}
     images |= _of_definite(args, symbols) if is_definite else {}
     outer = _replaced(expr, {old: new for old, new in images.items() if old.mask})
-    if set(outer.symbols) != set(symbols) or not _is_total(outer):
+    if set(outer.symbols) != set(symbols) or not _is_total(outer) or not _is_symmetric(outer):
         return None
-    for turned in [*symbols[1:], symbols[0]], [symbols[1], symbols[0], *symbols[2:]]:  # they make every order
-        if substitute(outer, dict(zip(symbols, turned, strict=True))) is not outer:
-            return None
     proof = prover.prove(outer, sense)
     meanings = dict(zip(symbols, algebra.ascending(lambda count: sums[count - 1], size), strict=True))
     reason = f"it is the symmetric and {WORDS[sense]} {show(outer)} of the {_VALUES[op]} {name}"
     return proof and by_rewriting(expr, outer, sense, f"{reason} of an affine map", [proof], meanings)
+
+
+def in_sorted_order(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """A symmetric function that is linear while its symbols ascend is a weighted sum of the sorted ones."""
+    graph, symbols = expr.graph, expr.symbols
+    if expr.has_jump or expr.has_parameter or not 1 < len(symbols) <= _MOST_VALUES:
+        return None
+    if not any(node.op == "sum_largest" for node in walk([expr])) or not _is_symmetric(expr):
+        return None
+    gaps = [graph.symbol(f"#gap{k}", with_signs(POSITIVE) if k else REALS) for k in range(len(symbols))]
+    images = dict(zip(symbols, accumulate(gaps, algebra.add), strict=True))
+    sums = [algebra.atom("sum_largest", symbols, count) for count in range(1, len(symbols) + 1)]
+    images |= {
+        total: algebra.add(*map(images.__getitem__, symbols[-k:])) for k, total in enumerate(sums[:-1], 1)
+    }
+    if (line := resolve(substitute(expr, images), lambda each: each.range.signs)).degree > 1:
+        return None
+    values = [graph.zero, *algebra.ascending(lambda count: sums[count - 1], len(symbols))]
+    same = substitute(line, {gap: algebra.subtract(values[k + 1], values[k]) for k, gap in enumerate(gaps)})
+    proof = prover.prove(same, sense)
+    reason = f"it is symmetric, and sorting its entries shows that it equals {show(same)}"
+    return proof and by_rewriting(expr, same, sense, reason, [proof])
+
+
+def _is_symmetric(expr: Expr) -> bool:
+    """A rotation and one swap make every order."""
+    first, second, *others = symbols = expr.symbols
+    return len({symbol.range for symbol in symbols}) == 1 and all(
+        substitute(expr, dict(zip(symbols, turned, strict=True))) is expr
+        for turned in ([second, *others, first], [second, first, *others])
+    )
 
 
 def _of_definite(matrix: tuple[Expr, ...], values: list[Expr]) -> dict[Expr, Expr]:

@@ -1,7 +1,7 @@
 """Determinants and inverses.
 
-NumPy's `det` and `inv` take any matrix, and are written out. If it is positive definite on all the box they
-become CVXPY's `log_det` and `matrix_frac`, whose curvature is known.
+NumPy's `det` and `inv` take any matrix, and are written out. If the box or the constraints keep it positive
+definite they become CVXPY's `log_det` and `matrix_frac`, whose curvature is known.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,9 @@ from .linalg import checked_matrix, fraction, identity, key_of, least_eigenvalue
 _MOST_EXPANDED = 7  # rows of a determinant that is written out
 
 
-def _is_definite(x: Any) -> bool:
+def _is_definite(b: Builder, x: Any) -> bool:
+    if any(key_of(x) == key_of(b.variables[name]) for name in b.space.definite):
+        return True
     return key_of(x) == key_of(x.T) and least_eigenvalue(x).range.signs == POSITIVE
 
 
@@ -69,14 +71,15 @@ def _det(b: Builder, x: Any, /) -> Any:
     if (exact := _exact(x)) is not None:
         return b.number(exact.det())
     every = tuple(range(len(x)))
-    return b.apply("exp", _log_det(b, x)) if _is_definite(x) else _minors(b, x)(every, every)
+    return b.apply("exp", _log_det(b, x)) if _is_definite(b, x) else _minors(b, x)(every, every)
 
 
 def _inv(b: Builder, x: Any, /) -> Any:
     if (exact := _exact(x)) is not None and exact.det() != 0:
         return wrap([[b.graph.number(entry) for entry in row] for row in exact.inv().tolist()])
     every = tuple(range(len(x)))
-    if _is_definite(x):  # each entry follows from the quadratic form
+    if _is_definite(b, x):  # each entry follows from the quadratic form
+        x = symmetric(b, x, is_definite=True)
         b.spend(x.size**2 // 2)
         axes = identity(b, len(x))
         forms = wrap(

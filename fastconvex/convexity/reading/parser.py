@@ -38,7 +38,9 @@ _RELATIONS = {
 _OTHER_NAMES = {"ln": "log", "relu": "pos", "sigmoid": "expit", "tr": "trace"}
 
 
-def parse(text: str, variables: Declarations, is_constraint: bool = False) -> Formula:
+def parse(
+    text: str, variables: Declarations, is_constraint: bool = False, definite: Collection[str] = ()
+) -> Formula:
     """Names that are not declared are real scalars. If there are any, all go in alphabetical order.
 
     A constraint on an array is true if it holds for every entry.
@@ -48,7 +50,7 @@ def parse(text: str, variables: Declarations, is_constraint: bool = False) -> Fo
     others = {name: Variable() for name in names(tree) if name not in (*variables, *CONSTANTS)}
     everything = dict(sorted({**variables, **others}.items())) if others else variables
     check_dimension(everything)
-    builder = Builder(Space(everything))
+    builder = Builder(Space(everything, definite))
     value = _Reader(builder, text, is_constraint).value(tree, 0)
     result, is_comparison = as_array(builder, value), isinstance(value, Condition)
     if is_constraint and is_comparison and result.size > 1:
