@@ -70,7 +70,10 @@ def _first_slope(oracle: Rescaled, centre: Evaluation) -> Floats:
 def _next_cut(oracle: Rescaled, centre: Evaluation, direction: Floats) -> _Cut | None:
     """At a point of the ray that is past its lowest, but not so far that e is large."""
     # On a bound the gradient may be too steep to be of use, so the points keep a little way inside.
-    inset = np.minimum(0.01 / len(direction), (oracle.high - oracle.low) / 4)
+    # Differences need more room, and unequal insets keep them off the kinks that meet in a corner.
+    size = len(direction)
+    shares = 0.01 if oracle.has_exact_gradient else np.random.default_rng(0).uniform(0.01, 0.5, size)
+    inset = np.minimum(shares / size, (oracle.high - oracle.low) / 4)
     box = oracle.low + inset, oracle.high - inset
     end = oracle.along(centre, direction)
     x = np.clip(centre.x + direction if end is centre else end.x, *box)
