@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from reference import MARGIN_LOSSES, signs_of
+from reference import MARGIN_LOSSES, exact_scores, signs_of
 from scipy.special import logsumexp, xlogy
 
 import fastconvex as fc
@@ -54,7 +54,7 @@ class Case:
         factors, costs, units, low, high = self._parts()
         w, y = np.atleast_2d(coef).T, self.y
         assert (low <= w).all() and (w <= high).all()
-        scores = (self.dense @ w.astype(np.longdouble) + intercept).astype(float)
+        scores = exact_scores(self.dense, w.T, intercept)
         scores += 0 if self.offset is None else self.offset.reshape(scores.shape)
         s = scores[:, 0]
         if self.loss == "squared_error":

@@ -1,6 +1,7 @@
 """Objectives and optima that share no code with fastconvex: NumPy, SciPy and CVXPY."""
 
 import contextlib
+import math
 import warnings
 
 import cvxpy as cp
@@ -37,11 +38,31 @@ def signs_of(y):
     return np.where(y[:, None] == (classes[1:] if len(classes) == 2 else classes), 1.0, -1.0)
 
 
+def halves(values):
+    """Two parts of 26 bits each, whose products with other such parts are exact."""
+    fractions, exponents = np.frexp(np.asarray(values, float))
+    leading = np.ldexp(np.rint(fractions * 2**26), exponents - 26)
+    return leading, values - leading
+
+
+def exact_scores(X, coef, intercept):
+    """X coef' + intercept. Where more than three digits cancel, the terms are summed exactly."""
+    X, intercept = X.tocsr() if sp.issparse(X) else np.asarray(X), np.broadcast_to(intercept, len(coef))
+    X, coef = X.astype(float), np.asarray(coef, float)
+    scores = X @ coef.T + intercept
+    for i, k in np.argwhere(abs(X) @ abs(coef.T) > 1e3 * (1 + abs(scores))):
+        stored = slice(*X.indptr[i : i + 2]) if sp.issparse(X) else None
+        x, w = (X.data[stored], coef[k, X.indices[stored]]) if stored else (X[i], coef[k])
+        products = np.concatenate([left * right for left in halves(x) for right in halves(w)])
+        scores[i, k] = math.fsum([*products.tolist(), intercept[k]])
+    return scores
+
+
 def objective(model, X, y, weights=None, coef=None, intercept=None):
     """What the model minimises, at its own coefficients or at the given ones."""
     loss, l1_ratio = loss_and_l1_ratio(model)
     coef, intercept = (model.coef_, model.intercept_) if coef is None else (coef, intercept)
-    scores, signs = (X @ coef.T.astype(np.longdouble) + intercept).astype(float), signs_of(y)
+    scores, signs = exact_scores(X, coef, intercept), signs_of(y)
     if loss == "logistic" and len(coef) > 1:
         rivals = np.where(signs > 0, -np.inf, scores - scores[signs > 0][:, None])
         losses = np.logaddexp(0, logsumexp(rivals, axis=1))

@@ -6,6 +6,7 @@
 
 #include "loss/registry.hpp"
 #include "loss/softmax.hpp"
+#include "simd/compensated.hpp"
 
 namespace fc {
 
@@ -181,17 +182,16 @@ inline double column_totals(const double* table, Index count, Index width, doubl
         for (Index start = 0; start < size; start += span) {
             const Index length = std::min(span, size - start);
             FC_INDEPENDENT_ROWS
-            for (Index at = 0; at < length; ++at) {  // Knuth's exact sum of two numbers
-                const double term = table[start + at], next = sums[at] + term, taken = next - sums[at];
-                errors[at] += (sums[at] - (next - taken)) + (term - taken);
-                sums[at] = next, sizes[at] += std::fabs(term);
+            for (Index at = 0; at < length; ++at) {
+                const double term = table[start + at];
+                add_exactly(term, sums[at], errors[at]), sizes[at] += std::fabs(term);
             }
         }
     });
     for (Index k = 0; k < width; ++k) {
-        long double total = 0;
-        for (Index at = k; at < 2 * span; at += width) total += work[at];
-        totals[k] = double(total);
+        CompensatedSum total;
+        for (Index at = k; at < 2 * span; at += width) total.add(work[at]);
+        totals[k] = total.value();
     }
     return sum<2>(&work[2 * span], span);
 }

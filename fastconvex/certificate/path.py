@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._kernels import native
 from .._kernels.arrays import Floats, Indices
 from ..problem.blocks import BlockProblem
 from ..problem.problem import Problem
@@ -82,10 +83,12 @@ class PathCertifier(Immutable):
         """The models on the user's columns, and the design's intercepts that their rounded ones amount to."""
         design = self.problem.design
         weights = thetas[:, :-1] * (1 if design.scale is None else design.scale[columns])
-        shifts = weights @ design.centre[columns].astype(np.longdouble)
-        models = np.zeros((len(thetas), design.n_columns + 1, 1))
-        models[:, columns, 0], models[:, -1, 0] = weights, (thetas[:, -1] - shifts) * design.intercept
-        return models, (models[:, -1, 0] + shifts) * design.intercept
+        models, centre = np.zeros((len(thetas), design.n_columns + 1, 1)), design.centre[columns]
+        moved = np.vstack([weights.T, thetas[:, -1]]).copy()  # in C order, with a column to each model
+        native.shift_intercepts(-centre, moved)
+        models[:, columns, 0], models[:, -1, 0] = weights, moved[-1] * design.intercept
+        native.shift_intercepts(centre, moved)
+        return models, moved[-1] * design.intercept
 
     def _from_rows(self, columns: Indices, thetas: Floats, growths: Floats) -> _Sides:
         design, kernel = self.problem.design, self.problem.loss.kernel

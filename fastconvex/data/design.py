@@ -251,8 +251,10 @@ class Design:
     def _shifted(self, theta: Floats, shift: Floats) -> Floats:
         moved = theta.copy()
         if square := np.vdot(shift, shift):
-            is_small = square * np.vdot(theta[:-1], theta[:-1]) < SMALL_SHIFT**2
-            moved[-1] = theta[-1] + (shift if is_small else shift.astype(np.longdouble)).dot(theta[:-1])
+            if square * np.vdot(theta[:-1], theta[:-1]) < SMALL_SHIFT**2:
+                moved[-1] = theta[-1] + shift.dot(theta[:-1])
+            else:
+                native.shift_intercepts(shift, moved.reshape(len(moved), -1))
         return moved
 
     def _slots(self, columns: Indices | None) -> tuple[Indices | None, int]:
