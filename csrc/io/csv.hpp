@@ -27,14 +27,8 @@ inline Cell trimmed(Cell cell) {
 // Whether all of a cell is one finite number, written with `decimal` and without groups of thousands.
 inline bool read_number(Cell cell, char decimal, double& value) {
     if (cell.empty() || cell.front() > '9') return false;
-    char copy[64];
-    if (decimal != '.') {
-        if (cell.size() > sizeof copy || cell.find('.') != cell.npos) return false;
-        std::replace_copy(cell.begin(), cell.end(), copy, decimal, '.');
-        cell = {copy, cell.size()};
-    }
     const char* end = cell.data() + cell.size();
-    return fc::read_number(cell.data(), end, value) == end;
+    return fc::read_number(cell.data(), end, value, decimal) == end;
 }
 
 // CR CR LF is one line end: Python's csv module writes it to a text file on Windows.

@@ -1,14 +1,13 @@
-// Decimal text to doubles and back, correctly rounded. Nothing here reads past `end`.
+// Decimal text to doubles and back, correctly rounded and in any locale. Nothing here reads past `end`.
 #pragma once
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <string>
+
+#include "third_party/fast_float/fast_float.h"
 
 namespace fc {
 
@@ -55,47 +54,35 @@ inline const char* read_digits(const char* at, const char* end, std::uint64_t& n
     return at;
 }
 
-__attribute__((noinline)) inline const char* read_any_number(const char* at, const char* end, double& value) {
-    if (end - at > 1 && at[0] == '+' && at[1] != '-' && at[1] != '+') ++at;
-#ifdef __cpp_lib_to_chars
-    const auto [next, error] = std::from_chars(at, end, value);
-    if (error == std::errc{}) return ends_word(next, end) && std::isfinite(value) ? next : nullptr;
-    if (error != std::errc::result_out_of_range) return nullptr;
-#endif
-    // Older libc++ has no floating from_chars, and only strtod rounds an underflow to zero.
-    const std::string word(at, word_end(at, end));
-    if (word.find_first_not_of("0123456789+-.eE") != word.npos) return nullptr;  // strtod reads hex too
-    char* used;
-    value = std::strtod(word.c_str(), &used);
-    const bool is_whole = !word.empty() && used == word.c_str() + word.size();
-    return is_whole && std::isfinite(value) ? at + word.size() : nullptr;
+// An underflow reads as zero.
+__attribute__((noinline)) inline const char* read_any_number(const char* at, const char* end, double& value,
+                                                             char decimal) {
+    using Format = fast_float::chars_format;
+    const fast_float::parse_options options{Format::general | Format::allow_leading_plus | Format::no_infnan, decimal};
+    const auto [next, error] = fast_float::from_chars_advanced(at, end, value, options);
+    return error != std::errc::invalid_argument && ends_word(next, end) && std::isfinite(value) ? next : nullptr;
 }
 
 // Reads a finite number that fills the rest of its word. Returns the word's end, or null.
-inline const char* read_number(const char* at, const char* end, double& value) {
+inline const char* read_number(const char* at, const char* end, double& value, char decimal = '.') {
     // Digits up to 2^53 and a power of ten up to 1e19 are exact doubles, so one division rounds rightly.
+    // Most files hold only such numbers, and fast_float would take up to 1.7 times as long over them.
     const bool is_negative = at < end && *at == '-';
     const char* first = at + is_negative;
     std::uint64_t digits = 0;
     const char* point = read_digits(first, end, digits);
-    const bool has_point = point < end && *point == '.';
+    const bool has_point = point < end && *point == decimal;
     const char* next = has_point ? read_digits(point + 1, end, digits) : point;
     const auto count = next - first - has_point;
     if (count < 1 || count > 19 || digits > std::uint64_t{1} << 53 || !ends_word(next, end)) {
-        return read_any_number(at, end, value);
+        return read_any_number(at, end, value, decimal);
     }
     const double size = static_cast<std::int64_t>(digits) / powers_of_ten[next - point - has_point];
     value = std::copysign(size, 0.5 - is_negative);
     return next;
 }
 
-// Writes digits that read back as the same double. Returns their end.
-inline char* write_number(char* at, double value) {
-#ifdef __cpp_lib_to_chars
-    return std::to_chars(at, at + longest_number, value).ptr;
-#else
-    return at + std::snprintf(at, longest_number, "%.17g", value);
-#endif
-}
+// Writes the fewest digits that read back as the same double. Returns their end.
+inline char* write_number(char* at, double value) { return std::to_chars(at, at + longest_number, value).ptr; }
 
 }  // namespace fc

@@ -2,7 +2,10 @@
 //
 //     g++ -std=c++17 -O1 -g -fsanitize=address,undefined -Icsrc tests/io/fuzz_csv.cpp -o fuzz && ./fuzz
 #include <cassert>
+#include <cstdio>
+#include <cstdlib>
 #include <random>
+#include <string>
 
 #include "io/csv.hpp"
 

@@ -4,15 +4,12 @@
 //       tests/io/fuzz_svmlight.cpp -o fuzz && ./fuzz ROUNDS SEED
 //
 // Every buffer has exactly the size that the bindings give it, so the sanitizer sees any step past one.
-// -DWITHOUT_FROM_CHARS takes the path for standard libraries that lack floating from_chars.
-#include <charconv>
+#include <cstdio>
+#include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
 
-#ifdef WITHOUT_FROM_CHARS
-#undef __cpp_lib_to_chars
-#endif
 #include "io/svmlight.hpp"
 
 namespace svm = fc::svmlight;

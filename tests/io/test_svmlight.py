@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import locale
 import lzma
 import subprocess
 from pathlib import Path
@@ -54,6 +55,22 @@ def test_every_bit_agrees_with_scikit_learn(monkeypatch, tmp_path, piece_bytes):
     ours, theirs = fc.read_svmlight(path), load_svmlight_file(path)
     assert_array_equal(ours[0].toarray(), theirs[0].toarray())
     assert_array_equal(ours[1], theirs[1])
+
+
+def test_numbers_do_not_follow_a_locale_with_a_decimal_comma(read, tmp_path):
+    numerals = ["0.5", "1.5e-999", "4.9e-324", "9007199254740993.0000001", "0.1234567890123456789012345"]
+    usual = locale.setlocale(locale.LC_NUMERIC)
+    try:
+        locale.setlocale(locale.LC_NUMERIC, "de_DE.UTF-8")
+    except locale.Error:
+        pytest.skip("this system has no German locale")
+    try:
+        X, y = read("".join(f"{numeral} 1:{numeral}\n" for numeral in numerals).encode())
+        fc.write_svmlight(X, y, tmp_path / "written.svm")
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, usual)
+    labels = [line.split()[0] for line in (tmp_path / "written.svm").read_text().splitlines()]
+    assert list(y) == list(map(float, numerals)) == list(map(float, labels))
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
