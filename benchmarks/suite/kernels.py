@@ -23,7 +23,7 @@ def plain_read(X):
 
 
 class Pass:
-    params = ["rows", "columns", "float32", "sparse"], ["baseline", "avx2", "avx512"]
+    params = ["rows", "columns", "float32", "sparse"], ["baseline", "avx2", "avx512", "neon"]
     param_names = "storage", "simd"
 
     def setup(self, storage, simd):

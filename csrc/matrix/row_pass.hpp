@@ -68,7 +68,7 @@ struct RowKernels {
             }
         };
         Index j = 0;
-        if constexpr (Lanes == 8 && Rows == 8)  // there are registers enough to load each factor half as often
+        if constexpr (vector_registers<Lanes> == 32 && Rows == 8)  // enough to load each factor half as often
             for (; j + 2 * Lanes <= n_columns; j += 2 * Lanes) add(Count<2>{}, j, sums + j);
         for (; j + Lanes <= n_columns; j += Lanes) add(Count<1>{}, j, sums + j);
         add(Count<1>{}, n_columns - Lanes, sums + j);
@@ -176,7 +176,7 @@ private:
                     kernels.template score<size, (size > 1 ? 2 : 4)>(rows + i, ahead + i + (size > 1 && k ? 2 : 0),
                                                                      &weights[k * stride], mask, width, scores + k);
             };
-            if constexpr (Lanes == 8) in_groups_of(Count<5>{}), in_groups_of(Count<3>{});  // as registers allow
+            if constexpr (vector_registers<Lanes> == 32) in_groups_of(Count<5>{}), in_groups_of(Count<3>{});
             in_groups_of(Count<2>{}), in_groups_of(Count<1>{});
         }
     }

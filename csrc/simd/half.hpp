@@ -1,11 +1,28 @@
-// IEEE half-precision numbers, which are only ever read. They are converted with plain integer and float
-// arithmetic, since not every level has an instruction for it.
+// IEEE half-precision numbers, which are only ever read. NEON has an instruction to convert them. Not every
+// level of x86 has, so there it is done with plain integer and float arithmetic.
 #pragma once
 
 #include "simd/elementary.hpp"
 
 namespace fc {
 FC_KERNELS_BEGIN
+
+#ifdef __aarch64__
+
+struct Half {
+    __fp16 value;
+
+    operator float() const { return value; }
+};
+
+template <int Lanes>
+inline Vector<Lanes> load(const Half* from) {
+    std::uint32_t pair;
+    std::memcpy(&pair, from, sizeof pair);
+    return vcvt_f64_f32(vget_low_f32(vcvt_f32_f16(vreinterpret_f16_u32(vdup_n_u32(pair)))));
+}
+
+#else
 
 // For one number or a vector of them, whose bits have been sign-extended to 32. It is exact. No step meets a
 // subnormal float, which would be slow, and would count as zero if some library in the process has asked for that.
@@ -31,6 +48,8 @@ inline Vector<Lanes> load(const Half* from) {
     const auto singles = from_half_bits<Vector<Lanes, float>>(bits);
     return __builtin_convertvector(singles, Vector<Lanes>);
 }
+
+#endif
 
 FC_KERNELS_END
 }  // namespace fc

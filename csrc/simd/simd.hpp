@@ -10,6 +10,12 @@
 #include <type_traits>
 #include <vector>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
 namespace fc {
 
 using Index = std::int64_t;
@@ -36,13 +42,25 @@ using Numbers = std::vector<double, OnCacheLines<double>>;
 
 enum Level : int { baseline, avx2, avx512 };
 
+// Every 64-bit ARM has NEON, with its fused multiply-add and 32 registers, so that is the baseline there.
+#ifdef __aarch64__
+constexpr bool has_neon = true;
+#else
+constexpr bool has_neon = false;
+#endif
+
+template <int Lanes>
+constexpr int vector_registers = has_neon || Lanes == 8 ? 32 : 16;
+
+// The CPU is asked directly, since `__builtin_cpu_supports` needs a library that not every compiler on Windows has.
 inline int best_level() {
 #ifdef __x86_64__
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return baseline;
-    const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vl");
-    return wide ? avx512 : avx2;
+    const auto has = [](unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; };
+    unsigned a, b, c, d, saved;  // the last lists the registers that the system saves for each thread
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return baseline;
+    asm volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    if (!has(saved, 0x06) || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !has(b, bit_AVX2)) return baseline;
+    return has(saved, 0xe6) && has(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512VL) ? avx512 : avx2;
 #else
     return baseline;
 #endif
@@ -105,6 +123,9 @@ using Vector = typename VectorOf<Lanes, T>::type;
 
 template <int Lanes, class Real>
 inline Vector<Lanes> load(const Real* from) {
+#ifdef __aarch64__
+    if constexpr (std::is_same_v<Real, float> && Lanes == 2) return vcvt_f64_f32(vld1_f32(from));
+#endif
     Vector<Lanes> vector;
     if constexpr (std::is_same_v<Real, double>) {
         std::memcpy(&vector, from, sizeof vector);

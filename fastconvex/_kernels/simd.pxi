@@ -1,11 +1,12 @@
 cdef extern from "simd/simd.hpp" namespace "fc":
+    const bint has_neon
     int best_level()
     atomic[int] current_level
 
 cdef extern from "simd/compensated.hpp" namespace "fc" nogil:
     void c_shift_intercepts "fc::shift_intercepts"(const double*, Index, Index, double*)
 
-cdef tuple LEVELS = ("baseline", "avx2", "avx512")
+cdef tuple LEVELS = ("neon",) if has_neon else ("baseline", "avx2", "avx512")
 
 
 def simd_levels():

@@ -26,7 +26,8 @@ def test_every_value_is_converted_exactly(layout):
     every = np.arange(2**16, dtype=np.uint16).view(np.float16)
     X = LAYOUTS[layout](every.reshape(-1, 32))
     design, finite = Design(storage_for(X), False, Workers()), np.flatnonzero(np.isfinite(X).all(axis=1))
-    assert_array_equal(design.dense_rows()[:, :-1], X.astype(np.float64))
+    with np.errstate(invalid="ignore"):  # ARM reports the NaNs that signal
+        assert_array_equal(design.dense_rows()[:, :-1], X.astype(np.float64))
     for column in range(32):
         assert_array_equal(
             design.take(finite).scores(np.eye(33)[:, [column]].copy())[:, 0], X[finite, column]
