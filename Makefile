@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(wildcard csrc/*/*.hpp fastconvex/_kernels/*.pyx fastconvex/_kernels/*.pxi)
+NATIVE := $(wildcard csrc/*/*.hpp csrc/*/*.cpp fastconvex/_kernels/*.pyx fastconvex/_kernels/*.pxi)
 
 CXX_SOURCES = $(filter-out csrc/third_party/%,$(wildcard csrc/*/*.[ch]pp tests/*/*.cpp))
 

@@ -6,6 +6,14 @@
 #include "simd/half.hpp"
 
 namespace fc {
+
+template <class Real>
+struct Dense;
+
+// `pack_in`, at the current SIMD level.
+template <class Real>
+void pack(const Dense<Real>& X, const Tile& tile, Index stride, double* out);
+
 FC_KERNELS_BEGIN
 
 template <class Real>
@@ -85,10 +93,6 @@ struct Dense {
     }
 
     // Copies a tile into rows that start `stride` apart.
-    void pack(const Tile& tile, Index stride, double* out) const {
-        vectorised([&](auto lanes) { pack_in<lanes>(tile, stride, out); });
-    }
-
     template <int Lanes>
     void pack_in(const Tile& tile, Index stride, double* __restrict out) const {
         if (!by_rows())
@@ -117,7 +121,7 @@ struct Dense {
     void open(const Tile& tile, Index width, std::vector<double>& scratch) const {
         if (width == 1) return;
         scratch.resize(tile.count * n_columns);
-        pack(tile, n_columns, scratch.data());
+        pack(*this, tile, n_columns, scratch.data());
     }
 
     // scores += tile * weights

@@ -61,7 +61,7 @@ inline void gather(const Matrix& matrix, Index first, Index count, const Index* 
         const Tile tile{matrix.selection, first, count, available};
         for (Index i = 0; i < count; ++i) out[i * (size + 1) + size] = matrix.constant;
         if constexpr (is_dense<std::decay_t<decltype(storage)>>)
-            if (!slots) return storage.pack(tile, size + 1, out);
+            if (!slots) return pack(storage, tile, size + 1, out);
         for (Index i = 0; i < count; ++i) {
             double* row = out + i * (size + 1);
             if (i + 4 < available) storage.prefetch_row(tile[i + 4]);

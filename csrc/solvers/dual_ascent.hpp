@@ -23,6 +23,8 @@ struct Ascent {
     double* gains;   // the squared length of each step, by its place in `order`
 };
 
+void ascend(const Matrix& matrix, const Loss& loss, const Ascent& ascent);
+
 FC_KERNELS_BEGIN
 
 // The rows times the rates. A rate that all columns share is left for the caller to apply, once to a row.
@@ -80,62 +82,6 @@ inline double set_distribution(const Storage& storage, const Matrix& matrix, con
     for (Index k = 0; k < width; ++k) change[k] *= rate;
     add_row_rmatvec<Lanes>(rows, matrix.stored_row(i), change, width, ascent.theta);
     return squared_length;
-}
-
-// The order is random, so the hardware cannot guess what comes next. Returns the stored row to fetch now.
-template <class Storage>
-inline Index look_ahead(const Storage& storage, const Matrix& matrix, const Loss& loss, const Ascent& ascent,
-                        Index place) {
-    const auto row_after = [&](Index visits) { return ascent.order[std::min(place + visits, ascent.count - 1)]; };
-    constexpr Index far = 24, near = 8;  // visits; a row's start must have arrived before its entries are asked for
-    const Index later = row_after(far);
-    prefetch(loss.costs + later), prefetch(ascent.row_squares + later);
-    if (loss.has_flat_region) prefetch(ascent.scores + later);
-    prefetch(ascent.duals + later * loss.width, loss.width);
-    storage.prefetch_row_start(matrix.stored_row(later));
-    return matrix.stored_row(row_after(near));
-}
-
-template <int Lanes, class Storage, class Any>
-inline void ascend_margins(const Storage& storage, const Matrix& matrix, const Loss& loss,
-                           const Any& formulas, const Ascent& ascent) {
-    for (Index place = 0; place < ascent.count; ++place) {
-        const Index later = look_ahead(storage, matrix, loss, ascent, place), i = ascent.order[place];
-        const double cost = loss.costs[i], old = ascent.duals[i] / cost, square = ascent.row_squares[i];
-        const double score =
-            storage.template dot<Lanes>(matrix.stored_row(i), ascent.theta, later) + ascent.theta[matrix.n_columns];
-        if (loss.has_flat_region) ascent.scores[i] = score;
-        const double margin = cost > 0 ? score : -score;
-        const double q = larger(std::fabs(cost) * square, tiny);  // the coordinate curvature
-        const double change = set_dual(storage, matrix, ascent, i, cost * formulas.coordinate_step(margin, old, q));
-        ascent.gains[place] = change * change * square;
-    }
-}
-
-template <int Lanes, class Storage>
-inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss,
-                           const Ascent& ascent, double* work) {
-    const Index width = loss.width;
-    double *intercepts = ascent.theta + matrix.n_columns * width, *scores = work, *p = work + width;
-    for (Index place = 0; place < ascent.count; ++place) {
-        storage.prefetch_row(look_ahead(storage, matrix, loss, ascent, place));
-        const Index i = ascent.order[place];
-        std::copy_n(intercepts, width, scores);
-        add_row_scores<Lanes>(storage, matrix.stored_row(i), ascent.theta, width, scores);
-        read_distribution(loss, ascent, i, p);
-        softmax::coordinate_step<Lanes>(scores, width, loss.costs[i] * ascent.row_squares[i], p, work + 2 * width);
-        ascent.gains[place] = set_distribution<Lanes>(storage, matrix, loss, ascent, i, p) * ascent.row_squares[i];
-    }
-}
-
-inline void ascend(const Matrix& matrix, const Loss& loss, const Ascent& ascent) {
-    std::vector<double> work(6 * loss.width);
-    with_storage(matrix, [&](const auto& storage, auto lanes) {
-        if (loss.labels) return ascend_softmax<lanes>(storage, matrix, loss, ascent, work.data());
-        with_formulas(loss.number, loss, [&](auto formulas) {
-            ascend_margins<decltype(lanes)::value>(storage, matrix, loss, formulas, ascent);
-        });
-    });
 }
 
 // Of a hinge's rows, keeps all but those whose dual rests at an end, with a margin on that end's side by

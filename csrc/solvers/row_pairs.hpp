@@ -6,154 +6,15 @@
 #pragma once
 
 #include "solvers/dual_ascent.hpp"
-#include "solvers/sampling.hpp"
 
 namespace fc {
-FC_KERNELS_BEGIN
 
 // Each bit says on which side of a random hyperplane the row lies, once its columns are scaled.
 // So sorting by hash tends to put rows of nearly one direction next to each other.
-inline void hash_rows(const Matrix& matrix, const Index* rows, Index count, const double* scales, std::uint64_t seed,
-                      Index* hashes) {
-    constexpr int planes = 32;
-    with_storage(matrix, [&](const auto& storage, auto) {
-        for (Index i = 0; i < count; ++i) {
-            storage.prefetch_row(matrix.stored_row(rows[std::min(i + 2, count - 1)]));
-            float sides[planes] = {};
-            storage.for_each(matrix.stored_row(rows[i]), [&](Index j, double value) {
-                const auto signs = std::uint32_t(bits_from(seed + j));
-                const auto entry = same_bits<std::uint32_t>(float(scales[j] * value));
-#pragma GCC unroll 1
-                for (int k = 0; k < planes; ++k) sides[k] += same_bits<float>(entry ^ (signs << k & 0x80000000));
-            });
-            hashes[i] = 0;
-            for (const float side : sides) hashes[i] = 2 * hashes[i] + (side > 0);
-        }
-    });
-}
-
-// The squared distance between two stored rows, weighted by the rates. It leaves `zeros` as it found them.
-template <class Storage>
-inline double squared_distance(const Storage& storage, Index one, Index other, const double* rates, double* zeros) {
-    double total = 0;
-    storage.for_each(one, [=](Index j, double value) { zeros[j] = value; });
-    storage.for_each(other, [=](Index j, double value) { zeros[j] -= value; });
-    for (const Index row : {one, other})
-        storage.for_each(row, [&](Index j, double) { total += rates[j] * zeros[j] * zeros[j], zeros[j] = 0; });
-    return total;
-}
-
-// For a margin loss: adds to the first dual, and takes from the second, the amount that maximises
-// their dual values - amount * lead - distance / 2 * amount^2, by golden-section search.
-// `lead` is the first row's score less the second's.
-template <class Any>
-inline void margin_pair_step(const Any& formulas, const double* costs, double lead, double distance, double* duals) {
-    constexpr double golden = 0.381966, rounds = 36;  // rounding hides a shorter bracket
-    const double olds[] = {duals[0] / costs[0], duals[1] / costs[1]}, slopes[] = {1 / costs[0], -1 / costs[1]};
-    const auto alpha = [&](int k, double amount) { return clip(olds[k] + slopes[k] * amount, 0, formulas.dual_bound); };
-    const auto value = [&](double amount) {
-        return std::fabs(costs[0]) * formulas.dual_value(alpha(0, amount)) +
-               std::fabs(costs[1]) * formulas.dual_value(alpha(1, amount)) - amount * (lead + distance / 2 * amount);
-    };
-    double low = -INFINITY, high = INFINITY;
-    for (const int k : {0, 1}) {  // an alpha without a bound may about double
-        const double down = -olds[k] / slopes[k], up = smaller(formulas.dual_bound - olds[k], 1 + olds[k]) / slopes[k];
-        low = larger(low, smaller(down, up)), high = smaller(high, larger(down, up));
-    }
-    double amount = 0, best = value(0);
-    for (int round = 0; round < rounds; ++round) {
-        const bool goes_up = high - amount > amount - low;
-        const double trial = amount + golden * ((goes_up ? high : low) - amount), found = value(trial);
-        if (found > best) {
-            (goes_up ? low : high) = amount, amount = trial, best = found;
-        } else {
-            (goes_up ? high : low) = trial;
-        }
-    }
-    if (amount != 0) duals[0] = costs[0] * alpha(0, amount), duals[1] = costs[1] * alpha(1, amount);
-}
-
-// For softmax: the same with an amount to each class, which sum to zero. `first` and `second` are the rows'
-// distributions times their costs. Damped Newton steps find the logit of the first row's share of each class.
-// Returns whether they settled. `work` holds 5 * width numbers.
-inline bool softmax_pair_step(const double* leads, Index width, double distance, double* first, double* second,
-                              double* work) {
-    constexpr double settled = 0.1, most_rounds = 50;
-    constexpr double widest_start = 30;  // of a logit, so that some class has curvature
-    double *logits = work, *own = work + width, *other = work + 2 * width, *curvature = work + 3 * width;
-    double* step = work + 4 * width;
-    for (Index k = 0; k < width; ++k) logits[k] = clip(log(first[k]) - log(second[k]), -widest_start, widest_start);
-    for (int round = 0; round < most_rounds; ++round) {
-        double excess = 0, response = 0, longest = 0;
-        for (Index k = 0; k < width; ++k) {
-            const double odds = exp(-std::fabs(logits[k])), most = (first[k] + second[k]) / (1 + odds);
-            own[k] = logits[k] > 0 ? most : most * odds, other[k] = logits[k] > 0 ? most * odds : most;
-            curvature[k] = most * odds / (1 + odds);
-            step[k] = leads[k] - logits[k] - distance * (own[k] - first[k]);
-        }
-        for (Index k = 0; k < width; ++k) {
-            const double damped = curvature[k] / (1 + distance * curvature[k]);
-            excess += (own[k] - first[k]) + damped * step[k], response += damped;
-        }
-        for (Index k = 0; k < width; ++k) {
-            const double reach = 1 + std::fabs(logits[k]) / 2;  // too short to pass far beyond zero
-            step[k] = (step[k] - excess / larger(response, tiny)) / (1 + distance * curvature[k]);
-            logits[k] += clip(step[k], -reach, reach), longest = larger(longest, std::fabs(step[k]));
-        }
-        if (!(longest < settled)) continue;
-        for (Index k = 0; k < width; ++k)
-            first[k] = own[k] + curvature[k] * step[k], second[k] = other[k] - curvature[k] * step[k];
-        return true;
-    }
-    return false;
-}
+void hash_rows(const Matrix& matrix, const Index* rows, Index count, const double* scales, std::uint64_t seed,
+               Index* hashes);
 
 // Takes a step on each row of the order with the next, if they are close. Returns the number of such pairs.
-inline Index ascend_pairs(const Matrix& matrix, const Loss& loss, const Ascent& ascent, double* zeros) {
-    constexpr double close = 0.2;  // their squared distance over their squared lengths: a cosine of about 0.8
-    const Index width = loss.width;
-    std::vector<double> work(9 * width);
-    double *leads = work.data(), *scores = leads + width, *first = scores + width, *second = first + width;
-    // The steps are compiled once, and not for each storage.
-    const auto step_margins = [&](const double* costs, double lead, double distance, double* duals) {
-        vectorised([&](auto) {
-            with_formulas(loss.number, loss, [&](auto any) { margin_pair_step(any, costs, lead, distance, duals); });
-        });
-    };
-    const auto step_softmax = [&](double distance) {
-        return vectorised(
-            [&](auto) { return softmax_pair_step(leads, width, distance, first, second, second + width); });
-    };
-    return with_storage(matrix, [&](const auto& storage, auto lanes) {
-        Index pairs = 0;
-        for (Index place = 0; place + 1 < ascent.count; ++place) {
-            const Index i = ascent.order[place], j = ascent.order[place + 1];
-            const Index one = matrix.stored_row(i), other = matrix.stored_row(j);
-            const double distance = squared_distance(storage, one, other, ascent.rates, zeros);
-            if (!(distance < close * (ascent.row_squares[i] + ascent.row_squares[j]))) continue;
-            ++pairs;
-            const double costs[] = {loss.costs[i], loss.costs[j]};
-            if (!loss.labels) {
-                const double lead = storage.template dot<lanes>(one, ascent.theta, other) -
-                                    storage.template dot<lanes>(other, ascent.theta, other);
-                double duals[] = {ascent.duals[i], ascent.duals[j]};
-                step_margins(costs, lead, distance, duals);
-                set_dual(storage, matrix, ascent, i, duals[0]), set_dual(storage, matrix, ascent, j, duals[1]);
-                continue;
-            }
-            std::fill_n(leads, 2 * width, 0.0);
-            add_row_scores<lanes>(storage, one, ascent.theta, width, leads);
-            add_row_scores<lanes>(storage, other, ascent.theta, width, scores);
-            read_distribution(loss, ascent, i, first), read_distribution(loss, ascent, j, second);
-            for (Index k = 0; k < width; ++k) leads[k] -= scores[k], first[k] *= costs[0], second[k] *= costs[1];
-            if (!step_softmax(distance)) continue;
-            for (Index k = 0; k < width; ++k) first[k] /= costs[0], second[k] /= costs[1];
-            set_distribution<lanes>(storage, matrix, loss, ascent, i, first);
-            set_distribution<lanes>(storage, matrix, loss, ascent, j, second);
-        }
-        return pairs;
-    });
-}
+Index ascend_pairs(const Matrix& matrix, const Loss& loss, const Ascent& ascent, double* zeros);
 
-FC_KERNELS_END
 }  // namespace fc
