@@ -40,7 +40,8 @@ def _setting(library: Any) -> _Setting:
         return _Setting(native.MKL_Get_Max_Threads, native.MKL_Set_Num_Threads_Local, True)
     if library.internal_api != "openblas":
         return _Setting.of(library.get_num_threads, library.set_num_threads, False)
-    if library.threading_layer == "openmp":
+    # Windows does not look for a function in the libraries that this one depends on.
+    if library.threading_layer == "openmp" and hasattr(native, "omp_get_max_threads"):
         return _Setting.of(native.omp_get_max_threads, native.omp_set_num_threads, True)
     getter = next(name for name in library.check_symbols if hasattr(native, name))  # wheels rename it
     return _Setting.of(getattr(native, getter), getattr(native, getter.replace("_get_", "_set_")), False)
@@ -91,7 +92,8 @@ def _renew_in_child() -> None:
     inherited.lift()
 
 
-os.register_at_fork(after_in_child=_renew_in_child)
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_renew_in_child)
 
 
 @contextmanager

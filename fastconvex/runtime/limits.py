@@ -1,7 +1,7 @@
 """The process's limits on cores and memory. The package imports this before any other library."""
 
 import os
-import resource
+import sys
 from functools import cache
 
 # It is read once, as OpenMP reads it: starting a local Dask cluster sets it to 1 in the client's process too.
@@ -13,6 +13,10 @@ def heed_memory_cap() -> None:
 
     Under such a limit, Arrow is asked to use malloc. It reads that setting when it is imported.
     """
+    if sys.platform == "win32":  # it has no such limits
+        return
+    import resource
+
     limits = map(resource.getrlimit, (resource.RLIMIT_DATA, resource.RLIMIT_AS))
     if any(soft != resource.RLIM_INFINITY for soft, _ in limits):
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

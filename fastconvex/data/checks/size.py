@@ -1,6 +1,8 @@
 """Refuses at once, and with the cause, a fit whose classes or columns would cost far more than its data."""
 
 import mmap
+import sys
+from typing import Any
 
 MOST_IDENTIFIERS = 2000  # classes with fewer than two rows each, on average
 MOST_REFITTED_IDENTIFIERS = 100  # where every pair, or every fold and C, is a fit of its own
@@ -9,6 +11,8 @@ COLUMNS_PER_ENTRY = 1000
 MOST_COEFFICIENTS = 2**29  # columns times classes
 MOST_SCORES = 2**31  # rows times classes
 SMALL_BYTES = 2**26  # any less is not worth asking the system about
+# Unix counts only private pages against a limit on data. Windows counts all, and has no such flag.
+PRIVATE_PAGES: dict[str, Any] = {} if sys.platform == "win32" else {"flags": mmap.MAP_PRIVATE}
 
 # The fewest arrays of float64 that a fit holds at once.
 COEFFICIENT_ARRAYS, L1_COEFFICIENT_ARRAYS = 3, 6  # of columns times models
@@ -88,7 +92,7 @@ def _has_room(size: int) -> bool:
     """Reserving pages costs nothing until they are touched, and fails past a limit or the machine's size."""
     if size > SMALL_BYTES:
         try:
-            mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE).close()
+            mmap.mmap(-1, size, **PRIVATE_PAGES).close()
         except (OSError, OverflowError):
             return False
     return True

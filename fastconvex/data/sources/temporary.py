@@ -1,10 +1,11 @@
-"""Temporary files without names, which vanish with their owner or with the process, however that ends."""
+"""Temporary files that vanish with their owner or with the process, however that ends."""
 
 import os
 import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,17 +23,34 @@ class TemporaryFile:
             file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115 (finalised below)
             weakref.finalize(self, file.close)
             file.truncate(size)
-        self.descriptor = file.fileno()
+        self.descriptor, self._file, self._lock = file.fileno(), file, Lock()
 
     def read_into(self, values: NDArray[Any], position: int) -> None:
-        os.preadv(self.descriptor, [values.data], position)
+        """`values` must be contiguous. A single call of the system's may move only a part."""
+        left = values.reshape(-1).view(np.uint8)
+        while len(left) and (count := self._read(left.data, position)):
+            left, position = left[count:], position + count
 
     def write(self, values: NDArray[Any], position: int) -> None:
         left = values.reshape(-1).view(np.uint8)
         with self._naming_folder():
             while len(left):
-                written = os.pwrite(self.descriptor, left.data, position)
-                left, position = left[written:], position + written
+                count = self._write(left.data, position)
+                left, position = left[count:], position + count
+
+    def _read(self, into: memoryview, position: int) -> int:
+        if hasattr(os, "preadv"):
+            return os.preadv(self.descriptor, [into], position)
+        with self._lock:  # on Windows, threads take turns with the file's one position
+            self._file.seek(position)
+            return self._file.readinto(into)
+
+    def _write(self, content: memoryview, position: int) -> int:
+        if hasattr(os, "pwrite"):
+            return os.pwrite(self.descriptor, content, position)
+        with self._lock:
+            self._file.seek(position)
+            return self._file.write(content)
 
     @contextmanager
     def _naming_folder(self) -> Iterator[None]:
