@@ -1,6 +1,7 @@
 """Failed reads and writes. The system reports them without a file's name, and a change not at all."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -20,7 +21,8 @@ def naming(path: FilePath, override: bool = False) -> Iterator[None]:
 
 def version_of(status: os.stat_result) -> tuple[int, ...]:
     """It differs once a file has been written to or replaced."""
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    changed = 0 if sys.platform == "win32" else status.st_ctime_ns  # there, `stat` and `fstat` disagree on it
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed
 
 
 def check_version(path: FilePath, version: tuple[int, ...], status: os.stat_result) -> None:

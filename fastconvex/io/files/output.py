@@ -16,6 +16,7 @@ from .errors import naming
 DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d{1,9})")
 ACCESS_LIST = "system.posix_acl_access"
 MOST_LINKS = 40  # as in Linux
+NO_TERMINAL = getattr(os, "O_NOCTTY", 0)  # on Unix, opening a terminal could make it the process's own
 
 
 class Descriptor(NamedTuple):
@@ -49,7 +50,7 @@ def is_replaced(path: FilePath) -> bool:
 def writing(path: FilePath) -> Iterator[BinaryIO]:
     """A file to write to. A regular one takes the place of `path` only if the block ends without an error."""
     with naming(path, override=True):
-        output = _replacing(path) if is_replaced(path) else io.BufferedWriter(_Sequential(_opened(path), "w"))
+        output = _replacing(path) if is_replaced(path) else io.BufferedWriter(_Sequential(path))
     with naming(path), output as file:
         yield file
 
@@ -59,11 +60,18 @@ def _opened(path: FilePath) -> int:
     descriptor = descriptor_named(path)
     if descriptor and descriptor.is_ours:
         return os.dup(descriptor.number)
-    return os.open(path, os.O_WRONLY | os.O_NOCTTY | (os.O_APPEND if descriptor else 0))
+    return os.open(path, os.O_WRONLY | NO_TERMINAL | (os.O_APPEND if descriptor else 0))
 
 
 class _Sequential(io.FileIO):
     """zipfile goes back to fill in headers if it can `tell`, which fails when appending and on /dev/null."""
+
+    def __init__(self, path: FilePath) -> None:
+        super().__init__(_opened(path), "w")
+        self._is_null = Path(path).name.lower() == os.devnull
+
+    def isatty(self) -> bool:
+        return super().isatty() and not self._is_null  # Windows takes NUL for a terminal
 
     def seekable(self) -> bool:
         return False
@@ -88,7 +96,8 @@ def _replacing(path: FilePath) -> Iterator[BinaryIO]:
                 if final.exists():
                     _copy_access(final, partial)
                 os.fsync(created)
-                partial.replace(final)
+        with naming(path, override=True):
+            partial.replace(final)  # Windows renames only a file that is closed
     finally:
         partial.unlink(missing_ok=True)
 
@@ -97,7 +106,7 @@ def _copy_access(old: Path, new: Path) -> None:
     """Owner, group, mode and access list, as far as this user may give them."""
     before = old.stat()
     for owner, group in (-1, before.st_gid), (before.st_uid, -1):
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):  # Windows has no such call
             os.chown(new, owner, group)
     with suppress(OSError, AttributeError):  # most files have none, and only Linux has these calls
         os.setxattr(new, ACCESS_LIST, os.getxattr(old, ACCESS_LIST))

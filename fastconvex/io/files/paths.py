@@ -7,24 +7,30 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable
-from pathlib import Path, PosixPath
+from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
 
 from .choices import FilePaths
 from .errors import naming
 
+# Before Python 3.12, `Path` itself cannot be subclassed.
+if sys.platform == "win32":
+    from pathlib import WindowsPath as SystemPath
+else:
+    from pathlib import PosixPath as SystemPath
+
 STANDARD_INPUT = Path("-")
 OPEN_FILE = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")
 
 
-class PartitionPath(PosixPath):
+class PartitionPath(SystemPath):
     """A file that was found in a folder. Subfolders such as `year=2024` stand for columns that it lacks."""
 
     partition: dict[str, str]
 
 
-class _Copy(PosixPath):
+class _Copy(SystemPath):
     """A pipe's content in a file, which messages call by the pipe's name."""
 
     def __str__(self) -> str:
@@ -101,8 +107,8 @@ def _parts(paths: Iterable[Path], depth: int) -> list[Path]:
 
 
 def _is_marker(name: str) -> bool:
-    """Spark and Dask leave `_SUCCESS`, `_metadata` and hidden checksums beside the data."""
-    return name.startswith(("_", ".", "README")) and "=" not in name
+    """Spark and Dask leave `_SUCCESS`, `_metadata` and hidden checksums there, and Windows its own."""
+    return name.startswith(("_", ".", "README", "desktop.ini", "Thumbs.db")) and "=" not in name
 
 
 def _natural_order(path: Path) -> list[str | int]:

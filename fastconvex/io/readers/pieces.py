@@ -201,7 +201,8 @@ def _kept_on_disk(raws: Iterator[Raw], scratch: Callable[[], Path]) -> Iterator[
 
     def taken(path: Path) -> Raw:
         with naming(path), open(path, "rb") as file:
-            path.unlink()
-            return pickle.load(file)
+            raw: Raw = pickle.load(file)
+        path.unlink()  # Windows deletes only a file that is closed
+        return raw
 
     return map(taken, files)

@@ -18,14 +18,8 @@ BUFFER_BYTES = 1 << 16  # to a column. Without one, Arrow reads a whole row grou
 
 class ParquetFile(ArrowSource):
     def __init__(self, path: Path) -> None:
-        with _explained(path):
-            self._file = pq.ParquetFile(
-                pa.OSFile(path.__fspath__()),
-                buffer_size=BUFFER_BYTES,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
-            schema = self._file.schema_arrow
+        with _explained(path), _opened(path) as file:
+            schema, self._metadata = file.schema_arrow, file.metadata
         super().__init__(path, schema)
         with suppress(ValueError, LookupError, TypeError):  # other writers leave no such metadata, or odd
             self._heed_pandas(schema.pandas_metadata)
@@ -48,14 +42,12 @@ class ParquetFile(ArrowSource):
     def _batches(self, places: list[int], n_rows: int) -> Generator[dict[int, Any], None, None]:
         names, n_read = self._schema.names, 0
         chosen = [names[place] for place in places] if len(set(names)) == len(names) else None
-        try:
-            for batch in self._file.iter_batches(n_rows, columns=chosen, use_threads=False):
+        with _opened(self.path, self._metadata) as file:
+            for batch in file.iter_batches(n_rows, columns=chosen, use_threads=False):
                 n_read += batch.num_rows
                 yield {place: batch.column(names[place] if chosen else place) for place in places}
-            if n_read != self._file.metadata.num_rows:
-                raise pa.ArrowInvalid(f"it has {n_read:,} of {self._file.metadata.num_rows:,} rows.")
-        finally:
-            self._file.close(force=True)
+            if n_read != self._metadata.num_rows:
+                raise pa.ArrowInvalid(f"it has {n_read:,} of {self._metadata.num_rows:,} rows.")
 
 
 class Format1ParquetFile(ParquetFile):
@@ -89,6 +81,19 @@ def _in_format_1(array: Any) -> Any:
     zone = "+00" if getattr(dtype, "tz", None) else ""
     text = (array.cast(pa.timestamp("us"), safe=False) if zone else array).cast(pa.string())
     return pc.replace_substring_regex(text, r"(?:(\.\d*[1-9])0*|\.0+|(:\d\d))$", rf"\1\2{zone}")
+
+
+@contextmanager
+def _opened(path: Path, metadata: Any = None) -> Iterator[Any]:
+    """Only for as long as it is read, since Windows can neither replace nor delete a file that is open."""
+    with pa.OSFile(path.__fspath__()) as file:
+        yield pq.ParquetFile(
+            file,
+            metadata=metadata,
+            buffer_size=BUFFER_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
 
 
 @contextmanager
