@@ -1,5 +1,6 @@
 """The `fastconvex` command. A command's module is imported only when it runs, so `--help` is quick."""
 
+import errno
 import io
 import os
 import signal
@@ -15,6 +16,8 @@ from .advice import with_flags
 from .console import STDOUT, tell
 from .parser import parse
 
+BROKEN_PIPE = 141  # the status that Unix shells give for SIGPIPE, which Windows lacks
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -29,10 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status: int = import_module(f".commands.{options.command}", __name__).run(options)
             with naming(STDOUT):
                 sys.stdout.flush()
-    except BrokenPipeError:  # as with `| head`
-        _abandon_stdout()
-        return 128 + signal.SIGPIPE
     except (ValueError, OSError, MemoryError, ImportError) as error:
+        if _is_broken_pipe(error):  # as with `| head`
+            _abandon_stdout()
+            return BROKEN_PIPE
         if getattr(error, "filename", None) == STDOUT:
             _abandon_stdout()
         tell("error", reworded(_cause(error)))
@@ -42,6 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         tell("warning", reworded(message))
     return status
+
+
+def _is_broken_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename == STDOUT  # Windows calls it an invalid argument
+    return isinstance(error, BrokenPipeError)
 
 
 def _abandon_stdout() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 from ..io.files.errors import naming
 from ..runtime.messages import printable
 
-CLEAR_LINE = "\r\x1b[K"
 STDOUT = "standard output"  # as errors name it
 
 
@@ -22,7 +22,12 @@ def tell(kind: str, message: str) -> None:
 def progress(doing: str) -> None:
     """A line that the next one overwrites, on a terminal only."""
     if sys.stderr.isatty():
-        print(CLEAR_LINE + printable(doing), end="", file=sys.stderr, flush=True)
+        print(_clear_line() + printable(doing), end="", file=sys.stderr, flush=True)
+
+
+def _clear_line() -> str:
+    """The older console of Windows would show an escape sequence as text."""
+    return f"\r{' ' * (shutil.get_terminal_size().columns - 1)}\r" if sys.platform == "win32" else "\r\x1b[K"
 
 
 def say(line: str = "") -> None:

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +59,11 @@ def is_stdout(output: str | None) -> bool:
 
 def _is_read_from(output: Path, file: Path) -> bool:
     if file == STANDARD_INPUT:  # as in `predict MODEL - -o rows.csv < rows.csv`
-        return output.is_file() and _is_read_from(output, Path("/dev/stdin"))
+        with suppress(OSError):  # it may be closed
+            return output.is_file() and os.path.samestat(output.stat(), os.fstat(0))
+        return False
     return file.exists() and output.samefile(file)
 
 
 def _is_writable(path: Path) -> bool:
-    return os.access(path, os.W_OK, effective_ids=True)
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
