@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import pytest
 from in_blocks import SMALL_BLOCKS, SMALL_SAMPLE, as_stream
@@ -42,5 +43,6 @@ def without_solver(monkeypatch):
 
 
 def pytest_configure(config):
+    os.environ["MPLBACKEND"] = "agg"  # on a desktop, pictures would open windows
     # Small random classes often overlap that much. The tests of this warning ask for it by name.
     config.addinivalue_line("filterwarnings", "ignore:.*optimum at w = 0:UserWarning")

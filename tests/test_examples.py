@@ -26,7 +26,7 @@ def run(monkeypatch):
 def test_every_example_has_a_picture_a_section_and_a_test():
     names = {path.stem for path in ROOT.glob("examples/*.py")} - {"demo"}
     assert {path.stem for path in ROOT.glob("examples/pictures/*.png")} == names
-    assert set(re.findall(r"pictures/(\w+)\.png", (ROOT / "docs" / "tour.md").read_text())) == names
+    assert set(re.findall(r"pictures/(\w+)\.png", (ROOT / "docs" / "tour.md").read_text("utf-8"))) == names
     assert {f"test_{name}" for name in names} <= set(globals())
 
 

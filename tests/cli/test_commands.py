@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ import pandas as pd
 import pytest
 from model_zoo import trees
 from numpy.testing import assert_allclose
+from platforms import WINDOWS, needs_unix
 from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 from sklearn.model_selection import cross_val_score
@@ -206,7 +206,7 @@ def test_unknown_test_labels_count_as_wrong(run):
 @pytest.mark.parametrize(
     ("line", "content", "cause"),
     [
-        ("train absent", "", "absent: No such file"),
+        ("train absent", "", "absent: " if WINDOWS else "absent: No such file"),
         ("train bad", "1 1:1\n1 1:2\n", "one class"),
         ("train bad", "1 1:1\n0 1:x\n", "bad, line 2"),
         ("train bad", "x,name\n" + "".join(f"{n % 2},n{n}\n" for n in range(30)), "'name' does not look"),
@@ -247,9 +247,10 @@ def test_help_waits_for_no_library():
     assert "--target COLUMN" in shown
 
 
+@needs_unix
 def test_progress_goes_only_to_a_terminal(run):
     assert run("train train.svm").err == ""
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     out = subprocess.check_output([*COMMAND, "train", "train.svm", "--json"], stderr=terminal)
     os.close(terminal)
     with open(screen, "rb", buffering=0) as shown:

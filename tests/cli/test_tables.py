@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from platforms import needs_unix
 from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression
 
@@ -127,13 +127,14 @@ def test_a_typed_identifier_keeps_all_its_digits(run, loans):
     ]
 
 
+@needs_unix
 def test_a_kept_cell_stays_text_in_spreadsheets_and_terminals(run, loans):
     run("train loans.csv -o m")
     loans[:2].assign(**{"=ref": ["=1+1", "\x1b[2J"]}).to_csv("new.csv", index=False)
     printed = run("predict m new.csv --keep =ref")
     assert [row[0] for row in csv.reader(io.StringIO(printed.out))] == ["'=ref", "'=1+1", "\x1b[2J"]
     assert "apostrophe in 1 cell" in printed.err
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     subprocess.run([*COMMAND, "predict", "m", "new.csv", "--keep", "=ref"], stdout=terminal, check=True)
     os.close(terminal)
     with open(screen, "rb", buffering=0) as shown:

@@ -64,7 +64,7 @@ class Watcher(SchedulerPlugin):
     def transition(self, key, start, finish, *_, **__):
         if finish == "processing" and self.rounds == self.fatal_round and not self.killed:
             self.killed = self.scheduler.tasks[key].processing_on.address
-            os.kill(self.pids[self.killed], signal.SIGKILL)
+            os.kill(self.pids[self.killed], getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def bytes_sent(client):

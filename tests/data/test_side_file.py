@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from platforms import WINDOWS
 
 from fastconvex.data.sources.side_file import SideFile
 from fastconvex.data.sources.temporary import TemporaryFile
@@ -23,6 +24,8 @@ def test_any_rows_come_back_as_they_were_written(tmp_path, monkeypatch, width, a
         array[rows] = random.normal(size=(count, width))
         file.write(rows, array[rows])
         assert_array_equal(file.read(wanted := arranged(random.permutation(500)[:400])), array[wanted])
+    if WINDOWS:  # there, a temporary file keeps its name for as long as it is open
+        del file
     assert not list(tmp_path.iterdir())
 
 

@@ -1,6 +1,5 @@
 """An identifier as y, or a stray column index, is refused at once. Large jobs that are meant still run."""
 
-import resource
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import scipy.sparse as sp
 
 import fastconvex as fc
 
+resource = pytest.importorskip("resource")
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps all of a process's data"),
     pytest.mark.filterwarnings("ignore::UserWarning"),

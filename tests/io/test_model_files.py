@@ -163,7 +163,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, monkeypatch):
 
 
 def test_a_missing_folder_is_named_by_the_path_given(path):
-    with pytest.raises(FileNotFoundError, match=r"absent/model\.fcm"):
+    with pytest.raises(FileNotFoundError, match=r"absent[/\\]+model\.fcm"):
         fc.save(fc.LinearSVM(), path.parent / "absent" / "model.fcm")
 
 

@@ -1,5 +1,6 @@
 """`fc.stream` as its user meets it: files, passes, memory, predictions and mistakes."""
 
+import gc
 import gzip
 import pickle
 import tracemalloc
@@ -11,6 +12,7 @@ import samples
 import scipy.sparse as sp
 from in_blocks import assert_proved, by_class, sorted_table, tight_optimum
 from numpy.testing import assert_allclose, assert_array_equal
+from platforms import WINDOWS
 from sklearn.metrics import log_loss
 
 import fastconvex as fc
@@ -78,6 +80,9 @@ def test_text_is_parsed_once_and_leaves_no_files(small_sample, estimator, tmp_pa
     packed.unlink()
     model = estimator().fit(data)
     assert_proved(model, X, y, tight_optimum(model, X, y))
+    if WINDOWS:  # there, a temporary file keeps its name for as long as it is open
+        del data
+        gc.collect()
     assert not list(tmp_path.iterdir())
 
 

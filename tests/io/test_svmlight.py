@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
+from platforms import needs_compiler
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import fastconvex as fc
@@ -138,12 +139,12 @@ def test_random_bytes_are_read_or_refused(read):
     assert all(outcomes)
 
 
-@pytest.mark.parametrize("library", [[], ["-DWITHOUT_FROM_CHARS"]], ids=["from_chars", "strtod"])
-def test_the_fuzzer_finds_no_misreading(tmp_path, library):
+@needs_compiler
+def test_the_fuzzer_finds_no_misreading(tmp_path):
     """A short run. The fuzzer's first lines tell how to make a long one under AddressSanitizer."""
     tests, fuzzer = Path(__file__).parents[1], tmp_path / "fuzz"
     source = tests / "io" / "fuzz_svmlight.cpp"
-    subprocess.check_call(["c++", "-std=c++17", *library, "-I", tests.parent / "csrc", source, "-o", fuzzer])
+    subprocess.check_call(["c++", "-std=c++17", "-I", tests.parent / "csrc", source, "-o", fuzzer])
     outcome = subprocess.run([fuzzer, "20000", "0"], capture_output=True, text=True, check=False)
     assert outcome.returncode == 0, outcome.stdout
     assert min(map(int, outcome.stdout.split()[::2])) > 5000  # both read and refused

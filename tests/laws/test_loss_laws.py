@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from platforms import needs_compiler
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import logsumexp
 
@@ -270,6 +271,7 @@ def test_the_coordinate_step_is_optimal(name, storage):
     assert abs(shortfall_after(20)) < 1e-12 * before
 
 
+@needs_compiler
 def test_the_generic_coordinate_step_is_optimal(tmp_path):
     source, program = Path(__file__).with_name("newton_step.cpp"), tmp_path / "step"
     headers = source.parents[2] / "csrc"

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
+from platforms import needs_unix
 from samples import table
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -81,6 +82,7 @@ def test_a_limit_that_ends_during_a_fit_is_not_brought_back(elsewhere):
         assert blas_threads() == usual
 
 
+@needs_unix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_fork_during_another_threads_fit_is_not_left_limited(elsewhere):
     with threadpool_limits(2, "blas"):

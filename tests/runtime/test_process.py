@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
+from platforms import needs_unix
 from samples import MODELS, table, text
 from threadpoolctl import threadpool_info
 
@@ -95,6 +96,7 @@ def test_fits_in_threads_leave_nothing_behind():
     assert (threadpool_info(), threading.active_count()) == (blas, threads)
 
 
+@needs_unix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_fits_after_a_fork():
     expected = [fitted_coefficients(seed) for seed in range(2)]
@@ -102,6 +104,7 @@ def test_fits_after_a_fork():
         assert_array_equal(pool.map_async(fitted_coefficients, range(2)).get(timeout=120), expected)
 
 
+@needs_unix
 @pytest.mark.parametrize("data", ["tall", "text"])
 def test_ctrl_c_ends_every_thread_at_its_next_step(monkeypatch, data):
     X, y = DATA[data]()

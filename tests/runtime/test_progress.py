@@ -2,11 +2,9 @@
 
 import io
 import os
-import pty
 import re
 import subprocess
 import sys
-import termios
 import threading
 from contextlib import redirect_stderr, suppress
 
@@ -40,7 +38,8 @@ class Notebook(io.TextIOBase):
 
 
 def in_a_terminal(verbose, size=(24, 80)):
-    screen, terminal = pty.openpty()
+    termios = pytest.importorskip("termios")
+    screen, terminal = os.openpty()
     termios.tcsetwinsize(terminal, size)
     out = subprocess.check_output([sys.executable, "-c", SCRIPT.format(verbose)], stderr=terminal, text=True)
     shown = b""

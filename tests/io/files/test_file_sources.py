@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from platforms import needs_unix
 
 import fastconvex as fc
 from fastconvex.io.files import text
@@ -155,6 +156,10 @@ def test_paths_that_give_no_file_are_named(tmp_path):
         fc.read_table(tmp_path / "*.csv")
     with pytest.raises(TypeError, match="path"):
         fc.read_table([3])
+
+
+@needs_unix
+def test_a_named_pipe_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ValueError, match="named pipe"):
         fc.read_table(tmp_path)
@@ -174,6 +179,7 @@ def test_standard_input_is_read_and_named(monkeypatch, read):
         piped(b"x,y\n1,a\n2\n3,b\n")
 
 
+@needs_unix
 def test_an_open_pipe_is_read():
     reader, writer = os.pipe()
     with open(writer, "wb") as pipe:

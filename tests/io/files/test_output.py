@@ -4,18 +4,18 @@ import errno
 import gzip
 import io
 import os
-import resource
 import stat
 import struct
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
+from platforms import WINDOWS, needs_linux, needs_unix
 from samples import table
 
 import fastconvex as fc
@@ -24,15 +24,13 @@ from fastconvex.cli import main
 X, Y = table(400, 3)
 COMMAND = [sys.executable, "-m", "fastconvex"]
 NOBODY = 65534
-needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, /dev/full or access lists")
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="acts as two users")
+needs_root = pytest.mark.skipif(WINDOWS or os.geteuid() != 0, reason="acts as two users")
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder_that_anyone_can_reach(monkeypatch):
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+def in_a_folder_that_anyone_can_reach():
+    with tempfile.TemporaryDirectory(dir=None if WINDOWS else "/tmp") as folder, chdir(folder):
         os.chmod(folder, 0o777)
-        monkeypatch.chdir(folder)
         np.savez("rows.npz", X=X, y=Y)
         fc.save(fc.LogisticRegression().fit(X, Y), "model")
         yield
@@ -53,6 +51,7 @@ def unprivileged():
 
 @contextmanager
 def room_for(size):
+    resource = pytest.importorskip("resource")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
     try:
@@ -84,6 +83,7 @@ every_writer = pytest.mark.parametrize("write", [save, write_svmlight, predict])
 library_writers = pytest.mark.parametrize("write", [save, write_svmlight])
 
 
+@needs_unix
 @every_writer
 @pytest.mark.parametrize("mode", ["ab", "r+b"], ids=[">>", "(a; b) >"])
 @pytest.mark.parametrize(
@@ -117,6 +117,7 @@ def test_another_process_keeps_its_log(write):
     assert is_whole(write, Path("log").read_bytes().split(b"before")[1])
 
 
+@needs_unix
 @pytest.mark.parametrize("stream", ["stdout", "stderr"])
 def test_predictions_are_added_to_a_log(stream):
     Path("log").write_text("yesterday\n")
@@ -131,6 +132,7 @@ def test_predictions_are_added_to_a_log(stream):
     ]
 
 
+@needs_unix
 def test_the_report_stays_out_of_a_model_on_stdout():
     ended = subprocess.run(
         [*COMMAND, "train", "rows.npz", "-o", "/dev/stdout"], capture_output=True, check=True
@@ -140,6 +142,7 @@ def test_the_report_stays_out_of_a_model_on_stdout():
     assert is_whole(save, ended.stdout)
 
 
+@needs_unix
 def test_a_file_that_is_open_for_reading_is_kept():
     before = Path("rows.npz").read_bytes()
     with open("rows.npz") as file, pytest.raises(OSError, match=f"/dev/fd/{file.fileno()}"):
@@ -147,6 +150,17 @@ def test_a_file_that_is_open_for_reading_is_kept():
     assert Path("rows.npz").read_bytes() == before
 
 
+@every_writer
+def test_a_file_is_replaced_and_nothing_else_is_left(write):
+    Path("out").write_text("old")
+    before = set(os.listdir())
+    write("out")
+    write(os.devnull)
+    assert set(os.listdir()) == before
+    assert is_whole(write, Path("out").read_bytes())
+
+
+@needs_unix
 @every_writer
 def test_a_named_pipe_and_the_null_device_stay_what_they_are(write):
     os.mkfifo("pipe")
@@ -159,6 +173,7 @@ def test_a_named_pipe_and_the_null_device_stay_what_they_are(write):
     assert Path(os.devnull).is_char_device()
 
 
+@needs_unix
 @every_writer
 def test_a_symbolic_link_is_followed_and_a_hard_link_keeps_the_old_content(write):
     os.symlink("target", "link")
@@ -171,6 +186,7 @@ def test_a_symbolic_link_is_followed_and_a_hard_link_keeps_the_old_content(write
     assert Path("backup").read_text() == "old"
 
 
+@needs_unix
 @every_writer
 def test_permissions_are_kept_and_a_new_file_follows_the_umask(write):
     Path("plain").touch()
@@ -206,6 +222,7 @@ def test_an_access_list_is_kept():
     assert os.getxattr("model", "system.posix_acl_access") == access
 
 
+@needs_unix
 @library_writers
 @pytest.mark.parametrize("name", ["kept", "link"])
 def test_a_write_protected_file_is_kept(write, name):
@@ -218,6 +235,7 @@ def test_a_write_protected_file_is_kept(write, name):
     assert os.path.samestat(os.stat("kept"), before)
 
 
+@needs_unix
 @pytest.mark.parametrize(
     ("output", "cause"),
     [("model", "write-protected"), ("locked/old", "read-only"), ("/dev/fd/987", "not open")],
@@ -240,6 +258,7 @@ def test_a_compressed_file_does_not_record_a_temporary_name():
     assert is_whole(write_svmlight, gzip.decompress(content))
 
 
+@needs_unix
 @library_writers
 @pytest.mark.parametrize("name", ["out", "out.gz", "out.xz"])
 @pytest.mark.parametrize("room", [0, 700])
@@ -254,10 +273,18 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(write, name, room):
 
 @library_writers
 @pytest.mark.parametrize(
-    "name", ["absent/out", "model/out", ".", "loop", pytest.param("/dev/full", marks=needs_linux)]
+    "name",
+    [
+        "absent/out",
+        "model/out",
+        ".",
+        pytest.param("loop", marks=needs_unix),
+        pytest.param("/dev/full", marks=needs_linux),
+    ],
 )
 def test_a_bad_destination_is_named_as_it_was_given(write, name):
-    os.symlink("loop", "loop")
+    if name == "loop":
+        os.symlink("loop", "loop")
     with pytest.raises(OSError) as caught:
         write(name)
     assert (caught.value.filename, caught.value.filename2) == (name, None)
@@ -302,6 +329,7 @@ def test_a_failed_read_is_named(read):
     assert (caught.value.errno, caught.value.filename) == (errno.EIO, "unreadable")
 
 
+@needs_unix
 def test_a_model_in_a_pipe_is_not_called_damaged():
     with (
         subprocess.Popen(["cat", "model"], stdout=subprocess.PIPE) as cat,

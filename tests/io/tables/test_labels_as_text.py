@@ -3,8 +3,6 @@
 import csv
 import io
 import os
-import pty
-import tty
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,7 +27,8 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 @contextmanager
 def terminal():
     """Its name, and a list that gets what it was sent."""
-    screen, device = pty.openpty()
+    tty = pytest.importorskip("tty", exc_type=ImportError)
+    screen, device = os.openpty()
     tty.setraw(device)
     shown = []
     yield f"/dev/fd/{device}", shown

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
+from platforms import WINDOWS
 
 import fastconvex as fc
 from fastconvex.io.tables.formats import arrow_table, csv_file
@@ -220,8 +221,8 @@ def test_names_are_never_taken_for_sql_or_patterns(read, tmp_path):
     (tmp_path / "a.parquet").write_text("a decoy that the pattern matches")
     pl.DataFrame({name: [1.5, 2], "y": ["');--", "{}"]}).write_parquet(content := io.BytesIO())
     for table in (
-        read(content.getvalue(), name="[a]*.parquet"),
-        read(f"{name},y\n1.5,');--\n2,{{}}\n", name="*"),
+        read(content.getvalue(), name="[a].parquet"),
+        read(f"{name},y\n1.5,');--\n2,{{}}\n", name="[!a]" if WINDOWS else "*"),
     ):
         assert (table.feature_names, table.y.tolist()) == ([name], ["');--", "{}"])
 
