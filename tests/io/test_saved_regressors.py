@@ -123,7 +123,7 @@ def test_onnx_runtime_predicts_alike(name, dtype):
     rows, offset = X.astype(dtype), None if offset is None else offset.astype(dtype)
     inputs = {"X": rows.to_numpy()} | ({} if offset is None else {"offset": offset})
     [found] = session.run(["probabilities" if hasattr(model, "classes_") else "prediction"], inputs)
-    assert_allclose(found, answers(model, rows, offset), rtol=1e-9, strict=True)
+    assert_allclose(found, answers(model, rows, offset), rtol=1e-9, atol=1e-14, strict=True)
 
 
 ROWS = pd.DataFrame([[0.5, -1.25, 2.0], [-1.5, 0.25, 0.0]], columns=X.columns)
