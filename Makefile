@@ -17,6 +17,7 @@ lint: .venv/built .venv/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 
 format: .venv/tools
 	$(BIN)/ruff check --quiet --fix-only .
