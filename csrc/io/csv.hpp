@@ -52,7 +52,7 @@ inline Index count_lines(const char* at, Index size) {
 // Goes through text that ends where a line does. A `width` of 0 lets rows have any number of cells.
 class Rows {
 public:
-    std::vector<Cell> cells;  // of the last row. They stay valid as long as the text and this object do
+    std::vector<Cell> cells;   // of the last row. They stay valid as long as the text and this object do
     bool is_doubtful = false;  // the last row has several lines, and each has the width of a row
 
     Rows(const char* text, Index size, char separator, Index width, bool is_last)
@@ -326,8 +326,8 @@ inline bool is_header(const std::vector<Cell>& cells, const std::vector<std::str
 }
 
 // Fills a column at a time from a tile of rows, so that one dictionary at a time is in the cache.
-inline Counts fill(Rows& rows, Index width, char decimal, bool keep_empty_rows,
-                   const std::vector<std::string>& header, std::vector<Column>& columns) {
+inline Counts fill(Rows& rows, Index width, char decimal, bool keep_empty_rows, const std::vector<std::string>& header,
+                   std::vector<Column>& columns) {
     constexpr Index cached_cells = 1 << 15;  // half a megabyte, which the second-level cache holds
     const std::size_t tile_cells = std::max<Index>(cached_cells, 16 * width);
     std::vector<Cell> tile;

@@ -50,8 +50,7 @@ inline const char* read_index(const char* at, const char* end, Index& index, Fau
 }
 
 // Writes each row's label and where its entries end, and each entry's index and value. Stops at a fault.
-inline Parsed parse(const char* text, Index size, double* labels, Index* row_ends, Index* indices,
-                    double* values) {
+inline Parsed parse(const char* text, Index size, double* labels, Index* row_ends, Index* indices, double* values) {
     const char *at = text, *end = text + size;
     Parsed parsed;
     const auto fail = [&](Fault fault) {
@@ -96,8 +95,8 @@ inline Parsed parse(const char* text, Index size, double* labels, Index* row_end
 constexpr Index longest_word = 22 + longest_number;  // a space, an index, a colon and a number
 
 // `text` needs `longest_word` bytes to each row and each entry. Returns how many were used.
-inline Index write(Index rows, const double* labels, const Index* row_ends, const Index* indices,
-                   const double* values, char* text) {
+inline Index write(Index rows, const double* labels, const Index* row_ends, const Index* indices, const double* values,
+                   char* text) {
     char* at = text;
     for (Index row = 0, entry = 0; row < rows; ++row) {
         at = write_number(at, labels[row]);

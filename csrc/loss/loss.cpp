@@ -14,8 +14,8 @@ inline softmax::ByClass<Lanes> softmax_tile(const Loss& loss, Index first, Index
 
 // `duals` may be `scores`.
 template <int Lanes>
-inline double evaluate_tile(const Loss& loss, Index first, Index count, const double* scores,
-                            double* duals, double* curvature) {
+inline double evaluate_tile(const Loss& loss, Index first, Index count, const double* scores, double* duals,
+                            double* curvature) {
     double values[loss_tile], shifted[loss_tile], unwanted[2][loss_tile];
     if (loss.offsets) {
         for (Index i = 0; i < count; ++i) shifted[i] = scores[i] + loss.offsets[first + i];
@@ -73,8 +73,8 @@ inline double dual_value_of_tile(const Loss& loss, Index first, Index count, con
     return sum<Lanes>(values, count);
 }
 
-double evaluate(const Loss& loss, Index first, Index count, const double* scores, double* duals,
-                double* curvature, Numbers& scratch) {
+double evaluate(const Loss& loss, Index first, Index count, const double* scores, double* duals, double* curvature,
+                Numbers& scratch) {
     const auto from = [&](auto* array, Index row) { return array ? array + row * loss.width : nullptr; };
     return vectorised([&](auto lanes) {
         double total = 0;
@@ -82,14 +82,13 @@ double evaluate(const Loss& loss, Index first, Index count, const double* scores
             total += softmax_tile<lanes>(loss, first + i, count - i, scratch)
                          .evaluate(from(scores, i), from(duals, i), from(curvature, i));
         for (Index i = 0; !loss.labels && i < count; i += loss_tile)
-            total += evaluate_tile<lanes>(loss, first + i, std::min(loss_tile, count - i), scores + i,
-                                          from(duals, i), from(curvature, i));
+            total += evaluate_tile<lanes>(loss, first + i, std::min(loss_tile, count - i), scores + i, from(duals, i),
+                                          from(curvature, i));
         return total;
     });
 }
 
-Line along(const Loss& loss, Index first, Index count, const double* scores,
-           const double* change, double length) {
+Line along(const Loss& loss, Index first, Index count, const double* scores, const double* change, double length) {
     Line line{};
     Numbers scratch;
     vectorised([&](auto lanes) {

@@ -26,12 +26,11 @@ struct Line {
 };
 
 // Returns the summed loss, and fills in whichever of the duals and the curvature is not null.
-double evaluate(const Loss& loss, Index first, Index count, const double* scores, double* duals,
-                double* curvature, Numbers& scratch);
+double evaluate(const Loss& loss, Index first, Index count, const double* scores, double* duals, double* curvature,
+                Numbers& scratch);
 
 // The summed loss at scores + length * change, with its two derivatives by length.
-Line along(const Loss& loss, Index first, Index count, const double* scores,
-           const double* change, double length);
+Line along(const Loss& loss, Index first, Index count, const double* scores, const double* change, double length);
 
 // The rows' part of the dual objective: minus infinity if any dual lies outside its domain.
 double dual_value(const Loss& loss, Index first, Index count, const double* duals);

@@ -31,5 +31,5 @@ struct Poisson : Formulas {
 FC_KERNELS_END
 }  // namespace fc
 
-FC_REGISTER_LOSS(Poisson, .name = "poisson", .formula = "exp(s) - y - y*s + xlogy(y, y)",
-                 .at_infinite_C = "no penalty", .link = "log", .is_regression = true);
+FC_REGISTER_LOSS(Poisson, .name = "poisson", .formula = "exp(s) - y - y*s + xlogy(y, y)", .at_infinite_C = "no penalty",
+                 .link = "log", .is_regression = true);

@@ -40,12 +40,12 @@ template <int Number>
 struct Registered;
 
 // Losses are numbered as their headers are included.
-#define FC_REGISTER_LOSS(Type, ...)                                             \
-    template <>                                                                 \
-    struct fc::Registered<__COUNTER__> {                                        \
-        using Formulas = fc::Type;                                              \
-        static constexpr Traits traits{__VA_ARGS__};                            \
-        static_assert(traits.dual_bound >= 1, "proofs use duals from 0 to 1");  \
+#define FC_REGISTER_LOSS(Type, ...)                                            \
+    template <>                                                                \
+    struct fc::Registered<__COUNTER__> {                                       \
+        using Formulas = fc::Type;                                             \
+        static constexpr Traits traits{__VA_ARGS__};                           \
+        static_assert(traits.dual_bound >= 1, "proofs use duals from 0 to 1"); \
     }
 
 }  // namespace fc

@@ -19,8 +19,8 @@ struct Matrix {
     std::variant<Dense<double>, Dense<float>, Dense<Half>, Sparse<double, std::int32_t>, Sparse<float, std::int32_t>,
                  Sparse<double, std::int64_t>, Sparse<float, std::int64_t>, Coded>
         storage;
-    Index n_columns;         // not counting the constant one
-    double constant;         // 1 with an intercept, 0 without
+    Index n_columns;                   // not counting the constant one
+    double constant;                   // 1 with an intercept, 0 without
     const Index* selection = nullptr;  // null for all stored rows
 
     Index stored_row(Index row) const { return selection ? selection[row] : row; }

@@ -43,20 +43,18 @@ struct Sweep {
     }
 };
 
-void multiply(const Matrix& matrix, Index first, Index count, Index width, const double* theta,
-              double* scores) {
+void multiply(const Matrix& matrix, Index first, Index count, Index width, const double* theta, double* scores) {
     Sweep{matrix, first, count, width, theta, nullptr}.with(
         [&](Places places, double* values) { places.put(values, width, scores); });
 }
 
-void rmatvec(const Matrix& matrix, Index first, Index count, Index width, const double* duals,
-             double* sums) {
+void rmatvec(const Matrix& matrix, Index first, Index count, Index width, const double* duals, double* sums) {
     Sweep{matrix, first, count, width, nullptr, sums}.with(
         [&](Places places, double* values) { places.take(duals, width, values); });
 }
 
-double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index first, Index count,
-                         const double* theta, double* scores, double* duals, double* sums) {
+double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index first, Index count, const double* theta,
+                         double* scores, double* duals, double* sums) {
     double value = 0, costs[tallest_tile], targets[tallest_tile], multipliers[tallest_tile];
     std::int32_t labels[tallest_tile];
     Numbers scratch, offsets(loss.offsets ? tallest_tile * loss.width : 0);
@@ -74,8 +72,8 @@ double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index first, In
     return value;
 }
 
-void hessian_product(const Matrix& matrix, Index first, Index count, Index width,
-                     const double* curvature, const double* direction, double* sums) {
+void hessian_product(const Matrix& matrix, Index first, Index count, Index width, const double* curvature,
+                     const double* direction, double* sums) {
     std::vector<double> taken;
     Sweep{matrix, first, count, width, direction, sums}.with([&](Places places, double* change) {
         taken.resize(places.count * width);

@@ -10,19 +10,17 @@
 namespace fc {
 
 // scores = X theta
-void multiply(const Matrix& matrix, Index first, Index count, Index width, const double* theta,
-              double* scores);
+void multiply(const Matrix& matrix, Index first, Index count, Index width, const double* theta, double* scores);
 
 // sums += X' duals
-void rmatvec(const Matrix& matrix, Index first, Index count, Index width, const double* duals,
-             double* sums);
+void rmatvec(const Matrix& matrix, Index first, Index count, Index width, const double* duals, double* sums);
 
 // Returns the summed loss at theta, fills in scores and duals, and adds X' duals to sums.
-double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index first, Index count,
-                         const double* theta, double* scores, double* duals, double* sums);
+double loss_and_gradient(const Matrix& matrix, const Loss& loss, Index first, Index count, const double* theta,
+                         double* scores, double* duals, double* sums);
 
 // sums += X' H X direction, where H holds the rows' Hessians.
-void hessian_product(const Matrix& matrix, Index first, Index count, Index width,
-                     const double* curvature, const double* direction, double* sums);
+void hessian_product(const Matrix& matrix, Index first, Index count, Index width, const double* curvature,
+                     const double* direction, double* sums);
 
 }  // namespace fc

@@ -160,8 +160,8 @@ private:
 
     // With both halves to do, each asks for half of the next tile.
     template <int Lanes>
-    void score(const RowKernels<Lanes, Real>& kernels, Vector<Lanes> mask, const Real** rows,
-               const Real** ahead, Index count) {
+    void score(const RowKernels<Lanes, Real>& kernels, Vector<Lanes> mask, const Real** rows, const Real** ahead,
+               Index count) {
         for (Index k = 0; k < width; ++k)
             for (Index i = 0; i < count; ++i) values[i * width + k] = matrix.constant * theta[n * width + k];
         for (Index i = 0; i < count; i += 4) {

@@ -55,8 +55,7 @@ inline void for_each_strip(Index width, Visitor visit) {
 
 // scores += row * weights, for two outputs or more and any storage.
 template <int Lanes, class Storage>
-inline void add_row_scores(const Storage& storage, Index row, const double* weights, Index width,
-                           double* scores) {
+inline void add_row_scores(const Storage& storage, Index row, const double* weights, Index width, double* scores) {
     for_each_strip<Lanes>(width, [&](auto strip) {
         auto sums = strip.read(scores);
         storage.for_each(row, [&](Index j, double value) { sums.add(value, strip.read(weights + j * width)); });
@@ -66,8 +65,7 @@ inline void add_row_scores(const Storage& storage, Index row, const double* weig
 
 // out += transpose(row) * duals, for two outputs or more and any storage.
 template <int Lanes, class Storage>
-inline void add_row_rmatvec(const Storage& storage, Index row, const double* duals, Index width,
-                                double* out) {
+inline void add_row_rmatvec(const Storage& storage, Index row, const double* duals, Index width, double* out) {
     for_each_strip<Lanes>(width, [=](auto strip) {
         const auto factors = strip.read(duals);
         storage.for_each(row, [=](Index j, double value) {
@@ -87,8 +85,8 @@ inline void in_fours(Index count, Visitor visit) {
 }
 
 // out (height x width) += left (height x depth, with the given strides) * right (depth x width).
-inline void add_product(const double* left, Index down, Index across, Index height, Index depth,
-                        const double* right, Index width, double* out) {
+inline void add_product(const double* left, Index down, Index across, Index height, Index depth, const double* right,
+                        Index width, double* out) {
     vectorised([=](auto lanes) {
         for_each_strip<lanes>(width, [=](auto strip) {
             in_fours(height, [=](Index top, auto rows) {

@@ -31,10 +31,8 @@ inline double exp(double x) {
     const double bounded = larger(x, -700);
     const double rounded = bounded * 0x1.71547652b82fep0 + rounder, twos = rounded - rounder;
     const double r = bounded - twos * ln2_head - twos * ln2_tail, r2 = r * r;
-    const double even = polynomial(r2, 1 / 2., 1 / 24., 1 / 720., 1 / 40320., 1 / 3628800.,
-                                   1 / 479001600.);
-    const double odd = polynomial(r2, 1 / 6., 1 / 120., 1 / 5040., 1 / 362880., 1 / 39916800.,
-                                  1 / 6227020800.);
+    const double even = polynomial(r2, 1 / 2., 1 / 24., 1 / 720., 1 / 40320., 1 / 3628800., 1 / 479001600.);
+    const double odd = polynomial(r2, 1 / 6., 1 / 120., 1 / 5040., 1 / 362880., 1 / 39916800., 1 / 6227020800.);
     const double power = same_bits<double>((same_bits<std::uint64_t>(rounded) + 1023) << 52);
     return x < -700 ? 0 : (1 + (r + r2 * (even + r * odd))) * power;
 }

@@ -81,8 +81,7 @@ __attribute__((target("avx2,fma"), flatten, noinline)) auto on_avx2(Kernel& kern
 }
 
 template <class Kernel>
-__attribute__((target("avx512f,avx512dq,avx512vl,avx2,fma"), flatten, noinline)) auto on_avx512(
-    Kernel& kernel) {
+__attribute__((target("avx512f,avx512dq,avx512vl,avx2,fma"), flatten, noinline)) auto on_avx512(Kernel& kernel) {
     return kernel(Count<8>{});
 }
 #endif
@@ -101,8 +100,7 @@ auto vectorised(Kernel kernel) {
 // clang's `flatten` reaches one call deep, so kernel code is put between FC_KERNELS_BEGIN and FC_KERNELS_END.
 // FC_INDEPENDENT_ROWS goes before a loop over per-row arrays that never overlap, and are too many to check.
 #ifdef __clang__
-#define FC_KERNELS_BEGIN \
-    _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define FC_KERNELS_BEGIN _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
 #define FC_KERNELS_END _Pragma("clang attribute pop")
 #define FC_INDEPENDENT_ROWS _Pragma("clang loop vectorize(assume_safety)")
 #else

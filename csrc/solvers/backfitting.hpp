@@ -110,7 +110,7 @@ inline void step_and_sum(const Code* stepped, const double* step, const Code* co
 
 // A field whose codes nearly decide those of a coarser one. Strays are the rows in which they do not.
 struct Nesting {
-    const Index* parents;  // the coarse code of each fine one
+    const Index* parents;                              // the coarse code of each fine one
     Index fine_start, n_fine, coarse_start, n_coarse;  // of the fields' coefficients
     const Index* strays;  // three numbers to each: its row, its coarse code, and its fine code's parent
     Index n_strays;

@@ -19,8 +19,8 @@ inline Index look_ahead(const Storage& storage, const Matrix& matrix, const Loss
 }
 
 template <int Lanes, class Storage, class Any>
-inline void ascend_margins(const Storage& storage, const Matrix& matrix, const Loss& loss,
-                           const Any& formulas, const Ascent& ascent) {
+inline void ascend_margins(const Storage& storage, const Matrix& matrix, const Loss& loss, const Any& formulas,
+                           const Ascent& ascent) {
     for (Index place = 0; place < ascent.count; ++place) {
         const Index later = look_ahead(storage, matrix, loss, ascent, place), i = ascent.order[place];
         const double cost = loss.costs[i], old = ascent.duals[i] / cost, square = ascent.row_squares[i];
@@ -40,8 +40,8 @@ inline void softmax_step(const double* scores, Index width, double q, double* p,
 }
 
 template <int Lanes, class Storage>
-inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss,
-                           const Ascent& ascent, double* work) {
+inline void ascend_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss, const Ascent& ascent,
+                           double* work) {
     const Index width = loss.width;
     double *intercepts = ascent.theta + matrix.n_columns * width, *scores = work, *p = work + width;
     for (Index place = 0; place < ascent.count; ++place) {

@@ -63,7 +63,8 @@ inline double evaluate(float* scores, Index count, Index width, const std::int32
             const float scale = costs[i] / total;
             const Index first = found;
             p[labels[i]] = own;
-            for (Index k = 0; k < width; ++k) sample.classes[found] = k, found += p[k] > total * thresholds[k] * uniform[k];
+            for (Index k = 0; k < width; ++k)
+                sample.classes[found] = k, found += p[k] > total * thresholds[k] * uniform[k];
             if (found - first < 2) found = first;  // one class alone has no curvature
             for (Index at = first; at < found; ++at) {
                 const Index k = sample.classes[at];
@@ -130,8 +131,9 @@ inline void each_row(const float* X, Index side, Sample sample, Index start, Ind
     vectorised([=](auto lanes) {
         for (Index i = start; i < stop; ++i)
             if (const Index first = sample.starts[i], count = sample.starts[i + 1] - first; count)
-                visit(Row<lanes>{X + i * side, X + std::min(i + 2, stop - 1) * side, sample.classes + first, count, side},
-                      first);
+                visit(
+                    Row<lanes>{X + i * side, X + std::min(i + 2, stop - 1) * side, sample.classes + first, count, side},
+                    first);
     });
 }
 
@@ -159,7 +161,8 @@ inline void multiply(const float* X, Index side, Sample sample, Index start, Ind
 inline void add_moments(const float* X, Index side, Sample sample, Index start, Index stop, const float* factors,
                         float* sums, float* squares) {
     each_row(X, side, sample, start, stop, [=](auto row, Index first) { row.template add<1>(factors + first, sums); });
-    each_row(X, side, sample, start, stop, [=](auto row, Index first) { row.template add<2>(factors + first, squares); });
+    each_row(X, side, sample, start, stop,
+             [=](auto row, Index first) { row.template add<2>(factors + first, squares); });
 }
 
 FC_KERNELS_END

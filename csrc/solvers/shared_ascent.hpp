@@ -26,8 +26,8 @@ public:
     SharedAscent(const Matrix& matrix, const double* scale, const std::vector<Loss>& losses, Index n_rows,
                  const double* intercepts, Settings settings)
         : matrix(matrix), loss(losses[0]), settings(settings), scale(scale, scale + matrix.n_columns),
-          length((matrix.n_columns + single_padding - 1) / single_padding * single_padding),
-          costs(n_rows * slots), alphas(n_rows * slots), weights(slots * length), active(slots) {
+          length((matrix.n_columns + single_padding - 1) / single_padding * single_padding), costs(n_rows * slots),
+          alphas(n_rows * slots), weights(slots * length), active(slots) {
         for (std::size_t k = 0; k < losses.size(); ++k) {
             intercept[k] = intercepts[k];
             for (Index i = 0; i < n_rows; ++i) costs[i * slots + k] = losses[k].costs[i];
@@ -154,18 +154,16 @@ private:
 
     template <class Kernel>
     void with_loss(Kernel kernel) const {
-        vectorised([&](auto lanes) {
-            with_formulas(loss.number, loss, [&](auto formulas) { kernel(lanes, formulas); });
-        });
+        vectorised(
+            [&](auto lanes) { with_formulas(loss.number, loss, [&](auto formulas) { kernel(lanes, formulas); }); });
     }
 
     void read_row(Index i, Index later, float* __restrict row) const {
         with_storage(matrix, [&](const auto& storage, auto) {
             if constexpr (is_dense<std::decay_t<decltype(storage)>>) {
                 storage.prefetch_row(matrix.stored_row(later));
-                storage.for_each(matrix.stored_row(i), [row, factors = scale.data()](Index j, double value) {
-                    row[j] = value * factors[j];
-                });
+                storage.for_each(matrix.stored_row(i),
+                                 [row, factors = scale.data()](Index j, double value) { row[j] = value * factors[j]; });
             }
         });
     }

@@ -22,8 +22,25 @@ void check_cell(const Column& column, Index row, Cell cell, char decimal) {
 }
 
 int main() {
-    const std::string parts[] = {"\"", "\"\"", "\\", ",", ",", "\t", " ", "\n", "\n", "\r", "0", "17", ".", "-",
-                                 "e",  "a",    "12345678901", "a longer word", std::string(1, '\0')};
+    const std::string parts[] = {"\"",
+                                 "\"\"",
+                                 "\\",
+                                 ",",
+                                 ",",
+                                 "\t",
+                                 " ",
+                                 "\n",
+                                 "\n",
+                                 "\r",
+                                 "0",
+                                 "17",
+                                 ".",
+                                 "-",
+                                 "e",
+                                 "a",
+                                 "12345678901",
+                                 "a longer word",
+                                 std::string(1, '\0')};
     std::mt19937 random(0);
     Index checked = 0;
     for (int round = 0; round < 400'000; ++round) {

@@ -72,8 +72,8 @@ Rows read_plainly(const string& text) {
 Rows parsed(const string& text) {
     const std::vector<char> bytes(text.begin(), text.end());
     const auto most = svm::measure(bytes.data(), bytes.size());
-    Rows rows{std::vector<double>(most.rows), std::vector<double>(most.entries),
-              std::vector<Index>(most.rows), std::vector<Index>(most.entries)};
+    Rows rows{std::vector<double>(most.rows), std::vector<double>(most.entries), std::vector<Index>(most.rows),
+              std::vector<Index>(most.entries)};
     const auto found = svm::parse(bytes.data(), bytes.size(), rows.labels.data(), rows.row_ends.data(),
                                   rows.indices.data(), rows.values.data());
     rows.labels.resize(found.rows), rows.row_ends.resize(found.rows);
@@ -84,8 +84,8 @@ Rows parsed(const string& text) {
 
 string written(const Rows& rows) {
     std::vector<char> bytes(svm::longest_word * (rows.labels.size() + rows.values.size()));
-    const auto size = svm::write(rows.labels.size(), rows.labels.data(), rows.row_ends.data(),
-                                 rows.indices.data(), rows.values.data(), bytes.data());
+    const auto size = svm::write(rows.labels.size(), rows.labels.data(), rows.row_ends.data(), rows.indices.data(),
+                                 rows.values.data(), bytes.data());
     return {bytes.begin(), bytes.begin() + size};
 }
 
@@ -113,17 +113,52 @@ string sound_text() {
 }
 
 void mutate(string& text) {
-    static const std::vector<string> pieces = {
-        " ", "\t", "\n", "\r", "\v", "\f", ":", "#", "-", "+", ".", ",", "e", "0", "0x", "p1", "qid:", "nan",
-        "nan(", "inf", " -0:", "e-999", "e999", "e99999999999999999999", "4611686018427387904:",
-        "9223372036854775808", "9007199254740993", "18446744073709551616", "4.9e-324", "1.7976931348623159e308"};
+    static const std::vector<string> pieces = {" ",
+                                               "\t",
+                                               "\n",
+                                               "\r",
+                                               "\v",
+                                               "\f",
+                                               ":",
+                                               "#",
+                                               "-",
+                                               "+",
+                                               ".",
+                                               ",",
+                                               "e",
+                                               "0",
+                                               "0x",
+                                               "p1",
+                                               "qid:",
+                                               "nan",
+                                               "nan(",
+                                               "inf",
+                                               " -0:",
+                                               "e-999",
+                                               "e999",
+                                               "e99999999999999999999",
+                                               "4611686018427387904:",
+                                               "9223372036854775808",
+                                               "9007199254740993",
+                                               "18446744073709551616",
+                                               "4.9e-324",
+                                               "1.7976931348623159e308"};
     const auto at = draw() % (text.size() + 1);
     switch (draw() % 6) {
-        case 0: text.resize(at); break;
-        case 1: text.erase(at, 1 + draw() % 4); break;
-        case 2: text.replace(at, draw() % 2, 1, static_cast<char>(draw())); break;
-        case 3: text.insert(at, draw() % 8 ? draw() % 24 : draw() % 600, "09:\n"[draw() % 4]); break;
-        default: text.replace(at, draw() % 3, pieces[draw() % pieces.size()]);
+        case 0:
+            text.resize(at);
+            break;
+        case 1:
+            text.erase(at, 1 + draw() % 4);
+            break;
+        case 2:
+            text.replace(at, draw() % 2, 1, static_cast<char>(draw()));
+            break;
+        case 3:
+            text.insert(at, draw() % 8 ? draw() % 24 : draw() % 600, "09:\n"[draw() % 4]);
+            break;
+        default:
+            text.replace(at, draw() % 3, pieces[draw() % pieces.size()]);
     }
 }
 
