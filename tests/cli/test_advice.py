@@ -17,7 +17,7 @@ SOURCES = [
     *(next(PACKAGE.rglob(f"{name}.py")) for name in FITTING),
 ]
 # No command passes these, so none meets the messages that are about them.
-ONLY_IN_PYTHON = {"zero_based", "n_features", "rule", "classes", "encoding"}
+ONLY_IN_PYTHON = {"zero_based", "n_features", "rule", "classes", "encoding", "raw_columns"}
 
 
 def sentences(path):
