@@ -144,6 +144,8 @@ public:
         for (Index p = 0; p < count; ++p) store(&data[(p * depth + i) * Lanes], factor * load<Lanes>(row + p * Lanes));
     }
 
+    void set_last(Index i, double value) { data[((count - 1) * depth + i) * Lanes + (side - 1) % Lanes] = value; }
+
     // Three panels stay in the first-level cache while all the later ones pass them.
     void add_gram(Index rows, double* sums) const {
         for (Index right = 0; right < count; right += 3)
@@ -182,11 +184,13 @@ private:
 };
 
 // Adds z z' for each z = kron(x, factors[i]), where a row has `width` factors.
+// With one factor to a row, `extra` may hold one more column.
 inline void dense_gram(const Matrix& matrix, Index first, Index count, const Index* slots, Index size,
-                       const double* factors, Index width, double* sums) {
+                       const double* factors, Index width, const double* extra, double* sums) {
     constexpr Index narrow = 100, batch = 16;  // shallow panels of a narrow matrix, and a batch of rows, stay in cache
-    const Index side = (size + 1) * width, depth = std::min<Index>(count, side < narrow ? 64 : 128);
-    std::vector<double> rows(batch * (size + 1) + 8), products(side + 8);
+    const Index side = (size + 1) * width + (extra != nullptr),
+                depth = std::min<Index>(count, side < narrow ? 64 : 128);
+    std::vector<double> rows(batch * (size + 1) + 16), products(side + 8);
     vectorised([&](auto lanes) {
         Panels<lanes> panels(side, depth);
         for (Index done = 0; done < count; done += depth) {
@@ -199,6 +203,7 @@ inline void dense_gram(const Matrix& matrix, Index first, Index count, const Ind
                 for (Index k = 0; width > 1 && k < width; ++k)
                     for (Index j = 0; j <= size; ++j) products[j * width + k] = x[j] * own[k];
                 width > 1 ? panels.set_row(i, products.data(), 1) : panels.set_row(i, x, *own);
+                if (extra) panels.set_last(i, *own * extra[done + i]);
             }
             panels.add_gram(height, sums);
         }

@@ -37,7 +37,8 @@ cdef extern from "matrix/summaries.hpp" namespace "fc" nogil:
     void count_entries(const CMatrix&, Index, Index, double*)
     void transpose(const CMatrix&, Index, Index, const Index*, Index, Cursor*, Entry*) except +
     void sparse_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, double*) except +
-    void dense_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, Index, double*) except +
+    void dense_gram(const CMatrix&, Index, Index, const Index*, Index, const double*, Index, const double*,
+                    double*) except +
 
 cdef extern from "matrix/row_gram.hpp" namespace "fc" nogil:
     void dense_row_gram(const CMatrix&, Index, const double*, Index, Index, double*) except +
@@ -124,12 +125,13 @@ cdef class Matrix:
         with nogil:
             sparse_gram(self.matrix, start, stop - start, places, sums.shape[1] - 1, &weights[start], &sums[0, 0])
 
-    def dense_gram(self, Indices slots, Table factors, Index start, Index stop, double[:, ::1] sums):
+    def dense_gram(self, Indices slots, Table factors, Index start, Index stop, double[:, ::1] sums, Vector extra=None):
+        """`factors`, and any `extra` column, have only the rows from `start` to `stop`."""
         cdef const Index* places = <const Index*> NULL if slots is None else &slots[0]
-        cdef Index width = factors.shape[1]
+        cdef Index width = factors.shape[1], size = (sums.shape[1] - (extra is not None)) // width - 1
+        cdef const double* last = or_null(extra)
         with nogil:
-            dense_gram(self.matrix, start, stop - start, places, sums.shape[1] // width - 1, &factors[start, 0],
-                       width, &sums[0, 0])
+            dense_gram(self.matrix, start, stop - start, places, size, &factors[0, 0], width, last, &sums[0, 0])
 
     def dense_row_gram(self, Vector scale, Index first_column, Index last_column, double[:, ::1] sums):
         with nogil:

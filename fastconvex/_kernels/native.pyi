@@ -58,7 +58,13 @@ class Matrix:
         self, slots: Indices | None, weights: Floats, start: int, stop: int, sums: Floats
     ) -> None: ...
     def dense_gram(
-        self, slots: Indices | None, factors: Floats, start: int, stop: int, sums: Floats
+        self,
+        slots: Indices | None,
+        factors: Floats,
+        start: int,
+        stop: int,
+        sums: Floats,
+        extra: Floats | None = None,
     ) -> None: ...
     def count_entries(self, start: int, stop: int, sums: Floats) -> None: ...
     def dense_row_gram(self, scale: Floats, first_column: int, last_column: int, sums: Floats) -> None: ...

@@ -146,8 +146,7 @@ def _gram_with_targets(problem: Problem) -> Floats:
     design, loss = problem.design, problem.loss
     assert loss.targets is not None
     targets = loss.targets if loss.offsets is None else loss.targets - loss.offsets[:, 0]
-    crossed = design.rmatvec(weighted := (loss.costs * targets)[:, None])
-    return np.block([[design.gram(loss.costs), crossed], [crossed.T, targets @ weighted]])
+    return design.gram_with(loss.costs, targets)
 
 
 def _balanced(duals: Floats) -> Floats:

@@ -56,7 +56,7 @@ def redundant_columns(design: Design, *among: int) -> Indices:
 
 def unweighted_gram(design: Design) -> Floats:
     """To be remembered, and so not to be changed."""
-    return design.gram(np.ones(design.n_rows))
+    return design.gram(np.broadcast_to(1.0, design.n_rows))
 
 
 class _Regression:

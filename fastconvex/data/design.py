@@ -174,12 +174,29 @@ class Design:
         add = self.storage.gram_kernel(self.matrix, slots, weights)
         return self._scaled_square(self._sum_squares(add, size + 1, self.storage.gram_work(size)), columns)
 
+    def gram_with(self, weights: Floats, targets: Floats) -> Floats:
+        """`gram`, with the targets as a last column. Dense rows are read only once for both."""
+        if not self.storage.stores_zeros:
+            crossed = self.finite(self.rmatvec(weighted := (weights * targets)[:, None]))
+            return np.block([[self.gram(weights), crossed], [crossed.T, targets @ weighted]])
+
+        def add(start: int, stop: int, sums: Floats) -> None:
+            roots = np.sqrt(weights[start:stop])[:, None]
+            self.matrix.dense_gram(None, roots, start, stop, sums, targets[start:stop])
+
+        gram = self._sum_squares(add, self.n_columns + 2, self.storage.gram_work(self.n_columns))
+        scale = np.append(self.scaled(np.ones(self.n_columns + 1)), 1)
+        return gram * scale * scale[:, None]
+
     def product_gram(self, factors: Floats, columns: Indices | None = None) -> Floats:
         """The Gram matrix of the rows kron(x, factors), which is ordered like a flattened theta."""
         slots, size = self._slots(columns)
         side = (size + 1) * factors.shape[1]
-        gram = self._sum_squares(partial(self.matrix.dense_gram, slots, factors), side, side * side / 2)
-        return self._scaled_square(gram, columns)
+
+        def add(start: int, stop: int, sums: Floats) -> None:
+            self.matrix.dense_gram(slots, factors[start:stop], start, stop, sums)
+
+        return self._scaled_square(self._sum_squares(add, side, side * side / 2), columns)
 
     def row_gram(self, left_out: Indices) -> Floats:
         """X X' without the constant column and those left out."""

@@ -102,6 +102,8 @@ def test_gram_matrices_and_columns(designs):
         part, others = plain[:, np.append(chosen, -1)], np.delete(plain[:, :-1], chosen, axis=1)
         assert_allclose(design.gram(weights), plain.T * weights @ plain, **CLOSE)
         assert_allclose(design.gram(weights, chosen), part.T * weights @ part, **CLOSE)
+        wider = np.column_stack([plain, targets := random.normal(size=len(plain))])
+        assert_allclose(design.gram_with(weights, targets), wider.T * weights @ wider, **CLOSE)
         factors = random.normal(size=(len(plain), 3))
         products = (part[:, :, None] * factors[:, None]).reshape(len(plain), -1)
         assert_allclose(design.product_gram(factors, chosen), products.T @ products, **CLOSE)

@@ -54,11 +54,8 @@ class Dense(Storage):
         return size * size / 2 + 30 * self.n_columns
 
     def gram_kernel(self, matrix: native.Matrix, slots: Indices | None, weights: Floats) -> HalfGram:
-        roots = np.empty((len(weights), 1))
-
         def add(start: int, stop: int, sums: Floats) -> None:
-            np.sqrt(weights[start:stop], out=roots[start:stop, 0])  # here, the threads share this too
-            matrix.dense_gram(slots, roots, start, stop, sums)
+            matrix.dense_gram(slots, np.sqrt(weights[start:stop])[:, None], start, stop, sums)
 
         return add
 

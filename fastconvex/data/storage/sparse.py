@@ -43,7 +43,7 @@ class SparseRows(Storage):
         return 10 * min(self.row_length, size) ** 2 + 30 * self.row_length
 
     def gram_kernel(self, matrix: native.Matrix, slots: Indices | None, weights: Floats) -> HalfGram:
-        return partial(matrix.sparse_gram, slots, weights)
+        return partial(matrix.sparse_gram, slots, np.ascontiguousarray(weights))
 
     @abstractmethod
     def _entries(self, rows: Indices) -> tuple[NDArray[Any], NDArray[Any]]:

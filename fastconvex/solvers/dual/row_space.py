@@ -15,6 +15,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpstrf, dtrtrs
 
 from ..._kernels.arrays import Floats, Indices
+from ...certificate.dual import Bound
 from ...certificate.primal import theta_of
 from ...certificate.proof import Candidate
 from ...data.design import Design
@@ -25,6 +26,7 @@ from ..iterate import Iterate, Iterates, Solver, Target
 MOST_ROWS = 2000  # since a factorisation cannot be interrupted
 FEWEST_COLUMNS = 128  # with fewer, nothing would be saved
 LARGE_RATIO = 1e6  # of columns' squared lengths, past which X X' loses too many digits
+EXACT = 1e-20  # an expected gap, at which the duals give w to ten digits
 LEAST_NOVELTY = 1000 / LARGE_RATIO  # the share of a row's squared length that the rows before it must leave
 
 
@@ -39,7 +41,7 @@ def solve(problem: Problem, target: Target, start: Floats | None, solver: Solver
     reduced = Problem(basis.design, problem.loss, problem.penalty)
     failed_proofs = 0
     for iterate in solver(reduced, target, None if start is None else basis.project(start)):
-        yield replace(iterate, candidate=partial(_lifted, basis, iterate), lift=basis.lift)
+        yield replace(iterate, candidate=partial(_lifted, problem, basis, iterate), lift=basis.lift)
         if (failed_proofs := failed_proofs + (iterate.expected_gap <= target.gap)) == 10:
             break
     return basis.lift(iterate.theta)  # X X' must have lost too many digits
@@ -99,6 +101,17 @@ def _large_columns(design: Design) -> Indices:
     return np.flatnonzero(squares > LARGE_RATIO * typical)
 
 
-def _lifted(basis: _Basis, iterate: Iterate) -> Candidate:
-    reduced = iterate.candidate()
+def _lifted(problem: Problem, basis: _Basis, iterate: Iterate) -> Candidate:
+    """At the optimum w = X' duals, which the bound has to compute anyway."""
+    reduced, is_whole = iterate.candidate(), basis.spanning is basis.original
+    if (
+        iterate.expected_gap <= EXACT
+        and is_whole
+        and isinstance(reduced.duals, np.ndarray)
+        and problem.loss.is_smooth
+    ):
+        bound = Bound(problem, reduced.duals)
+        theta = bound.correlations / problem.penalty.l2
+        theta[-1] = basis.design.uncentred(theta_of(reduced.model))[-1]
+        return Candidate(theta, bound)
     return Candidate(basis.lift(theta_of(reduced.model)), reduced.duals)

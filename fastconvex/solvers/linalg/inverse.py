@@ -14,9 +14,9 @@ from scipy.linalg import cho_solve, qr
 from scipy.linalg.lapack import dpocon
 
 from ..._kernels.arrays import Floats
-from ...data.collinearity import near_collinearity, null_space, unweighted_gram
+from ...data.collinearity import near_collinearity, null_space
 from .hessian import Hessian
-from .preconditioner import Cholesky, hessian_matrix
+from .preconditioner import Cholesky
 
 Inverse = Callable[[Floats], Floats]
 
@@ -27,14 +27,10 @@ MOST_REFINEMENTS = 30  # products with the Hessian, in place of that
 MOST_PRODUCTS = 5000  # in one run of conjugate gradients without a preconditioner, which a restart sets back
 
 
-def by_factor(hessian: Hessian) -> Inverse:
-    design, costs, penalty = hessian.design, hessian.curvature, hessian.penalty
-    if np.ptp(costs):
-        matrix = hessian_matrix(hessian)
-    else:  # other outputs and the certificate use it too
-        matrix = costs[0] * design.remembered(unweighted_gram) + np.diag(
-            penalty.diagonal(hessian.shape)[:, 0]
-        )
+def by_factor(hessian: Hessian, gram: Floats) -> Inverse:
+    """`gram` is X' C X."""
+    design, penalty = hessian.design, hessian.penalty
+    matrix = gram + np.diag(penalty.diagonal(hessian.shape)[:, 0])
     factor, null = Cholesky(matrix.copy()), np.zeros((len(matrix), 0))
     moves, has_lost_digits = matrix.diagonal() > 0, _is_ill_conditioned(factor)
     if not penalty and (has_lost_digits or not moves[:-1].all()):

@@ -16,9 +16,9 @@ from ..._kernels.arrays import Floats
 from ...certificate.dual import Bound, relative_gap
 from ...certificate.primal import Point
 from ...certificate.proof import Candidate
+from ...data.collinearity import unweighted_gram
 from ...data.cost import NEGLIGIBLE_WORK, factor_work
 from ...problem.problem import Problem
-from ...problem.regression import RegressionLoss
 from ..iterate import Iterate, Iterates, Target
 from ..linalg.hessian import Hessian
 from ..linalg.inverse import Inverse, by_conjugate_gradients, by_factor
@@ -48,16 +48,11 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     hessian = Hessian(problem.design, problem.loss.costs[:, None], problem.penalty)
     if problem.penalty:  # without one, the null space is projected out
         hessian = hessian.with_definite_matrix(problem)
-    is_factorised = problem.shape[0] <= LARGEST_FACTOR
-    inverse = by_factor(hessian) if is_factorised else by_conjugate_gradients(hessian)
-    theta = problem.null_model()
-    assert isinstance(problem.loss, RegressionLoss)
-    yield Iterate(theta, problem.null_loss, np.inf, partial(Candidate, theta))
-    duals = problem.loss.targets[:, None] - theta[-1]
-    duals *= hessian.curvature
-    step = inverse(problem.design.finite(problem.design.rmatvec(duals)))
-    point, least, idle = Point(problem, theta + step), np.inf, 0
-    needs_refinement = is_factorised and not problem.penalty  # users compare all of its digits
+    gram, correlations = _normal_equations(problem)
+    inverse = by_conjugate_gradients(hessian) if gram is None else by_factor(hessian, gram)
+    yield Iterate(theta := problem.null_model(), problem.null_loss, np.inf, partial(Candidate, theta))
+    point, least, idle = Point(problem, inverse(correlations)), np.inf, 0
+    needs_refinement = gram is not None and not problem.penalty  # users compare all of its digits
     while idle < MOST_IDLE_STEPS:
         step = inverse(-point.gradient)
         excess = abs(float(np.vdot(point.gradient, step))) / 2
@@ -69,6 +64,19 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
         least, idle = min(least, excess), idle + (not excess < least / 2)
         point = Point(problem, point.theta + step)
     return point.theta
+
+
+def _normal_equations(problem: Problem) -> tuple[Floats | None, Floats]:
+    """X' C X, unless it is too large to factorise, and X' C y."""
+    design, costs, targets, gram = problem.design, problem.loss.costs, problem.loss.targets, None
+    assert targets is not None
+    if problem.shape[0] <= LARGEST_FACTOR:
+        is_shared = problem.has_rivals or not problem.penalty  # with other outputs, or with the certificate
+        if not is_shared or np.ptp(costs):
+            whole = design.gram_with(costs, targets)
+            return whole[:-1, :-1], whole[:-1, -1:]
+        gram = costs[0] * design.remembered(unweighted_gram)
+    return gram, design.finite(design.rmatvec((costs * targets)[:, None]))
 
 
 def _candidate(problem: Problem, point: Point, hessian: Hessian, inverse: Inverse, step: Floats) -> Candidate:
