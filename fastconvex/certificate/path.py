@@ -14,6 +14,7 @@ from .._kernels import native
 from .._kernels.arrays import Floats, Indices
 from ..problem.blocks import BlockProblem
 from ..problem.problem import Problem
+from ..problem.regression import RegressionLoss
 from .dual import ROUNDING
 from .immutable import Immutable
 from .proof import Certifier, Proof
@@ -144,9 +145,8 @@ class PathCertifier(Immutable):
 
 def _gram_with_targets(problem: Problem) -> Floats:
     design, loss = problem.design, problem.loss
-    assert loss.targets is not None
-    targets = loss.targets if loss.offsets is None else loss.targets - loss.offsets[:, 0]
-    return design.gram_with(loss.costs, targets)
+    assert isinstance(loss, RegressionLoss)
+    return design.gram_with(loss.costs, loss.kinks)  # the targets, less any offsets
 
 
 def _balanced(duals: Floats) -> Floats:

@@ -102,7 +102,7 @@ class Certifier:
         problem, step, verdict, duals = self.problem, candidate.step, None, None
         step = None if step is None else checked_step(problem.sample, step)
         start = checked_theta(problem.sample, theta_of(candidate.model))
-        if problem.is_in_memory and _is_own(point := candidate.model, TiledPoint, problem.sample):
+        if problem.is_in_memory and is_own(point := candidate.model, TiledPoint, problem.sample):
             theta, objective, bound, gains = point.theta, point.value, point.bound, list[Gains]()
         elif problem.is_in_memory:
             theta, objective, found, gains = _evaluate_in_memory(problem.sample, candidate, step)
@@ -196,16 +196,16 @@ def _evaluate_in_memory(
     model, guess, gains = candidate.model, candidate.duals, []
     step = None if problem.penalty else step
     if guess is None or callable(guess) or step is not None:
-        model = model if _is_own(model, Point, problem) else Point(problem, theta_of(model))
+        model = model if is_own(model, Point, problem) else Point(problem, theta_of(model))
         guess = model.duals if guess is None else guess(model) if callable(guess) else guess
         gains = [] if step is None else [gains_of(model, problem.design.scores(step))]
     # A point's value charges a hard margin's violations as if it were a hinge.
-    if not (_is_own(model, Point, problem) and not problem.is_hard_margin):
-        model = model if _is_own(model, Primal, problem) else Primal(problem, model)
-    if not _is_own(guess, Bound, problem):
+    if not (is_own(model, Point, problem) and not problem.is_hard_margin):
+        model = model if is_own(model, Primal, problem) else Primal(problem, model)
+    if not is_own(guess, Bound, problem):
         guess = Bound(problem, guess.duals if isinstance(guess, Bound) else guess, near=model.theta)
     return model.theta, model.value, guess, gains
 
 
-def _is_own(given: object, kind: type[Evaluation], problem: Problem) -> TypeGuard[Evaluation]:
+def is_own(given: object, kind: type[Evaluation], problem: Problem) -> TypeGuard[Evaluation]:
     return type(given) is kind and given.problem is problem

@@ -23,7 +23,7 @@ from .._kernels.arrays import Floats, Indices
 from ..certificate.dual import NEGLIGIBLE_SUM, Bound, clipped
 from ..certificate.dual_blocks import BlockDuals
 from ..certificate.primal import Point, theta_of
-from ..certificate.proof import Candidate
+from ..certificate.proof import Candidate, is_own
 from ..certificate.separation import judged_ray
 from ..problem.blocks import BlockProblem
 from ..problem.loss import EVERY_ROW
@@ -83,8 +83,7 @@ class _Equations:
         sample, model = problem.sample, candidate.model
         self.problem, self.theta, self.point = problem, sample.penalty.clip(theta_of(model)), None
         if problem.is_in_memory:
-            is_own = isinstance(model, Point) and model.problem is sample
-            self.point = model if is_own and isinstance(model, Point) else Point(sample, self.theta)
+            self.point = model if is_own(model, Point, sample) else Point(sample, self.theta)
         self.columns = sample.penalty.free_columns if sample.penalty else np.arange(sample.design.n_columns)
         self.is_free = np.zeros(sample.shape, bool)
         self.is_free[self.columns], self.is_free[-1] = True, sample.design.intercept

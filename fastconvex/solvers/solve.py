@@ -127,9 +127,8 @@ def solve(
     )
     iterates = with_feasible_duals(problem, iterates)
     if certifier.null_objective == 0 and not (null := problem.sample.null_model())[:-1].any():
-        iterates = iter(
-            [Iterate(null, 0.0, 0.0, partial(Candidate, null))]
-        )  # solvers divide by the objective
+        # Solvers divide by the objective.
+        iterates = iter([Iterate(null, 0.0, 0.0, partial(Candidate, null))])
     if watch:
         iterates = _watched(problem.sample, iterates, watch)
     if stopping.on_predictions:

@@ -41,11 +41,8 @@ class SolverEntry(NamedTuple):
         """The problem in the form that it needs, if it applies."""
         given = problem if self.needs == "sums" else problem.sample
         has_form = self.needs == "sums" or problem.is_in_memory
-        return (
-            given
-            if has_form and (self.is_general or problem.sample.is_plain) and self.applies(given)
-            else None
-        )
+        takes_it = has_form and (self.is_general or problem.sample.is_plain)
+        return given if takes_it and self.applies(given) else None
 
 
 General = partial(SolverEntry, is_general=True)

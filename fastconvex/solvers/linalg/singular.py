@@ -25,13 +25,12 @@ def singular_columns(problem: Problem) -> Indices:
         among, free = (), np.arange(design.n_columns)
     elif not (among := tuple(free.tolist())) or len(free) >= LARGEST_GRAM:
         return free
-    if loss.has_flat_region or loss.rho:
+    if loss.has_linear_pieces:
         return free
     if near := design.remembered(near_collinearity, *among):  # the others' small curvature is real
         return np.intersect1d(near.redundant, free)
-    redundant = design.remembered(
-        redundant_columns, *among
-    )  # without an intercept, the constant column is one
+    # Without an intercept, the constant column is zero, and so is always among them.
+    redundant = design.remembered(redundant_columns, *among)
     return free if len(redundant) > (not design.intercept) else free[:0]
 
 
