@@ -2,10 +2,19 @@ import itertools
 import os
 
 import pytest
+from counting_clock import CountingClock
 from in_blocks import SMALL_BLOCKS, SMALL_SAMPLE, as_stream
 
 from fastconvex._kernels import native
+from fastconvex.convexity import limits
 from fastconvex.solvers import table
+
+
+@pytest.fixture(autouse=True, scope="session")
+def counting_clock():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "time", CountingClock())
+        yield
 
 
 @pytest.fixture(params=native.simd_levels())

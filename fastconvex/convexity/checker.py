@@ -1,7 +1,6 @@
 """`check`, for a formula, for an objective, and for a function that can only be called."""
 
 import math
-import time
 from numbers import Real
 from typing import Any
 
@@ -11,6 +10,7 @@ from .domains.domain import Domain
 from .domains.members import members
 from .domains.undefined import raise_if_undefined, unproved_needs
 from .explaining.request import Method, checked_method
+from .limits import elapsed_time
 from .proving.proof import CONVEX
 from .proving.signs import SignProver
 from .refuting.family import FamilySearch
@@ -108,12 +108,12 @@ def _of_objective(subject: Subject, seconds: float, by: Method | None) -> Verdic
 
 def _by_sampling(subject: Subject, seconds: float, notes: list[str]) -> Verdict:
     family = FamilySearch(members(subject, []))
-    deadline = time.perf_counter() + seconds  # the function may wait, or use other threads
+    deadline = elapsed_time() + seconds
     for turn in range(60 if family.searches else 0):
         search = (turn > 1 and turn % 2 == 0 and family.add_member()) or family.searches[-1]
         points = search.region.plain(2, 8)
         subject.without_nan(np.array(list(map(search.member.inputs, points))), search.chords.values(points))
         search.try_wide_chords(16, 3) if turn % 2 else search.try_simple_chords(8)
-        if not family.wanted or time.perf_counter() > deadline:
+        if not family.wanted or elapsed_time() > deadline:
             break
     return verdict_of(subject, [], notes if family.wanted else [], family.witnesses(), [])

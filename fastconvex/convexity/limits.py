@@ -40,8 +40,18 @@ class OutOfTime(Exception):
     pass
 
 
+def processor_time() -> float:
+    """Counts only this thread's work, so that a busy machine gives the same verdicts."""
+    return time.thread_time()
+
+
+def elapsed_time() -> float:
+    """For calls of the user's function, which may wait or use other threads."""
+    return time.perf_counter()
+
+
 class Budget:
-    """Counts this thread's processor time, so that a busy machine gives the same verdicts."""
+    """Nested limits on processor time."""
 
     _deadline = ContextVar("deadline", default=math.inf)  # threads may share a formula
     _calls = 0
@@ -49,7 +59,7 @@ class Budget:
     @contextmanager
     def allow(self, seconds: float) -> Iterator[None]:
         """Abandon the block when the seconds, or those of an enclosing block, are spent."""
-        token = self._deadline.set(min(self._deadline.get(), time.thread_time() + seconds))
+        token = self._deadline.set(min(self._deadline.get(), processor_time() + seconds))
         try:
             yield
         except OutOfTime:
@@ -58,7 +68,7 @@ class Budget:
             self._deadline.reset(token)
 
     def check(self) -> None:
-        if time.thread_time() > self._deadline.get():
+        if processor_time() > self._deadline.get():
             raise OutOfTime
 
     def tick(self) -> None:

@@ -1,6 +1,5 @@
 """Turns at refuting and proving a formula, each longer than the last, until both senses are settled."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from .domains.restriction import NoInterior
 from .domains.undefined import raise_if_undefined, unproved_needs
 from .explaining.request import Method, requested_proof
 from .graph.printing import show_rational
-from .limits import Budget, FormulaError, UndefinedError
+from .limits import Budget, FormulaError, UndefinedError, processor_time
 from .proving.proof import CONCAVE, CONVEX, OBVIOUS, WORDS, Lemma
 from .proving.prover import Prover
 from .proving.signs import SignProver
@@ -29,12 +28,12 @@ class Trial:
 
     def __init__(self, subject: Subject, formula: Formula, seconds: float) -> None:
         self._subject, self._formula, self._seconds, self._budget = subject, formula, seconds, Budget()
-        began, self._signs = time.thread_time(), SignProver()
+        began, self._signs = processor_time(), SignProver()
         self._doubts = needs = unproved_needs(formula, self._signs, seconds / 4)
         self._domains = self._domains_for(needs) if needs or subject.where.conditions else []
         if self._doubts:
             raise_if_undefined(subject, needs, seconds / 4)
-        self._left = seconds - (time.thread_time() - began)  # compiling the chords is part of reading
+        self._left = seconds - (processor_time() - began)  # compiling the chords is part of reading
         self._search = FamilySearch(members(subject, self._domains[-1].needs if self._domains else needs))
         if needs and not self._search.searches:  # no value of the parameters seems to leave a domain
             raise_if_undefined(subject, needs, seconds / 4)

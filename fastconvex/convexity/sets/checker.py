@@ -3,7 +3,6 @@
 Floats propose the two, and rationals decide.
 """
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -18,6 +17,7 @@ from ..._kernels.arrays import Floats
 from ..checker import SECONDS, checked_seconds
 from ..graph.interval import to_float
 from ..graph.precision import precision
+from ..limits import processor_time
 from ..reading.builder import decimal
 from ..refuting.region import Region
 from ..variable import Variable, show_point, show_value
@@ -132,10 +132,10 @@ class SegmentSearch:
 
     @np.errstate(all="ignore")
     def run(self, seconds: float) -> tuple[Floats, Floats] | None:
-        deadline = time.thread_time() + seconds
+        deadline = processor_time() + seconds
         for turn in range(_MOST_TURNS):
             for a, b in self._pairs(turn):
-                if time.thread_time() > deadline:
+                if processor_time() > deadline:
                     return None
                 if a and b and not self._member(a.x / 2 + b.x / 2) and (ends := self._confirmed(a, b)):
                     return ends
