@@ -1,4 +1,4 @@
-"""How a fit's time answers to layout, threads, SIMD level and size: `python -m benchmarks.scaling`."""
+"""How a fit's time depends on layout, threads, SIMD level and size: `python -m benchmarks.scaling`."""
 
 import time
 import timeit

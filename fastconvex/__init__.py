@@ -1,4 +1,4 @@
-"""Logistic regression and linear SVMs that return a proved optimum.
+"""Logistic regression, linear SVMs and regression that return a proved optimum.
 
 The public names are listed in `__init__.pyi`. Each is loaded on first use, so that importing the
 package waits for neither scikit-learn nor Numba.

@@ -23,7 +23,7 @@ BLOCKS = {
     for page in PAGES
     for number, block in enumerate(re.findall(PYTHON_BLOCK, page.read_text("utf-8"), re.DOTALL))
 }
-NEEDS_A_CHECKOUT = re.compile(r"(pip |make |\.venv/|\.ci/|python (benchmarks|examples)/)")
+NEEDS_A_CHECKOUT = re.compile(r"(pip |make |\.venv/|\.ci/|python (-m )?(benchmarks|examples)[/.])")
 MODULES_WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
     for path in sorted(ROOT.glob("fastconvex/**/*.py"))

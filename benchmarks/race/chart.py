@@ -1,4 +1,4 @@
-"""The race as a picture: one bar to a workload."""
+"""The race as a picture, with a bar for each workload."""
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure

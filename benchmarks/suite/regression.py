@@ -1,4 +1,4 @@
-"""The regressors, and fits with free columns and bounds."""
+"""The regressors, and fits with unpenalised columns or bounds."""
 
 import numpy as np
 

@@ -26,6 +26,8 @@ napoleon_custom_sections = [("Attributes", "params_style")]  # several may share
 napoleon_use_param = False
 toc_object_entries_show_parents = "hide"
 
+add_module_names = False  # or a result's heading would show its private module
+
 html_theme = "furo"
 html_title = f"fastconvex {release}"
 html_static_path = ["static"]

@@ -14,6 +14,15 @@ import fastconvex as fc
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "build" / "manual"
 PAGES = [*ROOT.glob("docs/*.md"), ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+RESULTS = [
+    "io.table.Table",
+    "io.stream.Stream",
+    "encoding.encoding.Encoding",
+    "estimators.summary.Summary",
+    "estimators.path.Path",
+    "estimators.certify.Certificate",
+    "estimators.statistics.margins.Margins",
+]
 LINKED_PATH = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+")
 
 
@@ -58,6 +67,12 @@ def describe(module, name):
     return f".. py:data:: {name}\n\n   At the margin m, it is ``{value._formula}``.\n\n"  # a loss
 
 
+def gather_results():
+    classes = "".join(f".. autoclass:: fastconvex.{name}\n\n" for name in RESULTS)
+    introduction = "Functions and methods return these objects. There is no need to import or construct them."
+    write("api/results.rst", f"Results\n=======\n\n{introduction}\n\n{classes}")
+
+
 def gather_api():
     rows = []
     for name in sorted(fc.__all__):
@@ -66,6 +81,7 @@ def gather_api():
         rows.append(f"[`fc.{name}`]({name}.rst)\n: {summary}\n\n")
     contents = "```{toctree}\n:glob:\n:hidden:\n\n*\n```\n"
     introduction = "These pages are made from the docstrings, which `help` shows too."
+    rows.append("[Results](results.rst)\n: The objects that these return, such as a table or a summary.\n\n")
     write("api/index.md", f"# API\n\n{introduction}\n\n{''.join(rows)}{contents}")
 
 
@@ -73,4 +89,5 @@ if __name__ == "__main__":
     shutil.rmtree(SOURCES, ignore_errors=True)
     for page in PAGES:
         gather_page(page)
+    gather_results()
     gather_api()
