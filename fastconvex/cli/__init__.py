@@ -54,7 +54,7 @@ def _is_broken_pipe(error: Exception) -> bool:
 
 
 def _abandon_stdout() -> None:
-    """Once it has failed, Python would flush it again on exit, and complain."""
+    """Otherwise Python would flush the failed stream again on exit, and print a second error."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -66,7 +66,7 @@ def _cause(error: Exception) -> str:
 
 @contextmanager
 def _tidy_termination() -> Iterator[None]:
-    """`kill` unwinds the stack as Ctrl-C does, so that no temporary file is left."""
+    """Makes SIGTERM unwind the stack as Ctrl-C does, so that temporary files are removed."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

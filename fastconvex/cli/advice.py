@@ -6,7 +6,7 @@ from functools import cache
 from .parser import data_flags
 
 OTHER_NAMES = {"sample_weight": "--weight", "C": "-C"}
-# Advice whose nearest flag is more than another spelling.
+# Advice that needs rewording, and not only a flag in place of an argument's name.
 PHRASES = {
     "in Cs": "that --cv tries",
     "widen Cs or change scoring": "try a -C beyond it",
@@ -39,7 +39,7 @@ def _reworded(mention: re.Match[str]) -> str:
         return PHRASES[mention["phrase"]]
     name, value = mention["name"], mention["value"]
     flag = _flags().get(name)
-    if flag is None or not (mention["equals"] or "_" in name or name == "tol"):  # or it is a plain word
+    if flag is None or not (mention["equals"] or "_" in name or name == "tol"):  # a bare "text" is prose
         return mention[0]
     if value == "False":
         return f"--no-{flag.removeprefix('--')}"

@@ -14,7 +14,7 @@ MOST_LISTED = 12
 
 
 class Classifier:
-    """`positive` is a place in `classes`: by default the later of two, and None among more."""
+    """`positive` is an index into `classes`. By default it is 1 for two classes, and None for more."""
 
     def __init__(self, model: Any, positive: str | None = None, threshold: float | None = None) -> None:
         self.model, self.threshold = model, threshold
@@ -39,11 +39,11 @@ class Classifier:
 
     @property
     def sign(self) -> int:
-        """What turns a two-class model's own scores towards the positive class."""
+        """The factor, 1 or -1, that makes a two-class model's score rise with the positive class."""
         return -1 if len(self.classes) == 2 and self.positive == 0 else 1
 
     def predict(self, X: Any, offsets: Floats | None) -> tuple[NDArray[np.int64], Floats]:
-        """Each row's place in `classes`, and its scores: the positive class's of two, or else each one's."""
+        """Each row's predicted class, as an index, and its scores. Two classes share one score."""
         scores = self.model.decision_function(X, **offset_argument(offsets))
         places = top_class(np.arange(len(self.classes)), scores)
         if self.threshold is not None and self.positive is not None:
@@ -57,26 +57,26 @@ class Classifier:
 
 
 def offset_argument(offsets: Floats | None) -> dict[str, Floats]:
-    """As keywords, since the wrappers take none."""
+    """Leaves out an absent offset, because the multiclass wrappers have no such argument."""
     return {} if offsets is None else {"offset": offsets}
 
 
 def plain_label(label: Any) -> Label:
-    """svmlight's label 1.0 is shown as 1, and True as a table would spell it."""
+    """A whole float, such as svmlight's label 1.0, becomes an int. Whatever is not a number becomes text."""
     if isinstance(label, float):
         return int(label) if label.is_integer() else label
     return label if isinstance(label, int) and not isinstance(label, bool) else str(label)
 
 
 def factorized(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.int64]]:
-    """The sorted distinct labels, and each row's place among them. `np.unique` is slow on text."""
+    """The sorted distinct labels, and each row's index among them. `np.unique` is slow on text."""
     rows = labels.tolist()
     places = {label: place for place, label in enumerate(sorted(set(rows)))}
     return list(places), np.fromiter(map(places.__getitem__, rows), np.int64, len(rows))
 
 
 def place_of_positive(typed: str, classes: Sequence[Label]) -> int:
-    """The class of exactly that name, or else the only one that it can mean, as `+1` means 1."""
+    """The index of the class with that name. Failing that, of the only one equal in value or but for case."""
     spellings: tuple[Callable[[Label], bool], ...] = (
         lambda label: str(label) == typed,
         lambda label: label == _number(typed) or str(label).casefold() == typed.casefold(),
@@ -85,7 +85,7 @@ def place_of_positive(typed: str, classes: Sequence[Label]) -> int:
         if len(places := [place for place, label in enumerate(classes) if is_meant(label)]) == 1:
             return places[0]
     shown = ", ".join(map(repr, classes[:MOST_LISTED])) + (" and more" if classes[MOST_LISTED:] else "")
-    raise ValueError(f"--positive {typed!r} is none of the classes, which are {shown}.")
+    raise ValueError(f"--positive {typed!r} is not one of the classes, which are {shown}.")
 
 
 def _number(text: str) -> float | None:

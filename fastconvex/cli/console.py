@@ -14,13 +14,13 @@ STDOUT = "standard output"  # as errors name it
 
 
 def tell(kind: str, message: str) -> None:
-    """One line, whatever the message holds."""
+    """Prints a note, a warning or an error on stderr, always as a single line."""
     progress("")
     print(f"fastconvex: {kind}: {printable(' '.join(message.split()))}", file=sys.stderr)
 
 
 def progress(doing: str) -> None:
-    """A line that the next one overwrites, on a terminal only."""
+    """If stderr is a terminal, shows a status line there, which the next one overwrites."""
     if sys.stderr.isatty():
         print(_clear_line() + printable(doing), end="", file=sys.stderr, flush=True)
 
@@ -40,7 +40,7 @@ def show(name: str, value: str) -> None:
 
 
 def show_table(rows: Sequence[Sequence[str]], text_column: int = 0) -> None:
-    """After an empty line. Numbers are aligned to the right, and the column of text to the left."""
+    """Prints an empty line and a table. `text_column` is aligned to the left, and the others to the right."""
     table = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     widths[text_column] *= -1
@@ -51,10 +51,15 @@ def show_table(rows: Sequence[Sequence[str]], text_column: int = 0) -> None:
 
 def json_text(results: dict[str, Any]) -> str:
     """JSON has no infinity or NaN, so they become null."""
-    return json.dumps(_finite(results), allow_nan=False)
+    try:
+        return json.dumps(results, allow_nan=False)
+    except ValueError:  # the search is slow on a long list of predictions, so it is made only if needed
+        return json.dumps(_finite(results))
 
 
 def _finite(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_finite, value))
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

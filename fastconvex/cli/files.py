@@ -21,13 +21,13 @@ def choices_of(options: argparse.Namespace, **own: Any) -> Choices:
 
 
 def name_of(paths: list[str]) -> str:
-    """For messages on all of the data."""
+    """How messages refer to the data as a whole."""
     first = "standard input" if paths[0] == "-" else paths[0]
     return first if len(paths) == 1 else f"{first} (with {len(paths) - 1:,} more)"
 
 
 def told(notes: Iterable[str]) -> list[str]:
-    """The notes as they went to stderr."""
+    """Prints the notes on stderr, reworded in terms of flags, and returns them in that form."""
     progress("")
     reworded = list(map(with_flags, notes))
     for note in reworded:
@@ -36,7 +36,7 @@ def told(notes: Iterable[str]) -> list[str]:
 
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
-    """Before the work whose result would be lost."""
+    """Refuses an output that cannot or must not be written, before any time is spent on the work."""
     if output is None:
         return
     path = Path(output)

@@ -15,13 +15,13 @@ from .regressor import Regressor
 def loaded(
     options: argparse.Namespace, *, multilabel: bool = False
 ) -> tuple[Classifier | Regressor, Encoding]:
-    """A model that was saved without an encoding takes numeric columns, by name if it knows their names."""
+    """A model without a saved encoding gets one of numeric columns, with their names if it has any."""
     path, positive, given = options.model, options.positive, vars(options)
     model = load(path)
     if not hasattr(model, "coef_" if isinstance(model, RegressorMixin) else "classes_"):
         raise ValueError(f"The model in {path} is not fitted.")
     if getattr(model, "multilabel_", False) and (positive is not None or not multilabel):
-        raise ValueError(f"The model in {path} gives several labels to a row.")
+        raise ValueError(f"The model in {path} is a multilabel model: it gives each row several labels.")
     columns = tuple(map(Column, given_names(model) or ()))
     encoding = getattr(model, "encoding_", None) or Encoding(model.n_features_in_, columns)
     if not getattr(model, "has_offset_", False):

@@ -35,21 +35,6 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     X.assign(kind=Y).to_csv("trees.csv", index=False)
 
 
-@pytest.fixture
-def run(capsys):
-    def succeed(line):
-        status, printed = main(line.split()), capsys.readouterr()
-        assert status == 0, printed.err
-        return printed
-
-    return succeed
-
-
-@pytest.fixture
-def results(run):
-    return lambda line: json.loads(run(f"{line} --json").out)
-
-
 @pytest.mark.parametrize(
     ("flags", "make"),
     [
@@ -93,6 +78,18 @@ def test_a_model_without_a_path_is_cross_validated_on_a_grid(results):
     chosen = results("train trees.csv --multiclass one-vs-one --cv -o m")["C"]
     assert chosen == fc.load("m").estimator.C
     assert accuracy(chosen) >= max(accuracy(chosen * 10.0**power) for power in (-2, -1, 1))
+
+
+@pytest.mark.parametrize("flags", ["--multiclass one-vs-one", "--model ridge"])
+@pytest.mark.parametrize(
+    ("labels", "weights"),
+    [([0, 1] * 3, 1), ([0] * 19 + [1], 1), ([0, 1] * 10, [0] * 8 + [1] * 12)],
+    ids=["small classes", "a class of one row", "a fold without weight"],
+)
+def test_cross_validation_skips_folds_that_cannot_be_used(results, flags, labels, weights):
+    rows = pd.DataFrame({"x": np.add(labels, np.arange(len(labels)) / 100), "w": weights, "y": labels})
+    rows.to_csv("rows.csv", index=False)
+    assert results(f"train rows.csv --weight w --cv {flags}")["gap"] <= 1e-4
 
 
 def test_sgd_trains_on_a_stream_and_claims_no_proof(run):
@@ -216,6 +213,9 @@ def test_unknown_test_labels_count_as_wrong(run):
         ("train trees.csv -o absent/m", "", "cannot be written"),
         ("train absent -C 0", "", "-C must be above 0"),
         ("train absent --loss hinge", "", "--model logistic has no --loss hinge"),
+        ("train absent --model sgd --offset age", "", "--offset cannot be combined"),
+        ("train bad --lower 0=1", "1 1:1\n0 2:2\n", "no feature '0'. Its indices run from 1 to 2"),
+        ("train bad --cv --multiclass one-vs-one", "1 1:1\n0 2:2\n", "--cv needs more rows"),
         ("train absent --stream --cv", "", "Leave out --stream"),
         ("predict bad trees.csv", "x,y\n", "not a fastconvex model"),
         ("predict m trees.csv --proba", "", "gives no probabilities"),

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
 import fastconvex as fc
-from fastconvex.cli.commands import train
-from fastconvex.cli.holdout import Holdout
+from fastconvex.cli.training import data as training_data
+from fastconvex.cli.training.holdout import Holdout
 from fastconvex.io.readers import svmlight_reader
 
 
@@ -63,7 +63,7 @@ def test_it_is_as_if_the_rows_were_in_two_files(results, flags):
 @pytest.mark.parametrize("name", ["rows.svm", "rows.npz"])
 def test_files_of_numbers_are_split_too(run, results, monkeypatch, name, flags):
     monkeypatch.setattr(svmlight_reader, "PIECE_BYTES", 300)
-    monkeypatch.setattr(train, "HELD_OUT_BYTES", 100)
+    monkeypatch.setattr(training_data, "HELD_OUT_BYTES", 100)
     X, y = np.random.default_rng(1).normal(size=(100, 3)), np.repeat([0, 1], [80, 20])
     dump_svmlight_file(X, y, "rows.svm")
     np.savez("rows.npz", X=X, y=y)

@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 
 import fastconvex as fc
-from fastconvex.cli import auc
+from fastconvex.cli.console import json_text
+from fastconvex.cli.metrics import auc
 
 NAMES = np.array(["calm", "gale", "storm"])
 
@@ -89,6 +90,10 @@ def test_what_one_class_cannot_show_is_undefined(run, results):
     found = results("evaluate m still.csv")
     assert [found[name] for name in ("auc", "precision", "recall", "baseline")] == [None, None, None, 1]
     assert "AUC             undefined" in run("evaluate m still.csv").out
+
+
+def test_json_has_null_for_a_number_that_is_not_finite():
+    assert json_text({"a": np.nan, "b": [[1.5, -np.inf]]}) == '{"a": null, "b": [[1.5, null]]}'
 
 
 def test_a_label_that_the_model_lacks_is_a_negative(results):

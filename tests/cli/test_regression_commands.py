@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model, metrics
 
 import fastconvex as fc
-from fastconvex.cli.commands import train
+from fastconvex.cli.training import data as training_data
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.normal(size=(300, 3)), columns=["power", "age", "noise"])
@@ -38,7 +38,7 @@ def files(run):
     ids=lambda value: str(value).split()[0],
 )
 def test_the_model_and_its_metrics_are_scikit_learns(results, monkeypatch, flags, peer, stream):
-    monkeypatch.setattr(train, "SLICE_ROWS", 49)
+    monkeypatch.setattr(training_data, "SLICE_ROWS", 49)
     found = results(f"train costs.csv --weight w --no-standardize --tol 1e-9 -o m --model {flags} {stream}")
     predicted = np.array(results("predict m costs.csv")["predictions"])
     assert_allclose(predicted, peer.fit(X, COST, WEIGHTS).predict(X), atol=1e-3)
@@ -91,7 +91,7 @@ def test_held_out_rows_keep_their_offsets_and_are_the_same_in_a_stream(results):
 def test_factors_and_bounds_go_by_name(run):
     run("train costs.csv --ignore w --model lasso --alpha 99 --penalty-factor age=0 -o m")
     assert (fc.load("m").coef_ != 0).tolist() == [False, True, False]
-    run("train costs.csv --ignore w --model linear --lower -0.5 --lower noise=1 --upper power=1 -o m")
+    run("train costs.csv --ignore w --model linear --lower -5e-1 --lower noise=1 --upper power=1 -o m")
     assert_allclose(fc.load("m").coef_, [1, -0.5, 1])
     fc.write_svmlight(X, COST, "costs.svm")
     run("train costs.svm --model ridge --holdout 0.1 -o m --lower", "index 2=0")

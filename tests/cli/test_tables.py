@@ -16,7 +16,7 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression
 
 import fastconvex as fc
-from fastconvex.cli.commands import train
+from fastconvex.cli.training import data as training_data
 from fastconvex.io.readers.reader import Piece
 from fastconvex.io.tables.reader import TableReader
 
@@ -67,7 +67,7 @@ def test_files_of_numbers_are_standardized_only_on_request(results, loans):
 
 @pytest.mark.parametrize("flags", [kind for kind in KINDS if "--cv" not in kind])
 def test_a_weight_acts_as_copies_of_the_row(results, loans, flags, monkeypatch):
-    monkeypatch.setattr(train, "SLICE_ROWS", 49)
+    monkeypatch.setattr(training_data, "SLICE_ROWS", 49)
     copies = np.resize([1, 3, 0, 2, 1], len(loans))
     loans.assign(copies=copies).to_csv("weighted.csv", index=False)
     loans.loc[loans.index.repeat(copies)].to_csv("copied.csv", index=False)

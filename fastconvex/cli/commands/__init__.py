@@ -1,1 +1,1 @@
-"""A module to each command, with a `run(options)` that returns the exit status."""
+"""One module for each command, with a `run(options)` that returns the exit status."""

@@ -25,10 +25,8 @@ class _Bound(NamedTuple):
 
 
 def run(options: argparse.Namespace) -> int:
-    (variables, where), seconds = (
-        _declarations(options),
-        SECONDS if options.seconds is None else options.seconds,
-    )
+    variables, where = _declarations(options)
+    seconds = SECONDS if options.seconds is None else options.seconds
     try:
         verdict = check(options.formula, variables, where=where, by=options.by, seconds=seconds)
     except FormulaError as error:
@@ -47,6 +45,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _with_flags(text: str) -> str:
+    """Rewrites the checker's advice on Python arguments in terms of this command's flags."""
+
     def flag(example: re.Match[str]) -> str:
         names = re.findall(r'"(\w+)"', example[0])
         return f"--parameter {','.join(names)}" if "Parameter" in example[0] else f"--shape {names[0]}=3"
@@ -56,7 +56,7 @@ def _with_flags(text: str) -> str:
 
 
 def _declarations(options: argparse.Namespace) -> tuple[dict[str, Variable | Parameter], list[str]]:
-    """Those of the names that the flags speak of, and the constraints that are no bounds."""
+    """The declarations that the flags make, and the constraints that are not simple bounds on a name."""
     shapes = dict(map(_shape, _parts(options.shape)))
     parameters, bounds, where = _parameters(options.parameter, shapes)
     for part in _parts(options.where):
@@ -68,9 +68,10 @@ def _declarations(options: argparse.Namespace) -> tuple[dict[str, Variable | Par
             tell("note", f"bounds are open, so {part} is read without its =")
     named = [*shapes, *parameters, *(each.name for each in bounds)]
     names = [name for text in (options.formula, *where) for name in names_in(text, named)]
-    own = names_in(options.formula, named)  # those that no flag speaks of are left to the checker's notes
-    if strangers := [name for name in named if name not in names]:
-        raise ValueError(f"The formula has no variable {strangers[0]}.")
+    # A name in the formula that no flag mentions stays undeclared, so that the checker can add notes on it.
+    in_formula = names_in(options.formula, named)
+    if unknown := [name for name in named if name not in names]:
+        raise ValueError(f"The formula has no variable {unknown[0]}.")
     declarations = {
         name: (Parameter if name in parameters else Variable)(
             shapes.get(name, ()),
@@ -78,13 +79,13 @@ def _declarations(options: argparse.Namespace) -> tuple[dict[str, Variable | Par
             min((each.high for each in bounds if each.name == name), default=None),
         )
         for name in names
-        if name in named or name not in own
+        if name in named or name not in in_formula
     }
     return declarations, where
 
 
 def _parameters(texts: list[str], shapes: dict[str, Any]) -> tuple[list[str], list[_Bound], list[str]]:
-    """Their names, their closed bounds, and a constraint for each bound that is strict."""
+    """The parameters' names, their closed bounds, and a constraint for each strict bound. Fills `shapes`."""
     names, bounds, strict = [], [], []
     for part in _parts(texts):
         if re.fullmatch(_NAME, part):
@@ -119,7 +120,7 @@ def _shape(text: str) -> tuple[str, tuple[int, ...]]:
 
 
 def _bounds(text: str) -> list[_Bound] | None:
-    """One for each comparison in a chain. None unless each compares one name with a number."""
+    """A bound for each comparison in a chain, or None unless each compares one name with a number."""
     parts = [part.strip() for part in re.split(r"([<>])=?", text)]
     found = []
     for left, relation, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):

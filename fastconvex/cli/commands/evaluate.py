@@ -5,7 +5,8 @@ import argparse
 from ...io.readers.pieces import read_pieces
 from ..console import json_text, progress, say
 from ..files import choices_of, name_of, told
-from ..metrics import evaluation, show_evaluation
+from ..metrics.evaluation import evaluation
+from ..metrics.report import show_evaluation
 from ..saved import loaded
 
 

@@ -66,7 +66,7 @@ def _sides(classifier: Classifier) -> list[tuple[Label, Label | None]]:
 
 
 def _functions(model: Any) -> Iterator[tuple[Floats, Any] | None]:
-    """Coefficients and intercepts. A wrapper has no member where a class had no weight."""
+    """Each decision function's coefficients and intercept, or None if its class had no weight in the fit."""
     if model is None:
         yield None
     elif hasattr(model, "estimators_"):
@@ -78,7 +78,7 @@ def _functions(model: Any) -> Iterator[tuple[Floats, Any] | None]:
 
 
 class _Listing:
-    """Coefficients are compared as `standardize` sees them: a number's times its standard deviation."""
+    """Ranks coefficients by size. That of a numeric column is first multiplied by its standard deviation."""
 
     def __init__(self, encoding: Encoding, top: int, sign: int, has_ratios: bool = False) -> None:
         self.has_ratios = has_ratios
@@ -105,7 +105,7 @@ class _Listing:
         }
 
     def _name(self, column: int) -> str:
-        """An svmlight file's features go by the indices that it gives them."""
+        """The features of an svmlight file are named by their indices in that file."""
         if self.names:
             return self.names[column]
         return f"x{column}" if self.first_index is None else f"index {column + self.first_index}"
@@ -146,7 +146,7 @@ def _cells(one: dict[str, Any]) -> list[str]:
 
 
 def _ratio(coefficient: float) -> float | None:
-    """What a unit more multiplies the prediction by. None if that overflows."""
+    """The factor by which one more unit of the feature multiplies the prediction. None if it overflows."""
     return math.exp(coefficient) if coefficient < LARGEST_LOG else None
 
 
@@ -155,7 +155,7 @@ def _signed(number: float | None) -> str:
 
 
 def _deviations_of(encoding: Encoding) -> Floats | None:
-    """One to each feature, with NaN for a category or a word. None if the model was saved without them."""
+    """One for each feature, with NaN for a category or a word. None if the model was saved without them."""
     if all(column.deviation is None for column in encoding.columns):
         return None
     deviations = np.array([column.deviation for column in encoding.columns], float)

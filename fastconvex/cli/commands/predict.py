@@ -30,10 +30,10 @@ SIGNED_NUMBER_OR_SIGNS = re.compile(r"[-+]([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?
 
 
 class Predictions(NamedTuple):
-    """Of one piece. What was not asked for is None."""
+    """The predictions for one piece of the data. A field that was not asked for is None."""
 
     kept: dict[str, list[str]]
-    values: NDArray[Any]  # numbers, or else places among the classes
+    values: NDArray[Any]  # a regressor's predictions, or a classifier's as indices of its classes
     scores: Floats | None
     probabilities: Floats | None
 
@@ -70,7 +70,6 @@ def _stdout() -> Iterator[BinaryIO]:
 def _predictions(
     fitted: Classifier | Regressor, pieces: Pieces, options: argparse.Namespace
 ) -> Iterator[Predictions]:
-    """`pieces` raises unless it gives as many rows as it read."""
     for piece in pieces:
         X, offsets, probabilities = piece.X, piece.offsets, None
         if offsets is None and getattr(fitted.model, "has_offset_", False):
@@ -86,8 +85,8 @@ def _predictions(
 
 
 def _no_offsets(model: Any, n_rows: int) -> Floats:
-    message = "The model was fitted with an offset, and predicts as if it were zero here."
-    warnings.warn(f"{message} If a column has it, name that with --offset or --exposure.", stacklevel=1)
+    message = "The model was fitted with an offset. This data has none, so it predicts as if it were zero."
+    warnings.warn(f"{message} If a column holds it, give --offset or --exposure.", stacklevel=1)
     return np.zeros((n_rows, np.size(model.intercept_)))
 
 
@@ -112,10 +111,10 @@ def _as_json(
 
 
 def _as_csv(
-    fitted: Classifier | Regressor, predictions: Iterator[Predictions], is_shown: bool, remarks: list[str]
+    fitted: Classifier | Regressor, predictions: Iterator[Predictions], is_terminal: bool, remarks: list[str]
 ) -> Iterator[str]:
-    """A file or a pipe gets text as it is spelled, and a terminal gets no control character."""
-    spelled = printable if is_shown else str
+    """Control characters are escaped for a terminal, and left unchanged for a file or a pipe."""
+    spelled = printable if is_terminal else str
     classes = fitted.classes if isinstance(fitted, Classifier) else []
     labels = [_cell(spelled(str(label))) for label in classes]
     changed: Counter[str] = Counter()
@@ -162,7 +161,7 @@ def _headings(classes: Sequence[object], piece: Predictions, remarks: list[str])
 
 
 def _cell(text: str) -> str:
-    """It stays one cell of text, in a CSV reader and in a spreadsheet."""
+    """Escapes text so that both a CSV reader and a spreadsheet read it as one cell of text."""
     return _quoted(_defused(text))
 
 
@@ -172,6 +171,6 @@ def _defused(text: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Python's own writer leaves a carriage return bare, and readers skip a line of spaces."""
+    """Unlike the csv module, this quotes a carriage return, and a blank cell, whose line readers skip."""
     is_plain = text.isprintable() and text.strip() and "," not in text and '"' not in text
     return text if is_plain else '"' + text.replace('"', '""') + '"'

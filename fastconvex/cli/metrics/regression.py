@@ -1,4 +1,4 @@
-"""How near a regressor's predictions are, summed piece by piece. The definitions are scikit-learn's."""
+"""A regressor's metrics, as scikit-learn defines them, summed over pieces of the data."""
 
 import math
 from collections import defaultdict
@@ -8,22 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from .._kernels.arrays import Floats
-from ..encoding.encoding import Encoding
-from ..encoding.targets import as_numbers
-from .console import show
-from .regressor import Regressor
+from ..._kernels.arrays import Floats
+from ...encoding.encoding import Encoding
+from ...encoding.targets import as_numbers
+from ..regressor import Regressor
 
 
 class RegressionMetrics:
     def __init__(self, regressor: Regressor, source: str) -> None:
         if regressor.n_outputs > 1:
             raise ValueError(
-                f"The model predicts {regressor.n_outputs} numbers to a row, and a file has one."
+                f"The model predicts {regressor.n_outputs} numbers for each row, but a file has one target."
             )
         self.regressor, self.source = regressor, source
         self.n_rows, self.is_weighted = 0, False
-        self.weight = self.mean = self.spread = 0.0  # the last is the sum of squares about the mean
+        self.weight = self.mean = self.spread = 0.0  # spread is the sum of (y - mean)^2, weighted
         self.sums = defaultdict[str, float](float)
 
     def add(self, X: Any, y: NDArray[Any], given: Floats | None, offsets: Floats | None) -> None:
@@ -46,7 +45,7 @@ class RegressionMetrics:
             self._add_moments(y, weights, weight)
 
     def _add_moments(self, y: Floats, weights: Floats, weight: float) -> None:
-        """About each piece's own mean, so that a large mean cancels no digits (Chan, Golub and LeVeque)."""
+        """The pairwise update of Chan, Golub and LeVeque, in which a large mean causes no cancellation."""
         mean = float(y[0] + weights @ (y - y[0]) / weight)
         share = weight / (self.weight + weight)
         self.spread += float(weights @ (y - mean) ** 2) + (mean - self.mean) ** 2 * self.weight * share
@@ -75,31 +74,3 @@ class RegressionMetrics:
         if (quantile := self.regressor.quantile) is not None:
             results |= {"quantile": quantile, "pinball_loss": means["pinball"], "coverage": means["covered"]}
         return results
-
-
-def show_headline(prefix: str, results: dict[str, Any]) -> None:
-    """What the model minimises."""
-    if "deviance" in results:
-        show(f"{prefix}deviance", f"{results['deviance']:.6g} (D squared {_share(results['d2'])})")
-    elif "coverage" in results:
-        show(f"{prefix}pinball", f"{results['pinball_loss']:.6g}")
-        show(f"{prefix}coverage", f"{results['coverage']:.4f} (the aim is {results['quantile']:g})")
-    else:
-        _show_rmse(prefix, results)
-
-
-def show_errors(prefix: str, results: dict[str, Any]) -> None:
-    show_headline(prefix, results)
-    if "deviance" in results or "coverage" in results:
-        _show_rmse(prefix, results)
-    show(f"{prefix}MAE", f"{results['mae']:.6g}")
-    show(f"{prefix}baseline", f"{results['baseline']:.6g} (the RMSE of always giving the mean)")
-    show(f"{prefix}mean", f"{results['mean']:.6g} observed, {results['mean_prediction']:.6g} predicted")
-
-
-def _show_rmse(prefix: str, results: dict[str, Any]) -> None:
-    show(f"{prefix}RMSE", f"{results['rmse']:.6g} (R squared {_share(results['r2'])})")
-
-
-def _share(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.4f}"

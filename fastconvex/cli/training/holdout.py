@@ -1,7 +1,7 @@
 """A stratified, seeded split that decides each row as it arrives, so that it works on a stream too.
 
 The rows of each class fall into consecutive strata of about 1 / share, and one row of each stratum is
-held out at random. A class of n rows so gives n * share of them, rounded up or down, from all over the data.
+held out at random. So a class of n rows gives n * share of them, rounded up or down, from all over the data.
 """
 
 import pickle
@@ -13,13 +13,13 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..io.readers.pieces import Pieces
-from ..io.readers.reader import Piece
-from .classifier import factorized
+from ...io.readers.pieces import Pieces
+from ...io.readers.reader import Piece
+from ..classifier import factorized
 
 
 class Holdout:
-    """How the rows are cut into pieces changes nothing. A regression's rows are all of one class."""
+    """The split does not depend on the sizes of the pieces. Without `by_class`, all rows are one class."""
 
     def __init__(self, share: float, seed: int, by_class: bool = True) -> None:
         self._by_class = by_class
@@ -29,12 +29,12 @@ class Holdout:
     def restart(self) -> None:
         """Forget the rows so far, because they are going to be read again."""
         self._classes: dict[Any, tuple[int, int]] = {}  # the first row of each label, and its count so far
-        self._marked: deque[NDArray[np.uint8]] = deque()  # a bit to each row
+        self._marked: deque[NDArray[np.uint8]] = deque()  # for each piece, one bit for each row
         self._n_rows = 0
 
     def mark(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
         """Which of the next piece's rows are held out."""
-        # A classifier refuses fractions once they are read, so each need not get a stratum first.
+        # Fractional labels will be refused later, so no time is spent on treating each as a class.
         by_label = self._by_class and not (labels.dtype.kind == "f" and (labels % 1).any())
         distinct, which = factorized(labels if by_label else np.zeros(len(labels), int))
         by_class = np.split(np.argsort(which, kind="stable"), np.bincount(which).cumsum()[:-1])
@@ -48,7 +48,7 @@ class Holdout:
         return is_held_out
 
     def recall(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
-        """The marks of the next piece. A table's were made as it was scanned, and others' are made now."""
+        """The next piece's marks. A table was marked while it was scanned; other formats are marked now."""
         if not self._marked:
             self.mark(labels)
         return np.unpackbits(self._marked.popleft(), count=len(labels)).astype(bool)
@@ -64,14 +64,15 @@ class Holdout:
 
 
 class TrainingPieces(Pieces):
-    """The training rows of some pieces. As they are gone through, the others are set aside in `file`."""
+    """Yields the training rows of each piece, and writes its held-out rows to `file`."""
 
     def __init__(self, pieces: Pieces, holdout: Holdout, file: IO[bytes]) -> None:
         vars(self).update(vars(pieces))
         self._holdout, self._file, self.n_held_out = holdout, file, 0
 
     def __iter__(self) -> Iterator[Piece]:
-        for X, y, weights, *_, offsets in super().__iter__():
+        for piece in super().__iter__():
+            X, y, weights, offsets = piece.X, piece.y, piece.weights, piece.offsets
             if y is None:
                 raise ValueError("--holdout needs labels. If they are in a column, name it with --target.")
             is_held_out = self._holdout.recall(y)
@@ -86,7 +87,7 @@ class TrainingPieces(Pieces):
                 yield training
 
     def held_out(self) -> Iterator[Piece]:
-        """Only what this process pickled is unpickled, from a file without a name."""
+        """Reads them back. Unpickling is safe, since only this process writes to the anonymous file."""
         end = self._file.tell()
         self._file.seek(0)
         while self._file.tell() < end:

@@ -1,61 +1,31 @@
-"""How well a model labels some rows, summed piece by piece and shown. The definitions are scikit-learn's."""
+"""A classifier's metrics, as scikit-learn defines them, summed over pieces of the data."""
 
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable
 from statistics import fmean
-from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.arrays import Floats
-from ..io.files.errors import naming
-from ..io.readers.reader import Piece
-from .auc import MOST_SCORES, RECORD_BYTES, RocCurves
-from .classifier import Classifier, factorized, offset_argument, plain_label
-from .console import show, show_table
-from .regression_metrics import RegressionMetrics, show_errors
-from .regressor import Regressor
+from ..._kernels.arrays import Floats
+from ..classifier import Classifier, factorized, offset_argument, plain_label
+from .auc import RocCurves
 
 MOST_LABELS = 10_000
-MOST_CURVES = 100  # each takes up to 24 bytes of disk to a row
-WIDEST_MATRIX = 40
-LONGEST_HEADINGS = 60  # past this many letters, the columns are numbered
+MOST_CURVES = 100  # each ROC curve takes up to 24 bytes of disk for each row
 
 
-def evaluation(
-    fitted: Classifier | Regressor, pieces: Iterable[Piece], source: str, folder: str | None = None
-) -> dict[str, Any]:
-    """Scores that outgrow memory wait in `folder`."""
-    with naming(folder or gettempdir()), SpooledTemporaryFile(MOST_SCORES * RECORD_BYTES, dir=folder) as file:
-        metrics = (
-            RegressionMetrics(fitted, source)
-            if isinstance(fitted, Regressor)
-            else _RunningMetrics(fitted, source, file)
-        )
-        for piece in pieces:
-            if piece.offsets is None and getattr(fitted.model, "has_offset_", False):
-                raise ValueError(
-                    f"The model was fitted with an offset, so {source} needs one too. Name its column with "
-                    "--offset or --exposure."
-                )
-            if piece.y is None:
-                raise ValueError(f"{source} has no labels. If they are in a column, name it with --target.")
-            metrics.add(piece.X, piece.y, piece.weights, piece.offsets)
-        return metrics.results()
-
-
-class _RunningMetrics:
+class ClassificationMetrics:
     def __init__(self, classifier: Classifier, source: str, file: IO[bytes]) -> None:
         self.classifier, self.source = classifier, source
         self.labels, self.n_classes = list(classifier.classes), len(classifier.classes)
         self.places = {str(label): place for place, label in enumerate(self.labels)}
-        self.pairs: Counter[tuple[int, int]] = Counter()  # the weight of each actual and predicted label
+        self.pairs: Counter[tuple[int, int]] = Counter()  # the total weight of each (actual, predicted) pair
         self.n_rows = self.n_correct = 0
         self.loss, self.is_weighted = 0.0, False
+        # The classes that get an AUC.
         self.ranked = [] if classifier.positive is None else [classifier.positive]
         if 2 < self.n_classes <= MOST_CURVES:
             self.ranked = list(range(self.n_classes))
@@ -75,12 +45,12 @@ class _RunningMetrics:
             logs, rows = model.predict_log_proba(X, **offset_argument(offsets)), np.flatnonzero(weights)
             is_known = actual[rows].max(initial=0) < self.n_classes
             self.loss -= float((weights[rows] * logs[rows, actual[rows]]).sum()) if is_known else -math.inf
-            scores = scores if scores.ndim == 1 else logs  # one of many scores means little by itself
+            scores = scores if scores.ndim == 1 else logs  # a multiclass score is only relative to the others
         if self.ranked:
             self.curves.add(scores[:, None] if scores.ndim == 1 else scores[:, self.ranked], actual, weights)
 
     def _places(self, y: NDArray[Any]) -> NDArray[np.int64]:
-        """A label that the model lacks is added to `labels`."""
+        """Each row's index in `labels`, to which any label that the model lacks is appended."""
         distinct, which = factorized(y)
         found = list(map(plain_label, distinct))
         for label in found:
@@ -134,56 +104,8 @@ class _RunningMetrics:
 
 
 def _macro_averages(by_class: list[dict[str, Any]]) -> dict[str, Any]:
-    """Over the labels that occur or are predicted, with 0 for an undefined precision or recall."""
+    """Means over the labels that occur or are predicted. An undefined precision or recall counts as 0."""
     met = [one for one in by_class if one["precision"] is not None or one["recall"] is not None]
     areas = [one["auc"] for one in by_class if one["auc"] is not None]
     means = {name: fmean(one[name] or 0 for one in met) for name in ("precision", "recall")}
     return means | {"auc": fmean(areas) if areas else None}
-
-
-def show_accuracy(name: str, results: dict[str, Any]) -> None:
-    counts = f"{results['correct']:,} of {results['rows']:,}"
-    scope = f"({counts})" if results["weight"] is None else f"by weight ({counts} rows)"
-    show(name, f"{results['accuracy']:.4f} {scope}")
-
-
-def show_evaluation(prefix: str, results: dict[str, Any]) -> None:
-    if "rmse" in results:
-        show_errors(prefix, results)
-        return
-    positive, loss = results["positive"], results["log_loss"]
-    scope = "(mean over the classes)" if positive is None else f"(for {positive})"
-    if results["threshold"] is not None:
-        show("threshold", f"{positive} from a probability of {results['threshold']:g}")
-    show_accuracy(f"{prefix}accuracy", results)
-    show(f"{prefix}baseline", f"{results['baseline']:.4f} (always {results['majority']})")
-    for name in "AUC", "precision", "recall":
-        value = results[name.lower()]
-        show(f"{prefix}{name}", f"{'undefined' if value is None else _share(value)} {scope}")
-    show(f"{prefix}log loss", "none: the model gives no probabilities" if loss is None else f"{loss:.6g}")
-    if len(results["labels"]) > WIDEST_MATRIX:
-        show("confusion", "too large to show; --json has it")
-        return
-    if len(results["by_class"]) > 2:
-        rows = [
-            [str(one["label"]), *(_share(one[name]) for name in ("auc", "precision", "recall"))]
-            for one in results["by_class"]
-        ]
-        show_table([["class", "AUC", "precision", "recall"], *rows])
-    _show_confusion(list(map(str, results["labels"])), results["confusion_matrix"])
-
-
-def _share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
-
-
-def _show_confusion(names: list[str], matrix: list[list[float]]) -> None:
-    headings = names[: len(matrix[0])]
-    if sum(map(len, headings)) > LONGEST_HEADINGS:
-        headings = [f"({place})" for place in range(1, len(headings) + 1)]
-        names = [f"({place}) {name}" for place, name in enumerate(names, 1)]
-    rows = [
-        [name, *(str(cell) if isinstance(cell, int) else f"{cell:.6g}" for cell in row)]
-        for name, row in zip(names, matrix, strict=True)
-    ]
-    show_table([["actual \\ predicted", *headings], *rows])

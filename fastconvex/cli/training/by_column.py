@@ -5,18 +5,18 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # the parser imports this module, and `--help` must not wait for NumPy
-    from ..encoding.encoding import Encoding
+    from ...encoding.encoding import Encoding
 
 
 def named_number(text: str) -> tuple[str | None, float]:
-    """`age=0` or `island=Dream=0`. A bare number has no name, and is for every column."""
+    """Parses `age=0` or `island=Dream=0`. A bare number gets the name None, and applies to every column."""
     name, equals, number = text.rpartition("=")
     try:
         if not math.isnan(value := float(number)):
             return name.strip() if equals else None, value
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"{text!r} is neither a number, nor like 'age=0'")
+    raise argparse.ArgumentTypeError(f"{text!r} is neither a number, nor a name and a number as in 'age=0'")
 
 
 def column_arguments(options: argparse.Namespace, encoding: "Encoding") -> dict[str, Any]:
@@ -33,13 +33,20 @@ def _by_name(pairs: list[tuple[str | None, float]], encoding: "Encoding") -> Any
     if not named:
         return every
     if encoding.first_index is not None:  # `inspect` calls an svmlight file's features "index 7"
-        named = {_place(name, encoding.first_index): value for name, value in named.items()}
+        named = {
+            _place(name, encoding.first_index, encoding.n_features): value for name, value in named.items()
+        }
     if every is None:
         return named
     columns = [column.name for column in encoding.columns] or encoding.feature_names
     return dict.fromkeys(columns, every) | named
 
 
-def _place(name: str, first_index: int) -> str | int:
+def _place(name: str, first_index: int, n_features: int) -> str | int:
     index = name.removeprefix("index ")
-    return int(index) - first_index if index.isdecimal() else name
+    if not index.isdecimal():
+        return name
+    if not 0 <= (place := int(index) - first_index) < n_features:
+        last = first_index + n_features - 1
+        raise ValueError(f"The data has no feature {name!r}. Its indices run from {first_index} to {last}.")
+    return place

@@ -9,31 +9,31 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.arrays import Floats
+from ..._kernels.arrays import Floats
 
-MOST_SCORES = 2**19  # in memory at once, before they are sorted and set aside, and while they are merged
+MOST_SCORES = 2**19  # that are held in memory at once, both while sorting and while merging
 RECORD_BYTES = 24  # a score, and the weights of the positive and of the negative rows that have it
 
 
 class RocCurves:
-    """One curve to each of `positives`, against all other labels. Sorted runs of scores wait in `file`."""
+    """A curve for each class in `positives`, against all other labels. `file` stores the sorted runs."""
 
     def __init__(self, positives: Sequence[int], file: IO[bytes]) -> None:
         self._positives, self._file = positives, file
         self._waiting: list[tuple[Floats, NDArray[np.int64], Floats]] = []
         self._n_waiting = 0
-        self._runs: list[list[range]] = [[] for _ in positives]  # the numbers of their records
+        self._runs: list[list[range]] = [[] for _ in positives]  # each run is a range of records in the file
         self._n_records = 0
 
     def add(self, scores: Floats, labels: NDArray[np.int64], weights: Floats) -> None:
-        """`scores` has a column to each curve."""
+        """`scores` has one column for each curve."""
         self._waiting.append((scores, labels, weights))
         self._n_waiting += scores.size
         if self._n_waiting >= MOST_SCORES:
             self._set_aside()
 
     def areas(self) -> list[float | None]:
-        """None where the positive or the negative rows have no weight."""
+        """Each curve's area, or None if its positive or its negative rows have no weight."""
         self._set_aside()
         return [_area(self._merged(runs)) for runs in self._runs]
 
@@ -49,7 +49,7 @@ class RocCurves:
         self._waiting, self._n_waiting = [], 0
 
     def _merged(self, runs: list[range]) -> Iterator[Floats]:
-        """Records in rising order, each score once."""
+        """Chunks of records in ascending order of score, with one record for each distinct score."""
         readers = [self._chunks(run, max(MOST_SCORES // len(runs), 1)) for run in runs]
         heads = {reader: next(reader) for reader in readers}
         while heads:
