@@ -9,7 +9,7 @@ import numpy as np
 
 from .._kernels.arrays import Floats
 
-FORMS = "bounds must be (low, high), each a number, an array like x or None; or one such pair to each unknown"
+FORMS = "bounds must be (low, high), each a number, an array like x or None; or a pair for each unknown"
 
 
 def checked_bounds(bounds: Any, like: Any) -> tuple[Floats, Floats]:
@@ -38,7 +38,7 @@ def checked_bounds(bounds: Any, like: Any) -> tuple[Floats, Floats]:
 
 
 def _by_name(bounds: Any, names: list[str]) -> Mapping[str, Any]:
-    """From a dict of pairs, or a pair of which either side may be a dict."""
+    """Each variable's bounds, from a dict of pairs or from a pair of which either side may be a dict."""
     is_pair = isinstance(bounds, tuple | list) and len(bounds) == 2
     dicts = [each for each in (bounds if is_pair else [bounds]) if isinstance(each, Mapping)]
     if unknown := [name for each in dicts for name in each if name not in names]:
@@ -57,7 +57,7 @@ def _by_name(bounds: Any, names: list[str]) -> Mapping[str, Any]:
 
 
 def _sides(bounds: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats] | None:
-    """None if they could be (low, high) as well as SciPy's pairs."""
+    """The lower and upper bounds, or None if `bounds` could mean either (low, high) or SciPy's pairs."""
     if hasattr(bounds, "lb"):  # SciPy's Bounds
         return _spread(np.squeeze(bounds.lb), np.squeeze(bounds.ub), shape=shape)
     if isinstance(bounds, Mapping):

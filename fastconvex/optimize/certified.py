@@ -28,12 +28,10 @@ def certified_run(objective: Objective, start: Floats | None, history: History) 
         x, value, history.gap(value), False, CALLBACK, history.n_iter, False, history.iterates
     )
     if not has_converged([found], stopping):
-        return (
-            solution if was_stopped else replace(solution, reason=shortfall("The solver", [found], stopping))
-        )
+        return solution if was_stopped else replace(solution, reason=shortfall("The fit", [found], stopping))
     reason = (
         proved(solution.gap, stopping.tol)
         if solution.gap <= stopping.tol
-        else "Newton's step promises no further fall."
+        else "Newton's step predicts no further decrease."
     )
     return replace(solution, converged=True, reason=reason, is_global=True)

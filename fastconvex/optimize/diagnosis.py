@@ -6,19 +6,20 @@ from itertools import islice
 
 import numpy as np
 
+from .derivative_checks import hessian_mismatch
 from .methods.choice import points_from
 from .methods.gradient_descent import backtrack, first_rate
 from .oracles.oracle import Evaluation, Oracle, norm
 from .run import Run
 from .stopping import STOPS
-from .verification import hessian_mismatch
 
 TRIAL_STEPS = 30  # of Adam: a few times the memory of its momentum
 CALLBACK = "The callback asked to stop."
-NO_MINIMUM = "The value keeps falling as x runs off to infinity or a pole, so there is no minimum this way."
+NO_MINIMUM = "The value keeps falling as x tends to infinity or to a pole, so there is no minimum that way."
 
 
 def diagnosis(run: Run) -> tuple[bool, str]:
+    """The solution's `converged` and `reason`."""
     options, ending = run.options, run.ending
     if ending == "callback":
         return False, CALLBACK
@@ -59,6 +60,7 @@ def _event(run: Run) -> str:
 
 
 def _is_unconfirmed(run: Run) -> bool:
+    """For a run that has not converged: whether that is although the verification found no lower point."""
     return run.ending in STOPS and run.history.bound <= 0 and not run.verification.found_lower
 
 
@@ -97,7 +99,7 @@ def _best_rate(run: Run, point: Evaluation) -> float:
 
 
 def _best_rate_by_trials(run: Run, point: Evaluation) -> float:
-    """By trials of an epoch or a few steps, moving away from the user's rate for as long as that helps."""
+    """Tries rates for an epoch or a few steps each, moving away from the given one while that helps."""
 
     def reached(rate: float) -> float:
         options = replace(run.options, learning_rate=rate)
@@ -115,7 +117,7 @@ def _best_rate_by_trials(run: Run, point: Evaluation) -> float:
 
 
 def _greatest_curvature(oracle: Oracle, point: Evaluation) -> float:
-    """By power iteration on differences of the gradient."""
+    """The Hessian's largest eigenvalue in size, by power iteration on differences of the gradient."""
     direction, curvature, step = np.random.default_rng(0).normal(size=len(point.x)), 0.0, 1e-5 * point.scale
     for _ in range(20):
         near = oracle.at(np.clip(point.x + step / norm(direction) * direction, oracle.low, oracle.high))

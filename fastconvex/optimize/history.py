@@ -1,4 +1,4 @@
-"""The iterates of one run, as the history, the progress bar and the callback see them."""
+"""Records the iterates of one run, and reports each to the progress bar and the callback."""
 
 import math
 import time
@@ -12,6 +12,8 @@ from .solution import HistoryEntry
 
 
 class History:
+    """`bound` is a proved lower bound on the minimum, or 0 if there is none."""
+
     def __init__(self, oracle: Oracle, options: Options, bar: CountingBar, bound: float = 0.0) -> None:
         self.oracle, self.options, self.bar, self.bound = oracle, options, bar, bound
         self.iterates: list[HistoryEntry] = []

@@ -1,5 +1,6 @@
-"""The entry point: picks an oracle for what it is given, and runs a method from each start."""
+"""The entry point, which makes an oracle for its input and runs a method from each starting point."""
 
+import reprlib
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from ..convexity.variable import Variable
     from ..objective import Objective
 
-SPREADS = 0.5, 8.0  # the least and the greatest, as multiples of each entry's size
+SPREADS = 0.5, 8.0  # the range of the random starts' standard deviations, relative to each entry's size
 
 
 def minimize(
@@ -51,54 +52,68 @@ def minimize(
 ) -> Solution:
     """Minimise a function, a formula, an `Objective` or a mean over rows.
 
-    A run that falls short warns with scikit-learn's `ConvergenceWarning`, saying what to try.
+    A run that does not converge warns with scikit-learn's `ConvergenceWarning`, which says what to try.
 
     Parameters
     ----------
     function : callable, str or Objective
-        A Python or Numba function of x, or a formula in the notation of `convexity.check`.
-    x0 : number, array or dict
-        The start. It is optional for an `Objective` and for a formula, whose points are dicts by name.
+        What to minimise: a Python or Numba function of x that returns a number, a formula in the notation
+        of `convexity.check`, or a training objective.
+    x0 : number, array or dict, optional
+        The starting point, which a function needs. It is optional for an `Objective` and for a formula.
+        A formula's points are dicts by variable name.
     gradient, hessian : callable, optional
-        A function's derivatives. By default, central differences.
+        The derivatives of a function, as functions of x. By default they are approximated by central
+        differences.
     bounds : (low, high), optional
-        Closed bounds on x: numbers, arrays like x, or None. SciPy's list of pairs and its `Bounds` serve too,
-        and for a formula a dict of pairs by name. A start outside them is moved to the nearest point inside.
+        Closed bounds on x. Each side is a number, an array like x, or None. SciPy's list of pairs and its
+        `Bounds` are accepted too, and so is a dict of pairs by name for a formula. A starting point outside
+        the bounds is moved to the nearest point inside.
     data : array or tuple of arrays, optional
         Minimise the mean over rows i of `function(x, data[0][i], data[1][i], ...)`. `gradient` takes the
         same arguments, and Numba compiles both.
     variables : dict of Variable, optional
         The shapes and bounds of a formula's variables.
-    method : {"auto", "newton", "lbfgs", "gd", "nesterov", "adam", "sgd", "minibatch"}
-        "auto" is BFGS, or the estimators' own solvers for an `Objective` with a built-in loss. Given
-        `batch_size` it is "minibatch", and given `learning_rate` or `momentum` it is "gd".
-    learning_rate : float, callable or "auto"
-        A callable is given the iteration, from 1. "auto" backtracks for "gd" and "nesterov", so the value
-        never rises. "sgd" and "minibatch" multiply the rate by the batch's mean gradient; for an `Objective`
-        that is the gradient of the objective divided by `C * n_samples`.
+    method : {"auto", "newton", "lbfgs", "gd", "nesterov", "adam", "sgd", "minibatch"}, default="auto"
+        "auto" is BFGS, or Newton's method if `hessian` is given. It becomes "minibatch" if `batch_size` is
+        given, and otherwise "gd" if `learning_rate` or `momentum` is. On an `Objective` with a built-in loss
+        and no `bounds`, "auto" and "newton" run the estimators' own solvers.
+    learning_rate : float, callable or "auto", default="auto"
+        The step size. A callable is given the iteration number, which starts at 1. For "gd" and "nesterov",
+        "auto" is a backtracking line search, so the value never rises. "sgd" and "minibatch" multiply the
+        rate by the batch's mean gradient. For an `Objective`, that estimates the gradient of the objective
+        divided by `C * n_samples`.
     momentum : float, optional
         The share of the last step that is added to the next. By default it grows towards 1 for "nesterov",
         is 0.9 for "adam", and is otherwise 0.
     batch_size : int, optional
-        By default 32 for "minibatch", and all the rows for "adam".
+        The number of rows for each step. The default is 32 for "minibatch", and all the rows for "adam".
     max_iter : int, optional
-        By default 10,000. With batches an iteration is an epoch, and the default is 1,000.
+        The limit on iterations, which is 10,000 by default. With batches an iteration is an epoch, and the
+        default is 1,000.
     tol : float, default=1e-4
-        The relative distance from the minimum value that counts as converged. A search around the last
-        point checks it, and the run goes on if that finds a lower one.
+        The relative distance from the minimum value that counts as converged. If no gap is proved, a search
+        around the last point checks this, and the run continues if the search finds a lower point.
     step_tol, gradient_tol : float, default=1e-6
         "gd", "nesterov" and "adam" stop when the length of the step or of the gradient falls below these.
-        Unless they are set higher, the run then goes on if the value is not yet within `tol`.
+        Unless you have raised them, the run then continues if the value is not yet within `tol`.
     starts : int or list of points, default=1
-        Run from `x0` and from this many points in all, drawn around it or inside the bounds.
+        The number of runs, of which the best is returned. The first starts at `x0`, and the others at random
+        points around it or inside the bounds. A list gives the starting points, in addition to any `x0`.
     random_state : int or Generator, optional
-        For the starts and the order of the rows.
+        The seed for the random starting points and for the order of the rows.
     keep_iterates : bool, default=False
-        Keep each `x` in `history`.
+        Whether to keep each iteration's `x` in `history`.
     callback : callable, optional
-        Given each iteration's record, with its `x`. Returning True ends the run.
+        A function that is called with each iteration's record, including its `x`. It ends the run by
+        returning True.
     verbose : int, default=0
-        Above zero, shows a progress bar.
+        A value above zero shows a progress bar.
+
+    Returns
+    -------
+    Solution
+        The result of the best run, with its point `x`, its `value`, and the `reason` why it ended.
 
     Examples
     --------
@@ -108,8 +123,9 @@ def minimize(
     3.0 True
     """
     steps = checked_steps(method, learning_rate, momentum, batch_size)
-    if callback is not None and not callable(callback):
-        raise ValueError(f"callback must be a function of one record, not {callback!r}.")
+    for name, given in ("gradient", gradient), ("hessian", hessian), ("callback", callback):
+        if given is not None and not callable(given):
+            raise ValueError(f"{name} must be a function, not {reprlib.repr(given)}.")
     options = Options(
         *steps,
         arguments.count("max_iter", (1000 if steps[-1] else 10_000) if max_iter is None else max_iter),
@@ -145,7 +161,7 @@ def minimize(
 
 
 def _oracle(function: Any, x0: Any, bounds: Any, **given: Any) -> Oracle:
-    """Each kind is imported on need: a plain function waits for neither Numba nor scikit-learn."""
+    """Oracles are imported lazily, so that a plain function loads neither Numba nor scikit-learn."""
 
     def only(kind: str, *names: str) -> list[Any]:
         if others := [name for name, value in given.items() if value is not None and name not in names]:
@@ -229,7 +245,7 @@ def _checked(oracle: Oracle, given: Any) -> Evaluation:
 def _drawn(
     oracle: Oracle, centre: Floats, spread: float, random: np.random.Generator
 ) -> Iterator[Evaluation]:
-    """Anywhere between two bounds, and otherwise around the centre. Later tries come closer to it."""
+    """Random points, ever nearer to the centre. An entry with two bounds is uniform, and others normal."""
     low, high = oracle.low, oracle.high
     for share in 0.8 ** np.arange(60):
         x = centre + spread * np.maximum(np.abs(centre), 1) * random.normal(size=len(centre))

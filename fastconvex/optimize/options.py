@@ -1,4 +1,4 @@
-"""The arguments of `minimize` that steer a run, checked."""
+"""The checked arguments of `minimize` that control a run."""
 
 import sys
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from .solution import HistoryEntry
 Method: TypeAlias = Literal["auto", "newton", "lbfgs", "gd", "nesterov", "adam", "sgd", "minibatch"]
 Rate: TypeAlias = float | str | Callable[[int], float]
 
-USUAL_BATCH = 32
-USUAL_TOLERANCE = 1e-6  # step_tol and gradient_tol
+DEFAULT_BATCH = 32
+DEFAULT_TOLERANCE = 1e-6  # step_tol and gradient_tol
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Options:
 def checked_steps(
     method: Any, learning_rate: Any, momentum: Any, batch_size: Any
 ) -> tuple[Method, Rate, float | None, int]:
-    """With method="auto", the other arguments say which method is meant."""
+    """The first four fields of `Options`. With method="auto", the other arguments choose the method."""
     arguments.option("method", method, *get_args(Method))
     if isinstance(learning_rate, str) and learning_rate != "auto":
         raise ValueError(
@@ -68,7 +68,7 @@ def checked_steps(
     if method in ("newton", "lbfgs") and (is_given or momentum):
         raise ValueError(f"method={method!r} finds its own step. It takes no learning_rate or momentum.")
     if method == "minibatch" or (method == "adam" and batch_size is not None):
-        size = arguments.count("batch_size", USUAL_BATCH if batch_size is None else batch_size, 1)
+        size = arguments.count("batch_size", DEFAULT_BATCH if batch_size is None else batch_size, 1)
         return method, learning_rate, momentum, size
     if batch_size is not None and (method, batch_size) != ("sgd", 1):
         raise ValueError(f"batch_size={batch_size!r} needs method='minibatch' or 'adam', not {method!r}.")

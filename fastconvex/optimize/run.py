@@ -1,4 +1,4 @@
-"""One run from one start: follows a method's points until a rule ends it at a minimum."""
+"""One run from one starting point: iterate until a stopping rule is met, verify, and restart if need be."""
 
 import math
 from collections.abc import Iterator
@@ -7,21 +7,28 @@ from itertools import chain, islice
 
 import numpy as np
 
+from .derivative_checks import gradient_mismatch
 from .history import History
 from .kinks import Kinks
 from .methods.choice import points_from
 from .methods.level import level_bundle
 from .methods.newton import newton
-from .options import USUAL_TOLERANCE
-from .oracles.oracle import Evaluation, small_steps
+from .options import DEFAULT_TOLERANCE
+from .oracles.differences import small_steps
+from .oracles.oracle import Evaluation
 from .stopping import STOPS, Ending, StoppingRules, Tolerance
-from .verification import Verification, gradient_mismatch, rescaled_at
+from .verification import Verification, rescaled_at
 
 MOST_RESTARTS = 20  # each costs a verification, and more of them suggest that there is no minimum
 
 
 class Run:
-    """`working` is the oracle that the method works in: the user's, until another method takes over."""
+    """Constructing a `Run` carries it out, and `diagnosis` interprets the result.
+
+    `oracle` is the user's problem. `working` is the oracle that the current method sees: the same one, or a
+    `Rescaled` once BFGS or the bundle method has taken over, at iteration `bfgs_from` or `bundle_from`.
+    `last` and `best` are always in the user's units.
+    """
 
     def __init__(self, history: History, start: Evaluation, random: np.random.Generator) -> None:
         self.history, self.options, self.random = history, history.options, random
@@ -54,7 +61,7 @@ class Run:
 
     @property
     def excess(self) -> float:
-        """How far the last value is above the minimum nearby: proved if it can be, or else by a search."""
+        """How far the last value is above the minimum, by the proved bound or else by the verification."""
         return self.last.value - self.history.bound if self.history.bound > 0 else self.verification.excess
 
     @property
@@ -69,7 +76,7 @@ class Run:
 
     @property
     def is_global(self) -> bool:
-        """For a run that has converged."""
+        """This has a meaning only if the run has converged."""
         return self.history.bound > 0 or (self.verification.is_bounded and bool(self.oracle.is_convex))
 
     @property
@@ -81,10 +88,10 @@ class Run:
     def was_asked_to_stop_early(self) -> bool:
         options = self.options
         rule = {"gradient": options.gradient_tol, "step": options.step_tol}.get(self.ending, 0.0)
-        return not self.is_second_order and rule > USUAL_TOLERANCE
+        return not self.is_second_order and rule > DEFAULT_TOLERANCE
 
     def _should_restart(self) -> bool:
-        """Judges an ending, and prepares a restart if a rule was met short of a minimum."""
+        """Checks the ending, and prepares a restart if a stopping rule was met away from a minimum."""
         if self.ending == "diverged":
             self.last = self.best
         if self.ending == "callback":
@@ -119,7 +126,11 @@ class Run:
         return gradient_mismatch(oracle, self.last.x, self.verification.rescaled.widths, "end")
 
     def _restart(self, found: Verification) -> bool:
-        """BFGS takes over, in the search's units. At given or stochastic rates, x only leaves a saddle."""
+        """Prepares to continue after the verification, and returns whether that is worth doing.
+
+        BFGS takes over from the lower point that was found, in rescaled units. But a method with a given rate
+        or with batches keeps its own steps, and its point is moved only if it is at a saddle.
+        """
         options, rules = self.options, self._rules
         if not found.found_lower:
             return False
@@ -129,7 +140,7 @@ class Run:
             self.working, self.bfgs_from = found.rescaled, self.bfgs_from or self.history.n_iter + 1
         elif found.is_stationary:
             start, rules.target = found.first_lower, math.inf
-        else:  # the same steps go on, if they have a chance
+        else:  # the same method continues once, towards a target value, if it is likely to get there
             is_close = found.excess < (self.start.value - self.last.value) / 100
             has_chance = self.ending == "gradient" or (self.ending == "step" and is_close)
             had_target, rules.target = rules.target < math.inf, found.lowest.value + found.allowed / 4
@@ -139,7 +150,7 @@ class Run:
         return True
 
     def _follow_kinks(self) -> bool:
-        """A bundle method takes over, in the units of a search. It has its own rule for stopping."""
+        """Hands over to the bundle method, in rescaled units. That method decides for itself when to stop."""
         if self.restarts == MOST_RESTARTS or self.history.n_iter == self.options.max_iter:
             return False
         rescaled = rescaled_at(self.oracle, self.best, self._tolerance)
@@ -150,7 +161,7 @@ class Run:
         return True
 
     def _polish(self) -> None:
-        """The search may have gained some digits."""
+        """Adopts the verification's lowest point, which may be a few digits more accurate."""
         found = self.verification
         if found.lowest is not self.last and self.history.n_iter < self.options.max_iter:
             self.last = self.best = found.point = found.lowest
@@ -195,14 +206,14 @@ class Run:
         return "gradient" if rules.is_flat(working, self._last_iterate) else "step"
 
     def _is_within_tol(self) -> bool:
-        """A lower point from an earlier search saves another."""
+        """If an earlier verification found a point that is still clearly lower, no new one is needed."""
         found = self._verified
         if found is not None and self.last.value - found.lowest.value > found.allowed / 2:
             return False
         return not self.verification.found_lower
 
     def _is_stalled(self) -> bool:
-        """At a minimum or a saddle. One search serves until the value passes its lowest point."""
+        """Whether the run is at a minimum or a saddle. A verification is reused until the run beats it."""
         if self.history.bound > 0:
             return False
         found = self._verified

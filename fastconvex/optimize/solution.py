@@ -5,7 +5,21 @@ from typing import Any, NamedTuple
 
 
 class HistoryEntry(NamedTuple):
-    """One iterate. `gap` is NaN without a proof, and `x` is None unless iterates are kept."""
+    """The record of one iteration of `minimize`.
+
+    Attributes
+    ----------
+    iteration : int
+        The number of the iteration. The starting point is 0.
+    objective : float
+        The function's value.
+    gap : float
+        The proved gap, as in `Solution`, or NaN if there is no proof.
+    seconds : float
+        The time since the run began, without the time spent in the callback.
+    x : float, array, dict or None
+        The iterate. In `history`, it is None unless `keep_iterates=True`.
+    """
 
     iteration: int
     objective: float
@@ -14,7 +28,7 @@ class HistoryEntry(NamedTuple):
     x: Any
 
 
-Record = HistoryEntry  # as saved solutions of the first release name it
+Record = HistoryEntry  # the name in pickles of 0.1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,23 +38,27 @@ class Solution:
     Attributes
     ----------
     x : float, array or dict
-        In the form of `x0`; for a formula, a dict by name. After a blow-up it is the lowest point seen.
+        The point at which the run ended, in the form of `x0`. For a formula, it is a dict by variable name.
+        If the run diverged, it is the lowest point that was visited.
     value : float
+        The function's value at `x`.
     gap : float
-        A proved bound on `value / optimum - 1` for an `Objective` with a built-in loss; otherwise infinite.
+        For an `Objective` with a built-in loss, this is a proved upper bound on `value / optimum - 1`.
+        It is infinite if there is no proof.
     converged : bool
-        Whether the value is within `tol` of a local minimum, by the gap or by a search around `x`.
+        Whether the value is within `tol` of a local minimum, as shown by the gap or by a search around `x`.
     reason : str
-        Why the run ended, and what to try if it fell short.
+        Why the run ended, and what to try if it did not converge.
     n_iter : int
-        Iterations. With batches, epochs.
+        The number of iterations. With batches, an iteration is an epoch.
     is_global : bool
         Whether the run converged on a function that is proved convex, and the gap or the tangents around `x`
         bound that function from below.
-    history : list of records with `iteration`, `objective`, `gap`, `seconds` and `x`
-        The first is the starting point.
+    history : list of named tuples
+        A record of the starting point and of each iteration, with the fields `iteration`, `objective`,
+        `gap`, `seconds` and `x`. The last is None unless `keep_iterates=True`.
     runs : list of Solution
-        The run from each start, best first.
+        The run from each starting point, with the best first.
     """
 
     x: Any

@@ -1,4 +1,4 @@
-"""The rules that stop a method. They are cheap, and may be met short of a minimum."""
+"""The rules that stop a method. They are cheap but can be met away from a minimum, so `Run` verifies them."""
 
 import math
 from collections.abc import Callable
@@ -15,30 +15,33 @@ Ending: TypeAlias = Literal[
 ]
 
 STOPS = "gradient", "step", "plateau"  # the endings that a verification must confirm
-NEGLIGIBLE = 1e-9  # a fall in the value, as a share of `Tolerance.scale`
-CRAWL = 1e-3  # a window's fall, as a share of `Tolerance.scale`, below which a bundle method does better
-LEVEL = 0.05  # a window's fall, as a share of the tolerance. Several times as much may be yet to come
+NEGLIGIBLE = 1e-9  # a smaller decrease in one step, relative to `Tolerance.scale`, counts as none
+SLOW = 1e-3  # with a smaller decrease in a window, relative to `Tolerance.scale`, a bundle method is faster
+LEVEL = 0.05  # the decrease in a window that is a plateau, as a share of the tolerance. More may yet follow
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """A value may be `tol * scale(least)` above the minimum. It `is_loose` for a run that was cut short."""
+    """A converged value may be up to `tol * scale(least)` above the minimum value, `least`.
+
+    `is_loose` selects a more lenient scale, for a run that the user's own limits have cut short.
+    """
 
     tol: float
     start: Evaluation
     is_loose: bool = False
 
     def scale(self, least: float) -> float:
-        """The lesser of the minimum's size and the fall from the start. For zero, a share of that fall."""
-        fall = self.start.value - least
+        """min(|least|, the decrease since the start). A minimum of zero takes a share of that decrease."""
+        decrease = self.start.value - least
         if self.is_loose:
-            return min(fall, max(abs(least), 1.0))
-        is_zero = abs(least) < 1e-10 * fall
-        return max(abs(least), min(1e-4 * fall, 1.0)) if is_zero else min(fall, abs(least))
+            return min(decrease, max(abs(least), 1.0))
+        is_zero = abs(least) < 1e-10 * decrease
+        return max(abs(least), min(1e-4 * decrease, 1.0)) if is_zero else min(decrease, abs(least))
 
 
 class StoppingRules:
-    """Above `target`, a small gradient or step stops nothing."""
+    """Each rule returns an ending, or None. While the value is above `target`, small steps do not count."""
 
     def __init__(
         self,
@@ -59,9 +62,9 @@ class StoppingRules:
             return "unbounded" if is_best else "diverged"
         return None
 
-    def second_order(self, value: float, fall: float, is_flat: bool) -> Ending | None:
-        """A gentle slope may lead far down, and steps are short before a kink, so neither alone stops it."""
-        return "gradient" if is_flat and fall <= NEGLIGIBLE * self._tolerance.scale(value) else None
+    def second_order(self, value: float, decrease: float, is_flat: bool) -> Ending | None:
+        """Needs both a small gradient and a small decrease, since either alone occurs far from a minimum."""
+        return "gradient" if is_flat and decrease <= NEGLIGIBLE * self._tolerance.scale(value) else None
 
     def first_order(self, before: Evaluation, point: Evaluation, is_best: bool) -> Ending | None:
         options = self._options
@@ -75,10 +78,10 @@ class StoppingRules:
         return self._plateau(point, is_best)
 
     def among_kinks(self, kinks: Kinks, point: Evaluation) -> Ending | None:
-        """A method would crawl there, and then polish the value for as long as it was allowed."""
+        """Near kinks a method would otherwise make tiny gains until `max_iter`."""
         options, scale = self._options, self._tolerance.scale(point.value)
-        change = kinks.crawl(point, CRAWL * scale)
-        if kinks.are_met and self._history.gap(point.value) <= options.tol:
+        change = kinks.slow_change(point, SLOW * scale)
+        if kinks.are_found and self._history.gap(point.value) <= options.tol:
             return "gap"
         is_level = change < LEVEL * options.tol * scale
         if options.has_given_rate:  # no other method will take over

@@ -1,36 +1,39 @@
-"""The checks behind `converged`: that a point is a minimum to within `tol`, and that given derivatives agree.
+"""The check behind `converged`: that a point is a local minimum to within `tol`.
 
-The first is a search for a lower point, in units measured there. It looks along each axis, runs BFGS from the
-point and from two perturbations of it, follows any kinks by a bundle method, and then tests stationarity.
+It is a search for a lower point, in the units and widths of `Rescaled`. It looks along each axis, runs BFGS
+from the point and from two perturbations of it, follows kinks by a bundle method, and tests stationarity.
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import EPSILON, Floats
+from .._kernels.arrays import Floats
 from .kinks import is_near_kink
 from .methods.level import MOST_UNKNOWNS, level_bundle
 from .methods.newton import newton
 from .methods.stationarity import stationarity
-from .oracles.oracle import INFINITE_NORM, Evaluation, Oracle, norm, rounding_error, small_steps
+from .oracles.differences import small_steps
+from .oracles.oracle import INFINITE_NORM, Evaluation, Oracle, norm
 from .oracles.rescaled import Rescaled
 from .stopping import Tolerance
 
-UNITS = 16  # in the tolerance, so that the bundle's error of two units is small beside it
-MOST_ROUNDS = 40  # each moves to a lower point and measures again
-PROBE_ITERATIONS = 200  # of BFGS, which need only show a fall
-DIRECTIONS = 16  # of which the best leads off a saddle
-FEW_UNKNOWNS = 100  # cuts can surround a point only if they outnumber the unknowns
-CHECK_STEPS = 4.0 ** np.arange(6, -40, -1)  # in widths
+UNITS = 16  # the tolerance in units, so that the error of two units in the stationarity test is small
+MOST_ROUNDS = 40  # each round moves to a lower point and measures the widths again
+PROBE_ITERATIONS = 200  # of BFGS, which need only show that the value can decrease
+DIRECTIONS = 16  # random perturbations, of which the lowest is used to leave a saddle
+FEW_UNKNOWNS = 100  # the most for a thorough stationarity test, which needs more cuts than unknowns
 
 
 class Verification:
-    """`lowest` is the lowest point that was found. Unless `is_confirmed`, the search was not finished."""
+    """Constructing a `Verification` carries out the search around `point`.
+
+    `lowest` is the lowest point that was found, and `allowed` is how far above it a minimum may be.
+    `is_confirmed` means that `lowest` passed the stationarity test. `is_bounded` means that it passed a
+    stricter one, so that the cuts around it bound a convex function from below.
+    """
 
     def __init__(self, oracle: Oracle, point: Evaluation, tolerance: Tolerance) -> None:
         self._oracle, self.point, self._tolerance = oracle, point, tolerance
@@ -57,7 +60,7 @@ class Verification:
 
     @property
     def found_lower(self) -> bool:
-        """A start beside a minimum of zero gives no scale. There, six digits of each entry of x will do."""
+        """A start very near a minimum of zero gives `tol` no scale, so there six digits of x are enough."""
         is_same = self.excess < 1e-10 and np.allclose(self.point.x, self.lowest.x, rtol=1e-6, atol=0)
         return self.excess > self.allowed and not is_same
 
@@ -67,7 +70,7 @@ class Verification:
 
     @property
     def is_unbounded(self) -> bool:
-        """Far out, rounding can hide a slope that never ends."""
+        """Whether the search ran off to infinity, or so far that rounding error hides any decrease."""
         start, lowest = self._tolerance.start, self.lowest
         size = max(start.value - lowest.value, abs(lowest.value))
         is_hidden = self._noise > 1e-9 * size and lowest.scale > 1e9 * start.scale
@@ -76,7 +79,7 @@ class Verification:
 
     @property
     def is_stationary(self) -> bool:
-        """Whether the slope explains next to none of the fall that was found, as on a saddle."""
+        """Whether the gradient explains almost none of the decrease that was found, as at a saddle."""
         predicted = np.abs(self._oracle.least_subgradient(self.point) * (self.lowest.x - self.point.x)).sum()
         return self.found_lower and bool(self.excess > 100 * predicted)
 
@@ -87,7 +90,7 @@ class Verification:
 
     @cached_property
     def rescaled(self) -> Rescaled:
-        """Around the lowest point."""
+        """The oracle, rescaled at the lowest point."""
         return Rescaled(self._oracle, self.lowest, self._unit, self._noise)
 
     def _measure(self) -> None:
@@ -114,7 +117,7 @@ class Verification:
         return len(rescaled.incumbents) > 1
 
     def _test_stationarity(self, rescaled: Rescaled, centre: Evaluation) -> None:
-        """A slope of s units to the width leaves no room for a fall of one unit within 1 / s widths."""
+        """An aggregate slope of s units per width rules out a decrease of one unit within 1 / s widths."""
         size = len(centre.x)
         error = 0 if rescaled.has_exact_gradient else 3 * math.sqrt(size) * rescaled.step  # of a gradient
         is_thorough = size <= (FEW_UNKNOWNS if self._oracle.is_convex else FEW_UNKNOWNS / 3)
@@ -124,11 +127,11 @@ class Verification:
         self.is_bounded = slope <= (min(rescaled.step**2, 1e-5) if is_thorough else 1e-5)
 
     def _search_wider(self) -> bool:
-        """In a unit that is close to the rounding error, a saddle may not show, nor a fall along kinks."""
+        """Retries with larger units. One near the rounding error can hide a saddle or a descent on kinks."""
         if self._oracle.is_convex:
             return False
         oracle, lowest, units = self._oracle, self.lowest, [1e6 * self._noise]
-        if self._tolerance.start.value - lowest.value <= 1e6 * self._noise:  # no fall, and so no scale
+        if self._tolerance.start.value - lowest.value <= 1e6 * self._noise:  # no decrease to give a scale
             move = small_steps(lowest.x) * np.random.default_rng(0).normal(size=len(lowest.x))
             perturbed = oracle.at(np.clip(lowest.x + move, *oracle.domain))
             units += [1e9 * self._noise, abs(perturbed.value - lowest.value)]
@@ -142,20 +145,20 @@ class Verification:
         return self.lowest is not lowest
 
     def _search_coarser(self) -> bool:
-        """In a unit that is close to the rounding error, cuts are too rough to confirm anything."""
+        """Repeats an inconclusive search with a larger unit. Near the rounding error, cuts are too noisy."""
         if self.is_confirmed or self._unit > 100 * self._noise or not self._noise:
             return False
         return self._search(Rescaled(self._oracle, self.lowest, 1000 * self._noise, self._noise))
 
 
 def rescaled_at(oracle: Oracle, point: Evaluation, tolerance: Tolerance) -> Rescaled:
-    """The units of a search, without the search."""
+    """The rescaling that a verification at this point would use, without its search."""
     noise = oracle.rounding_error(point)
     return Rescaled(oracle, point, _unit(tolerance, point.value, noise), noise)
 
 
 def _unit(tolerance: Tolerance, value: float, noise: float) -> float:
-    """However large tol is, the search stays in this valley. A run that starts on a zero has no scale."""
+    """The cap on tol keeps the search local. 1e-60 is for a start at a value of 0, which gives no scale."""
     unit = max(min(tolerance.tol, 1e-4) * tolerance.scale(value), 200 * noise) / UNITS
     return unit if unit > 1e-300 else 1e-60
 
@@ -167,7 +170,7 @@ def _along_kinks(rescaled: Rescaled, point: Evaluation) -> Evaluation:
 
 
 def _descend_perturbed(rescaled: Rescaled, centre: Evaluation) -> None:
-    """From a minimum BFGS comes back, and from a saddle it falls away, on one side at least."""
+    """Runs BFGS from two opposite perturbations. It returns to a minimum, but leaves a saddle."""
 
     def perturbed(move: Floats) -> Evaluation:
         x = centre.x + move
@@ -191,63 +194,3 @@ def _descended(rescaled: Rescaled, point: Evaluation) -> Evaluation:
         if n_stalled > min(len(point.x), 10) or norm(rescaled.original(point).x) > 1e6 * INFINITE_NORM:
             break
     return point
-
-
-def gradient_mismatch(oracle: Oracle, x: Floats, widths: Floats, where: str) -> str | None:
-    x, direction = _generic_point(oracle, x, widths)
-    slopes = _slopes(lambda near: oracle.at(near).value, oracle.at(x).gradient, x, direction)
-    return slopes and (
-        f"The gradient disagrees with the function: near the {where} it gives a slope of {slopes[0]:.4g} "
-        f"along a direction in which the function has the slope {slopes[1]:.4g}."
-    )
-
-
-def hessian_mismatch(oracle: Oracle, x: Floats) -> str | None:
-    x, direction = _generic_point(oracle, x, small_steps(x))
-    if not oracle.at(x).is_finite:
-        return None
-    unit = direction / norm(direction)
-    found = _slopes(lambda near: oracle.at(near).gradient @ unit, oracle.hessian(x) @ unit, x, direction)
-    return found and (
-        f"The Hessian disagrees with the function: it gives a curvature of {found[0]:.4g} along a direction "
-        f"in which the function has the curvature {found[1]:.4g}."
-    )
-
-
-def _generic_point(oracle: Oracle, x: Floats, widths: Floats) -> tuple[Floats, Floats]:
-    """A point inside the bounds that is on no kink and no zero of a missing term, and a direction."""
-    offset, direction = np.random.default_rng(0).normal(size=(2, len(x)))
-    value, (low, high) = oracle.at(x).value, oracle.bounds
-
-    def moved(sizes: Floats) -> Floats:
-        move = np.clip(sizes * offset, (low - high) / 3, (high - low) / 3)
-        return np.where((x + move < low) | (x + move > high), x - move, x + move)
-
-    for _ in range(15):  # so far that differences at shorter steps can still be told from rounding
-        if abs(oracle.at(moved(widths)).value - value) >= 1e7 * EPSILON * abs(value):
-            break
-        widths = 16 * widths
-    return moved(widths + 1e-3 * np.abs(x)), np.minimum(widths, high - low) * direction
-
-
-def _slopes(
-    function: Callable[[Floats], Any], gradient: Floats, x: Floats, direction: Floats
-) -> tuple[float, float] | None:
-    """The claimed and the true slope, if differences at three steps agree and none supports the claim."""
-    claimed = float(gradient @ direction)
-    errors, noise = [], rounding_error(function, x, function(x))
-    for step in CHECK_STEPS:
-        above, below = x + step * direction, x - step * direction
-        if norm(above - below) < step * norm(direction):  # the step is lost in the rounding of x
-            break
-        error = function(above) - function(below) - gradient @ (above - below)
-        if abs(error) <= 1e-3 * norm(gradient * (above - below)):
-            return None
-        if abs(error) <= 30 * noise:
-            break
-        errors.append(error / (2 * step))
-    least = min(np.abs(errors)[np.isfinite(errors)], default=0.0)
-    for three in zip(errors, errors[1:], errors[2:], strict=False):
-        if np.ptp(three) < 0.02 * abs(three[1]) and abs(three[1]) < 10 * least:
-            return claimed / norm(direction), (claimed + three[1]) / norm(direction)
-    return None

@@ -76,6 +76,7 @@ def test_a_term_that_numba_cannot_compile_still_runs():
         ((A, B[:5]), "same number of rows"),
         ((A, np.where(B > 5, np.nan, B)), r"data\[1\] has NaN"),
         (("a", B), "numbers"),
+        ([A, B], "not a list"),
     ],
 )
 def test_bad_data_is_named(data, message):

@@ -178,6 +178,9 @@ def test_a_formula_that_is_not_convex_suggests_more_starts():
     [
         ((bowl,), {}, "needs x0"),
         ((bowl, [0, 1]), {}, "one real number"),
+        ((lambda x: (x @ x, 2 * x), [0, 1]), {}, "one real number, but it returned"),
+        ((bowl, [0, [1, 2]]), {}, "A starting point must be"),
+        ((np.dot, [0]), {"data": np.ones((3, 1)), "gradient": True}, "gradient must be a function"),
         ((bowl, np.nan), {}, "NaN"),
         ((np.log, -1.0), {}, "NaN or infinite at the starting point"),
         ((rosen, [0, 0]), {"gradient": lambda x: 1.0}, "2 real numbers"),

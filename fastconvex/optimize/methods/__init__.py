@@ -1,1 +1,1 @@
-"""The methods. They see only an oracle, and leave it to the run to stop them."""
+"""The optimisation methods. Each is a generator of iterates on an oracle, and `Run` decides when to stop."""

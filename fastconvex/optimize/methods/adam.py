@@ -18,9 +18,9 @@ from ..._kernels.arrays import Floats
 from ..options import Options
 from ..oracles.oracle import Evaluation, Oracle
 
-USUAL_MOMENTUM, SQUARES_DECAY, EPS = 0.9, 0.999, 1e-8  # the paper's b1, b2 and eps
-FIRST_RATE = 0.1  # of the largest entry of x. A step moves each entry by about the rate
-GROWTH, DECAY = 1.1, 0.7  # after a fall and a rise. Where noise makes half of them rises, the rate falls
+DEFAULT_MOMENTUM, SQUARES_DECAY, EPS = 0.9, 0.999, 1e-8  # the paper's b1, b2 and eps
+FIRST_RATE = 0.1  # relative to the largest entry of x, since a step moves each entry by about the rate
+GROWTH, DECAY = 1.1, 0.7  # the rate's factors after a good and a bad step. Their product is under 1
 
 
 class _Moments:
@@ -41,7 +41,7 @@ def adam(
     oracle: Oracle, start: Evaluation, options: Options, random: np.random.Generator
 ) -> Iterator[Evaluation]:
     """It yields after each step, or with mini-batches after each epoch."""
-    momentum = USUAL_MOMENTUM if options.momentum is None else options.momentum
+    momentum = DEFAULT_MOMENTUM if options.momentum is None else options.momentum
     point, moments = start, _Moments(len(start.x), momentum)
 
     def advance(rate: float) -> Evaluation:

@@ -1,4 +1,4 @@
-"""The method that the options name, as a stream of points."""
+"""The method that the options name, as a generator of iterates."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +12,7 @@ from .gradient_descent import gradient_descent
 from .nesterov import nesterov
 from .newton import newton
 
-MOST_NEWTON_STEPS = 200  # it is slow if the Hessian is wrong or the function has kinks, and BFGS takes over
+MOST_NEWTON_STEPS = 200  # more suggest a wrong Hessian or kinks, so BFGS then takes over
 
 
 def points_from(

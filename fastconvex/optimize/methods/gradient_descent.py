@@ -42,7 +42,7 @@ def _backtracking(oracle: Oracle, start: Evaluation, options: Options) -> Iterat
             heavy_ball = oracle.at(oracle.prox(x, rate))
             if heavy_ball.value < point.value and heavy_ball.is_finite:
                 reached = heavy_ball
-        if norm(reached.x - point.x) < options.step_tol:  # a step ends the run only if no longer one will do
+        if norm(reached.x - point.x) < options.step_tol:  # this would end the run, so try a long step
             reached, rate = backtrack(oracle, reached, first_rate(reached))
         before, point, rate = point, reached, 2 * rate
         yield point
@@ -53,6 +53,7 @@ def first_rate(point: Evaluation) -> float:
 
 
 def backtrack(oracle: Oracle, point: Evaluation, rate: float) -> tuple[Evaluation, float]:
+    """Halves the rate until a step gives a sufficient decrease. Returns the point reached and that rate."""
     for _ in range(MOST_HALVINGS):
         x = oracle.prox(point.x - rate * point.gradient, rate)
         if np.array_equal(x, point.x):

@@ -19,14 +19,14 @@ from numpy.typing import NDArray
 from ..._kernels.arrays import Floats
 from ..oracles.oracle import INFINITE_NORM, Evaluation, Oracle, norm
 
-LARGEST_HESSIAN = 3000  # unknowns. Each step decomposes it, at the cube of that
-LARGEST_BFGS = 300  # unknowns. An update costs their square, so L-BFGS serves for more
+LARGEST_HESSIAN = 3000  # unknowns. Each step takes an eigendecomposition, whose cost is cubic
+LARGEST_BFGS = 300  # unknowns. The cost of an update is quadratic, so larger problems use L-BFGS
 MEMORY = 20  # pairs (s, y) of L-BFGS: the top of Nocedal and Wright's range
 ARMIJO, WOLFE = 1e-4, 0.9  # their c1 and c2, loose enough that t = 1 most often passes
 MOST_TRIALS = 120  # of one line search: enough to scale t by 1e20, and then to bisect all its bits
-LEAST_EIGENVALUE = 1e-12  # at a unit diagonal. Smaller ones are mostly rounding
+LEAST_EIGENVALUE = 1e-12  # of the Hessian scaled to a unit diagonal. Smaller ones are mostly rounding error
 LEAST_COSINE = 1e-14  # between s and y. H stays definite only if s . y > 0
-POOR_STEP, MOST_POOR_STEPS = 0.01, 5  # Newton's step is cut to this share, time after time, only among kinks
+POOR_STEP, MOST_POOR_STEPS = 0.01, 5  # only kinks cut Newton's step to this share so many times in a row
 
 
 def newton(
@@ -35,7 +35,7 @@ def newton(
     kind: Literal["exact", "bfgs", "lbfgs"] = "bfgs",
     first_step: float = 0.1,
 ) -> Iterator[Evaluation]:
-    """It ends if it finds no lower point or the Hessian misleads. `first_step` is a share of x's scale."""
+    """Ends when no step lowers the value, or after repeated poor steps. `first_step` is relative to |x|."""
     is_exact, is_limited = kind == "exact", kind == "lbfgs" or len(start.x) > LARGEST_BFGS
     if is_exact and len(start.x) > LARGEST_HESSIAN:
         raise ValueError(

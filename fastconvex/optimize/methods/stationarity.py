@@ -16,7 +16,7 @@ from ..oracles.oracle import Evaluation, norm
 from ..oracles.rescaled import Rescaled
 
 EPSILON = 2.0  # in the oracle's units, so that cuts from about one width away count
-MOST_ENTRIES = 200_000  # of all the cuts, to bound the programme, unless that makes fewer than 20
+MOST_ENTRIES = 200_000  # the limit on cuts times unknowns, which bounds the cost. 20 cuts are always allowed
 MOST_STALLS, LEAST_PROGRESS = 10, 0.999  # |g| falls slowly, so only a run of cuts without a gain ends it
 MOST_TRIALS = 80  # of the search for one cut: enough to bisect all the bits of its position
 
@@ -28,13 +28,13 @@ class _Cut(NamedTuple):
 
 
 def stationarity(oracle: Rescaled, centre: Evaluation, enough: float) -> float:
-    """|g|, once it is `enough` or falls no further. It ends early if the oracle meets a new incumbent."""
+    """The least |g| found. Stops once that is `enough` or stalls, or if the oracle finds a lower point."""
     gradients, errors = np.empty((0, len(centre.x))), np.empty(0)
     slope, least = _first_slope(oracle, centre), math.inf
     n_stalled, n_incumbents = 0, len(oracle.incumbents)
     for _ in range(min(30 * len(centre.x) + 50, max(MOST_ENTRIES // len(centre.x), 20))):
         n_stalled = 0 if norm(slope) < LEAST_PROGRESS * least else n_stalled + 1
-        # At a kink, the centre's differences are no subgradient. They give only the first direction.
+        # At a kink, differences at the centre are not a subgradient, so they give only a first direction.
         least = min(least, norm(slope)) if len(errors) or norm(slope) <= enough else math.inf
         if least <= enough or n_stalled > MOST_STALLS or not np.isfinite(slope).all():
             break
@@ -68,7 +68,7 @@ def _first_slope(oracle: Rescaled, centre: Evaluation) -> Floats:
 
 
 def _next_cut(oracle: Rescaled, centre: Evaluation, direction: Floats) -> _Cut | None:
-    """At a point of the ray that is past its lowest, but not so far that e is large."""
+    """A cut at a point beyond the minimum along the ray, but near enough that e <= EPSILON."""
     # On a bound the gradient may be too steep to be of use, so the points keep a little way inside.
     # Differences need more room, and unequal insets keep them off the kinks that meet in a corner.
     size = len(direction)
@@ -85,7 +85,7 @@ def _next_cut(oracle: Rescaled, centre: Evaluation, direction: Floats) -> _Cut |
         cut = _Cut(x, gradient, abs(centre.value - point.value + rise))
         if not cut.error <= EPSILON:
             long = cut
-        elif rise >= 0 or (long is None and attempt >= 6):  # the ray may fall gently for ever
+        elif rise >= 0 or (long is None and attempt >= 6):  # the ray may have no minimum
             return cut
         else:
             short = cut
@@ -120,7 +120,7 @@ def _aggregate(
     except RuntimeError:
         return gradients[-1], np.ones(len(errors))
     residual, used = matrix @ weights - target, matrix[:, weights > 0]
-    # A short g is the difference of long ones. Without their rounding, it follows a kink for far.
+    # A short g results from cancellation. One step of refinement keeps it accurate enough to follow a kink.
     residual -= used @ np.linalg.lstsq(used, residual)[0]
     weights = (weights / scales)[: len(errors)]
     return residual[:size] / weights.sum(), weights

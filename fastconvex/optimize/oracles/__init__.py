@@ -1,1 +1,1 @@
-"""Each kind of input to `minimize` as an oracle: a value and a gradient at any flat vector."""
+"""An oracle for each kind of input to `minimize`. It gives a value and a gradient at any flat vector."""

@@ -22,18 +22,19 @@ from ..._kernels.arrays import Floats, Indices
 from ..._kernels.finite_sum import Data, Term
 from ..._kernels.jit import compiled_for_user
 from ..options import Options
-from .function import checked_point, checked_result
-from .oracle import Evaluation, Oracle, jacobian, norm
+from .differences import jacobian
+from .function import as_array, checked_point, checked_result
+from .oracle import Evaluation, Oracle, norm
 
-CHUNK_ENTRIES = 1 << 20  # in one call, so that Ctrl-C is heard
-TRIAL_STEPS = 300  # for each trial rate: few beside an epoch, and enough for a large rate to diverge
+CHUNK_ENTRIES = 1 << 20  # the work in one compiled call, which Ctrl-C cannot interrupt
+TRIAL_STEPS = 300  # for each trial rate: cheap beside an epoch, but enough for a large rate to diverge
 TRIAL_DIVISORS = 3.0 ** np.arange(30)  # of the largest rate. They span 14 decades, as x may have any units
 GROWTH, DECAY = 1.1, 0.7  # after a good and a bad epoch. Where noise makes half of them bad, the rate falls
 
 
 class FiniteSumOracle(Oracle):
     def __init__(self, value: Term, gradient: Term | None, data: Any, x0: Any, bounds: Any) -> None:
-        if x0 is None or np.ndim(x0) != 1:
+        if x0 is None or as_array(x0).ndim != 1:
             raise ValueError("With data=, x0 must be a vector: the point to start from.")
         self._data, self._size = _checked_data(data), len(x0)
         self._rows, self.has_given_gradient = np.arange(len(self._data[0])), gradient is not None
@@ -77,7 +78,7 @@ class FiniteSumOracle(Oracle):
                 rate *= GROWTH
             elif not options.has_given_rate:
                 rate *= DECAY
-                if reached.value > start.value:  # an outlying row has made it diverge, so it is undone
+                if reached.value > start.value:  # an outlying row caused divergence, so undo the epoch
                     step[:], rate = 0, rate / 3
                     reached = Evaluation(point.x, point.value, partial(np.copy, point.gradient))
             yield (point := reached)
@@ -109,15 +110,9 @@ class FiniteSumOracle(Oracle):
         x, batch = start.copy(), min(options.batch_size, len(rows))
         # At the automatic rate, a short last batch takes a short step, or its noise would never cancel.
         least = 1 if options.has_given_rate else batch
-        how = (
-            batch,
-            least,
-            rate,
-            options.momentum or 0.0,
-            np.full_like(x, self.low),
-            np.full_like(x, self.high),
-        )
-        self._run(finite_sum.descend, self._gradient, rows, *how, x, step, multiple=batch)
+        low, high = np.full_like(x, self.low), np.full_like(x, self.high)
+        settings = batch, least, rate, options.momentum or 0.0, low, high
+        self._run(finite_sum.descend, self._gradient, rows, *settings, x, step, multiple=batch)
         return x
 
     def _mean_value(self, x: Floats) -> float:
@@ -146,10 +141,11 @@ class FiniteSumOracle(Oracle):
 
 def _checked_data(data: Any) -> Data:
     parts = data if isinstance(data, tuple) else (data,)
-    arrays = tuple(np.ascontiguousarray(part).view() for part in parts)
+    arrays = tuple(np.ascontiguousarray(as_array(part)).view() for part in parts)
     if not arrays or any(array.dtype.kind not in "biuf" for array in arrays):
         raise ValueError(
-            "data must be a dense array of numbers, or a tuple of them. For sparse rows, use an Objective."
+            "data must be a dense array of numbers, or a tuple (not a list) of such arrays. For sparse rows, "
+            "use an Objective."
         )
     if len(lengths := {len(array) for array in arrays}) > 1 or 0 in lengths:
         raise ValueError(

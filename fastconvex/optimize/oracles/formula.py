@@ -26,13 +26,13 @@ class FormulaOracle(Oracle):
             raise ValueError(f"The formula {formula!r} has no variable to minimise over.")
         narrow = subject if bounds is None else subject_of(formula, _within(self.space, bounds))
         try:
-            is_defined(subject)  # which raises at a point without a value
+            is_defined(subject)  # raises if it finds a point at which the formula has no value
         except UndefinedError:
             if narrow is subject:
                 raise
             is_defined(subject := narrow)
         assert subject.formula
-        # A proof on the open box within the bounds reaches the bounds themselves by continuity.
+        # Without jumps, convexity on the open box inside the bounds extends to its boundary by continuity.
         self._judged = subject if subject.formula.expr.has_jump else narrow
         self._program = subject.formula.in_floats
         self._box = low, high = subject.space.low, subject.space.high
@@ -49,7 +49,7 @@ class FormulaOracle(Oracle):
 
     def flat(self, given: Any) -> Floats:
         if given is None:
-            return self._usual_start()
+            return self._default_start()
         if not isinstance(given, Mapping):
             names = list(self.space.variables)
             if len(names) > 1:
@@ -69,7 +69,7 @@ class FormulaOracle(Oracle):
     def is_convex(self) -> bool:
         return judge(self._judged).curvature in ("convex", "affine")
 
-    def _usual_start(self) -> Floats:
+    def _default_start(self) -> Floats:
         """Near zero, but off the kinks and saddles that formulas have at round numbers."""
         radius = np.minimum((self.high - self.low) / 2, 1 + 1e-6 * np.abs(np.clip(0, self.low, self.high)))
         near_zero = np.clip(0, self.low + radius, self.high - radius)

@@ -1,14 +1,17 @@
 """The oracle of a Python or Numba function."""
 
 import math
+import reprlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
-from .oracle import Evaluation, Oracle, jacobian
+from .differences import jacobian
+from .oracle import Evaluation, Oracle
 
 Function = Callable[..., Any]
 
@@ -19,15 +22,13 @@ class FunctionOracle(Oracle):
     ) -> None:
         if x0 is None:
             raise ValueError("A function needs x0, the point to start from, which also gives the shape of x.")
-        for name, given in ("gradient", gradient), ("hessian", hessian):
-            if given is not None and not callable(given):
-                raise ValueError(f"{name} must be a function of x, not {given!r}.")
-        self._function, self._gradient, self._hessian, self._shape = function, gradient, hessian, np.shape(x0)
+        self._function, self._gradient, self._hessian = function, gradient, hessian
+        self._shape = as_array(x0).shape
         self.has_given_gradient, self.has_given_hessian = gradient is not None, hessian is not None
         self.has_exact_gradient = self.has_given_gradient
         self.confine(bounds, self.flat(x0))
         x = np.clip(self.flat(x0), *self.bounds)
-        # At x0 the user's own errors pass. Elsewhere they mark the edge of the function's domain.
+        # An error that the function raises at x0 propagates. Elsewhere it marks the edge of the domain.
         self._call("function", function, x, 1)
         if gradient is not None:
             self._call("gradient", gradient, x, len(x))
@@ -63,8 +64,16 @@ class FunctionOracle(Oracle):
         return checked_result(name, function(self.shown(x)), size)
 
 
+def as_array(given: Any) -> NDArray[Any]:
+    """A ragged sequence, such as a pair (value, gradient), becomes None, which no check accepts."""
+    try:
+        return np.asarray(given)
+    except ValueError:
+        return np.array(None)
+
+
 def checked_point(given: Any, shape: tuple[int, ...]) -> Floats:
-    x = np.asarray(given)
+    x = as_array(given)
     if x.dtype.kind not in "biuf" or not x.size:
         raise ValueError(f"A starting point must be a real number or an array of them, not {given!r}.")
     if x.shape != shape:
@@ -77,9 +86,9 @@ def checked_point(given: Any, shape: tuple[int, ...]) -> Floats:
 
 
 def checked_result(name: str, given: Any, size: int) -> Floats:
-    result = np.asarray(given)
+    result = as_array(given)
     if result.dtype.kind not in "biuf" or result.size != size:
         wanted = "one real number" if size == 1 else f"{size} real numbers"
-        found = f"an array of shape {result.shape}" if result.ndim else repr(given)
+        found = f"an array of shape {result.shape}" if result.ndim else reprlib.repr(given)
         raise ValueError(f"The {name} must return {wanted}, but it returned {found}.")
     return result.astype(np.float64).ravel()

@@ -34,7 +34,7 @@ class ObjectiveOracle(Oracle):
         return self.objective.hessian(x)
 
     def lower_bound(self, tol: float) -> float:
-        """It is the optimum's without the box, so it serves only if that optimum lies inside."""
+        """The solvers ignore `bounds`, so their lower bound is tight only if their optimum lies inside."""
         if not self.objective._has_proof:
             return 0.0
         found = self.objective._solve(None, Stopping(min(max(tol / 100, 1e-12), 1e-9), max_iter=1000))

@@ -1,4 +1,8 @@
-"""An oracle in units that are measured at one point, so that no test depends on the user's units."""
+"""A diagonal rescaling of an oracle, measured at one point, so that no test depends on the user's units.
+
+Two terms are used throughout `optimize`. A *unit* is a change in the value that is a fixed share of the
+tolerance. An axis's *width* is the step along it that changes the value by about one unit.
+"""
 
 import math
 from functools import partial
@@ -6,16 +10,19 @@ from functools import partial
 import numpy as np
 
 from ..._kernels.arrays import Floats
-from .oracle import Evaluation, Oracle, gradient_by_steps, norm
+from .differences import gradient_by_steps
+from .oracle import Evaluation, Oracle, norm
 
-MOST_AXES = 1000  # that are measured, at two line searches each. The others take the median width
-FLAT_WIDTH = 1e-3  # along an axis on which the value never changes, as a share of the entry's size
+MOST_AXES = 1000  # measuring an axis takes two line searches. Unmeasured axes get the median width
+FLAT_WIDTH = 1e-3  # the width of an axis along which the value is constant, relative to the entry's size
 
 
 class Rescaled(Oracle):
-    """z -> f(origin + widths * z) / unit, where one width along any axis changes f by about one unit.
+    """The function  z -> f(origin + widths * z) / unit.
 
-    Widths and unit are powers of two, so nothing is rounded. Open bounds are as close as floats allow.
+    The widths and the unit are powers of two, so scaling adds no rounding error. An open bound becomes the
+    nearest float inside it. `incumbents` starts with the centre, and collects each evaluated point that is
+    lower than the last one and at least a unit below the centre. They are in the base oracle's units.
     """
 
     def __init__(self, base: Oracle, centre: Evaluation, unit: float, noise: float) -> None:
@@ -23,14 +30,14 @@ class Rescaled(Oracle):
         self._origin = np.where(np.greater(base.l1, 0), 0, centre.x)  # the L1 term's kink stays at zero
         self._floor, self._ceiling = (np.broadcast_to(limit, len(centre.x)).copy() for limit in base.domain)
         self.has_exact_gradient = base.has_exact_gradient
-        self.step = float(np.clip(math.sqrt(noise / self.unit), 4e-6, 0.1))  # of a difference, in widths
-        self.incumbents = [centre]  # of the base. Each is lower than the last, and a unit below the centre.
-        self.has_slanted_edge = False
-        self._use(np.ones(len(centre.x)))
-        self._use(self._measured_widths(centre))
+        self.step = float(np.clip(math.sqrt(noise / self.unit), 4e-6, 0.1))  # for differences, in widths
+        self.incumbents = [centre]
+        self.has_slanted_edge = False  # whether the domain ends nearby, and not perpendicular to an axis
+        self._set_widths(np.ones(len(centre.x)))
+        self._set_widths(self._measured_widths(centre))
 
     def at(self, x: Floats) -> Evaluation:
-        point = self._base.at(self._outside(x))
+        point = self._base.at(self._to_base(x))
         if self._is_incumbent(point):
             self.incumbents.append(point)
         return Evaluation(x, point.value / self.unit, partial(self._gradient, point))
@@ -40,18 +47,19 @@ class Rescaled(Oracle):
 
     def original(self, point: Evaluation) -> Evaluation:
         return Evaluation(
-            self._outside(point.x), point.value * self.unit, lambda: point.gradient / self.widths * self.unit
+            self._to_base(point.x), point.value * self.unit, lambda: point.gradient / self.widths * self.unit
         )
 
     def is_clearly_lower(self, original: Evaluation) -> bool:
-        """Than the centre. Far along a level valley, rounding alone makes some points lower."""
-        fall = self.incumbents[0].value - original.value
-        return fall > 0 and not fall < 15 * self._base.rounding_error(original)
+        """Whether it is below the centre by more than rounding error, which grows along a flat valley."""
+        decrease = self.incumbents[0].value - original.value
+        return decrease > 0 and not decrease < 15 * self._base.rounding_error(original)
 
     def along(self, centre: Evaluation, direction: Floats, size: float = 1.0, far: float = 1e3) -> Evaluation:
-        """A point of the ray at which the value has changed by about one, or else the last that is defined.
+        """A point on the ray where the value has changed by about one unit, or the last that has a value.
 
-        A fall is followed to its end. Steps are short up to `far`, lest they cross a valley in a plateau.
+        If the value decreases, the ray is also followed to its lowest point, to find incumbents. Up to the
+        distance `far` the steps grow slowly, so that they do not jump over a narrow valley in a plateau.
         """
         near, too_short, too_long = centre, 0.0, math.inf
         for _ in range(150):
@@ -100,14 +108,14 @@ class Rescaled(Oracle):
                     found.append(abs(move[axis]))
                     guess = min(found[-1] / sizes[axis], 1e-2)
                 elif self._is_beyond_edge(centre.x + 1.02 * move + side * 1e-15 * sizes * direction):
-                    edges[axis, side] = self._outside(end.x)[axis]
+                    edges[axis, side] = self._to_base(end.x)[axis]
             widths[axis] = min(found, default=FLAT_WIDTH * sizes[axis])
         widths = _power_of_two(np.where(np.isnan(widths), np.nanmedian(widths / sizes) * sizes, widths))
         self._add_edges(original.x, widths, edges)
         return widths
 
     def _axes(self, centre: Evaluation) -> list[int]:
-        """Of very many, those whose slopes are the steepest and the gentlest."""
+        """The axes to measure: all of them, or if there are too many, the steepest and the flattest."""
         if len(centre.x) <= MOST_AXES:
             return list(range(len(centre.x)))
         order = np.argsort(np.abs(centre.gradient))
@@ -118,7 +126,7 @@ class Rescaled(Oracle):
         return bool(inside.all()) and self.at(x).value == math.inf
 
     def _add_edges(self, x: Floats, widths: Floats, edges: dict[tuple[int, int], float]) -> None:
-        """Where the function's domain ends close by, that becomes a bound, if it is square to the axis."""
+        """Turns each nearby edge of the domain into a bound, and notes any that is slanted to its axis."""
         close = {key: edge for key, edge in edges.items() if abs(edge - x[key[0]]) < 1e3 * widths[key[0]]}
         inward = x.copy()
         for axis, side in close:
@@ -129,27 +137,29 @@ class Rescaled(Oracle):
             self.has_slanted_edge |= math.isfinite(self._base.at(beyond).value)
             (self._ceiling if side > 0 else self._floor)[axis] = edge
 
-    def _use(self, widths: Floats) -> None:
+    def _set_widths(self, widths: Floats) -> None:
         self.widths, self.l1 = widths, self._base.l1 * widths / self.unit
         self.low, self.high = (self._floor - self._origin) / widths, (self._ceiling - self._origin) / widths
 
-    def _outside(self, z: Floats) -> Floats:
+    def _to_base(self, z: Floats) -> Floats:
         x = np.clip(self._origin + self.widths * z, self._floor, self._ceiling)
         return np.where(z <= self.low, self._floor, np.where(z >= self.high, self._ceiling, x))
 
     def _gradient(self, point: Evaluation) -> Floats:
         if self.has_exact_gradient:
             return point.gradient * self.widths / self.unit
-        # Far from the centre the value is larger, and so is its rounding.
+        # Far from the centre the value is larger, and so is its rounding error, which needs longer steps.
         rise = abs(point.value - self.incumbents[0].value) / self.unit
         distance = min(norm(self.flat(point.x)), math.sqrt(rise))
         steps = np.maximum(self.step * max(distance, 1) * self.widths, np.spacing(np.abs(point.x)))
-        slopes = gradient_by_steps(self._base, point, steps)
+        slopes = gradient_by_steps(
+            lambda x: self._base.at(x).value, point.x, point.value, self._base.bounds, steps
+        )
         return slopes * self.widths / self.unit
 
 
 def _next_size(size: float, change: float, too_short: float, too_long: float, far: float) -> float:
-    """Where a parabola would change by one, or else by bisection of the exponent."""
+    """The step at which a parabola would change by one unit. Once bracketed, the geometric mean."""
     if too_short and too_long < math.inf:
         return math.sqrt(too_short) * math.sqrt(too_long)
     if too_long < math.inf:
