@@ -10,7 +10,7 @@ y = np.arange(40) % 2
 X = np.random.default_rng(0).normal(scale=0.6, size=(40, 2)) + np.outer(y, [3.5, 2.5])
 
 lines = {
-    "A line of one's own": ([1, 0], -2.2),  # w and b, for x0 - 2.2 = 0
+    "A line chosen by hand": ([1, 0], -2.2),  # w and b, for x0 - 2.2 = 0
     "scikit-learn's logistic regression": LogisticRegression().fit(X, y),
     "The hard-margin SVM": fc.LinearSVM(C=np.inf).fit(X, y),
 }
@@ -25,16 +25,9 @@ figure, axes = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
 for ax, (name, line) in zip(axes, lines.items(), strict=True):
     fc.plot.decision_boundary(line, X, y, margins=False, ax=ax)
     distances = found[name].geometric
-    ax.add_patch(
-        plt.Circle(
-            X[distances.argmin()],
-            distances.min(),
-            fill=False,
-            color="C3",
-            label="the nearest row's\ndistance, as a radius",
-        )
-    )
+    ax.add_patch(plt.Circle(X[distances.argmin()], distances.min(), fill=False, color="C3"))
     ax.set(title=f"{name}\nnearest row at {distances.min():.2f}", aspect="equal")
     ax.get_legend().remove()
+axes[-1].plot([], [], "o", color="C3", fillstyle="none", markersize=12, label="radius = margin")
 axes[-1].legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 plt.show()

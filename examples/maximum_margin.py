@@ -1,4 +1,4 @@
-"""The widest street between two classes, what one outlier does to it, and how slack forgives the outlier."""
+"""The maximum margin, how one outlier shrinks it, and how a soft margin tolerates the outlier."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,12 +14,12 @@ squeezed = fc.LinearSVM(C=np.inf).fit(X_outlier, y_outlier)
 soft = fc.LinearSVM(C=0.3).fit(X_outlier, y_outlier)
 print("The hard margin rests on rows", hard.support_)
 slacks = soft.slack(X_outlier, y_outlier)
-lengths = slacks * soft.margin_  # slack is counted in margins
+lengths = slacks * soft.margin_  # slack is in units of the margin
 intruders = np.flatnonzero(slacks > 0.01)
 for row in intruders:
     print(f"Row {row} has a slack of {slacks[row]:.2f}, which is a length of {lengths[row]:.2f}")
 
-try:  # an outlier in the middle of the other class leaves no street at all
+try:  # an outlier in the middle of the other class makes them inseparable
     fc.LinearSVM(C=np.inf).fit(np.vstack([X, [0, 0]]), y_outlier)
 except fc.NotSeparableError as error:
     print(error)

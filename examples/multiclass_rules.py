@@ -1,4 +1,4 @@
-"""One line can part any two of these classes, but no line parts a middle class from all the rest."""
+"""A line can separate any two of these classes, but no line separates a middle class from all the rest."""
 
 import warnings
 

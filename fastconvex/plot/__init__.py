@@ -1,9 +1,10 @@
-"""Pictures of models and optimisers. Each function draws on `ax`, or a new figure, and returns the axes."""
+"""Pictures of models and optimisers. Each function draws on `ax` or a new figure, and returns the axes."""
 
 from .boundary import decision_boundary
+from .convergence_curves import convergence
+from .iterates import trajectories
 from .loss_curves import losses
 from .regression import regression
-from .runs import convergence, trajectories
 from .search import coefficient_path, cv_curve
 from .witness import witness
 

@@ -1,4 +1,4 @@
-"""A classifier's boundary among its rows."""
+"""Draws a classifier's decision boundary over its data."""
 
 from typing import Any
 
@@ -18,11 +18,11 @@ from ..estimators.inputs.matrix import labels_and_weights
 from ..estimators.statistics.margins import Line, as_classifier, normal_of
 from ..problem.traits import SVM_LOSSES
 from ..runtime import arguments
-from .axes import Axes, axes_for, legend_beside, plain
+from ..runtime.messages import warn
+from .axes import MOST_DOTS, Axes, axes_for, dot_size, legend_beside, plain, sampled_rows
 
-GRID = 400
-MOST_DOTS = 20_000
-MOST_IN_LEGEND = 20
+GRID = 400  # points along each side of the picture at which the model is evaluated
+MOST_IN_LEGEND = 20  # classes
 MARKERS = "os^Dv"
 
 
@@ -35,29 +35,43 @@ def decision_boundary(
     slacks: bool = False,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """The rows and the region of each class; for an SVM, also its margins and support vectors.
+    """Draw the rows, the region of each class and, for an SVM, the margins and support vectors.
 
     Parameters
     ----------
-    model : a fitted classifier, or a pair (w, b) for the line `w.x + b = 0`
-        Any classifier on two columns, or a linear one with two classes on any number. The latter is
-        seen edge on, so that distances from the boundary are true.
-    X, y : the rows to draw, and their labels. Of more than 20,000 rows, a random sample is drawn.
-        A table brings its own labels.
+    model : fitted classifier, or a pair (w, b)
+        Any classifier on two columns, or a linear one with two classes on any number of columns. In the
+        second case the boundary is seen edge on, so that the distances from it are true. A pair (w, b)
+        stands for the line `w.x + b = 0`. A model that was fitted with an offset is drawn at an offset of
+        zero, with a warning.
+    X : array, sparse matrix, data frame or table
+        The rows to draw. If there are more than 20,000, a random sample is drawn.
+    y : array of shape (n_samples,), optional
+        The rows' labels. They may be left out only if X is a table, which has its own.
     margins : bool, optional
-        Draw the lines on which the score is 1 and -1. By default, for an SVM, a pair (w, b) or with `slacks`.
+        Whether to draw the lines on which the score is 1 and -1. By default they are drawn for an SVM, for a
+        pair (w, b), and with `slacks=True`.
     slacks : bool, default=False
-        For a linear model, join each row that has slack to its own edge of the margin.
+        Whether to join each row that has slack to its class's edge of the margin. The model must be linear.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     refuse_dask(X)
     if not hasattr(model := as_classifier(model, X, y), "classes_"):
         raise TypeError(f"{type(model).__name__} has no classes. For a regressor, use plot.regression.")
     if arguments.flag("slacks", slacks):
-        normal_of(model)  # which names any model that has none
+        normal_of(model)  # raises unless the model is linear
     margins = (slacks or _has_margin(model)) if margins is None else arguments.flag("margins", margins)
     if margins and (len(model.classes_) > 2 or not hasattr(model, "decision_function")):
         raise ValueError("margins=True needs a model of two classes that has a decision_function.")
     y, _ = labels_and_weights(X, y, None, model)
+    if getattr(model, "has_offset_", False):
+        warn(f"{type(model).__name__} was fitted with an offset. It is drawn at an offset of zero.")
     X = _in_order(model, X)
     cells = X if sp.issparse(X) else with_nan_for_missing(X)
     rows = check_array(cells, accept_sparse="csr", dtype=np.float64, input_name="X")
@@ -67,11 +81,11 @@ def decision_boundary(
     if (wanted := getattr(model, "n_features_in_", rows.shape[1])) != rows.shape[1]:
         raise ValueError(f"X has {rows.shape[1]} columns, but the model was fitted on {wanted}.")
     view = _Flat(model, X) if rows.shape[1] == 2 else _EdgeOn(model, rows)
-    shown = np.random.default_rng(0).permutation(len(labels))[:MOST_DOTS]
+    shown = sampled_rows(len(labels))
     points, labels = view.place(rows[shown]), labels[shown]
 
     ax = axes_for(ax)
-    colours, size = _colours(len(classes)), float(np.clip(6000 / len(points), 3, 24))
+    colours, size = _colours(len(classes)), dot_size(len(points))
     feet = _feet(view, points, np.where(labels == classes[1], 1, -1)) if slacks else points
     _draw_regions(ax, model, view, np.vstack([points, feet]), colours, margins)
     if (has_slack := (feet != points).any(axis=1)).any():
@@ -103,7 +117,7 @@ def _has_margin(model: Any) -> bool:
 
 
 def _feet(view: "_Flat | _EdgeOn", points: Floats, signs: NDArray[Any]) -> Floats:
-    """The nearest point to each row that has no slack. It is the row's slack, divided by |w|, away."""
+    """For each row, the nearest point with no slack. Its distance from the row is slack / |w|."""
     normal = normal_of(view.model) if isinstance(view, _Flat) else np.array([view.length, 0])
     if not normal.any():
         raise ValueError("Every coefficient is zero, so there is no margin to measure slack from.")
@@ -112,7 +126,7 @@ def _feet(view: "_Flat | _EdgeOn", points: Floats, signs: NDArray[Any]) -> Float
 
 
 def _in_order(model: Any, X: Any) -> Any:
-    """Seen edge on, X meets only `coef_`, so no method of the model would match its columns."""
+    """X with its columns in the model's order. `_EdgeOn` uses `coef_` directly, so nothing else does this."""
     if isinstance(model, Line):
         return X.X if is_table(X) else X
     if is_table(X) or hasattr(model, "encoding_"):
@@ -126,7 +140,7 @@ def _in_order(model: Any, X: Any) -> Any:
 
 
 class _Flat:
-    """Two columns, as they are."""
+    """The view of data with two columns, which are the picture's axes."""
 
     def __init__(self, model: Any, X: Any) -> None:
         is_named = is_frame(X) and not hasattr(model, "encoding_")  # another library's model may want a frame
@@ -140,11 +154,12 @@ class _Flat:
 
     def call(self, method: str, points: Floats) -> NDArray[Any]:
         X = self.frame_type(dict(zip(self.columns, points.T, strict=True))) if self.columns else points
-        return np.asarray(getattr(self.model, method)(X))
+        offset = {"offset": 0} if getattr(self.model, "has_offset_", False) else {}
+        return np.asarray(getattr(self.model, method)(X, **offset))
 
 
 class _EdgeOn:
-    """Across, the distance from the boundary. Up, the direction within it in which the rows vary most."""
+    """A projection onto the boundary's normal and onto the first principal component within the boundary."""
 
     names = ("signed distance from the boundary", "position along the boundary")
 
@@ -152,7 +167,7 @@ class _EdgeOn:
         if len(model.classes_) != 2 or not hasattr(model, "coef_"):
             raise ValueError(
                 f"X has {rows.shape[1]} columns. Only a linear model with two classes can be drawn with "
-                "other than two, so fit this one on two columns."
+                "any other number than two, so fit this one on two columns."
             )
         weights = normal_of(model)
         self.classes, self.length = model.classes_, float(np.linalg.norm(weights))

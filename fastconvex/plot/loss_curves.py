@@ -1,4 +1,4 @@
-"""Losses as functions of the margin."""
+"""Draws losses as functions of the margin."""
 
 from typing import Any
 
@@ -12,12 +12,20 @@ LARGEST_MARGIN = 3
 
 
 def losses(*chosen: Any, ax: "Axes | None" = None) -> "Axes":
-    """The losses beside the zero-one loss that they stand in for.
+    """Draw losses against the margin, together with the zero-one loss for which they are surrogates.
 
     Parameters
     ----------
-    *chosen : names, members of `fastconvex.losses`, or functions of an array of margins
-        By default, every built-in loss.
+    *chosen : str or callable
+        The losses to draw. Each is a name, a member of `fastconvex.losses`, or a function of an array of
+        margins. By default, every built-in loss is drawn.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     chosen = chosen or tuple(sorted(LOSSES, key=lambda name: LOSSES[name].has_flat_region))
     functions = [f if callable(f) else trainable(f) for f in chosen if f not in (zero_one, "zero_one")]

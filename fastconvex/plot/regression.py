@@ -1,6 +1,5 @@
-"""A regression among its rows."""
+"""Draws regressions over their data."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from ..estimators.inputs.matrix import checked_matrix, offset_for, scored_respon
 from ..estimators.regressor import LinearRegressor
 from ..problem.traits import EVERY_LOSS
 from ..runtime.workers import Workers
-from .axes import Axes, axes_for, plain
+from .axes import Axes, axes_for, dot_size, plain, sampled_rows
+from .runs import with_names
 
-MOST_DOTS = 20_000
 MOST_GROUPS = 10
 FEWEST_IN_GROUP = 20  # rows
 
@@ -32,15 +31,26 @@ def regression(
     offset: ArrayLike | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """For one column, the rows and each model's curve. For more, what was observed against what is predicted.
+    """Draw each model's curve over the rows or, if X has several columns, targets against predictions.
 
     Parameters
     ----------
-    models : a fitted regressor with one output; a list of them, such as several quantiles; or a dict by name
-    X, y : the rows, and their targets. Of more than 20,000 rows, a random sample is drawn.
-        A table brings its own targets, weights and offset.
+    models : fitted regressor, or a list or dict of them
+        Each must have one output. A list may hold several quantiles, and a dict's keys name the curves.
+    X : array, sparse matrix, data frame or table
+        The rows to draw. If there are more than 20,000, a random sample is drawn. A table supplies its own
+        targets, weights and offset.
+    y : array of shape (n_samples,), optional
+        The rows' targets. They may be left out only if X is a table.
     offset : array of shape (n_samples,), optional
-        Needed if the models were fitted with one.
+        The rows' offsets, which are needed if the models were fitted with an offset.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     named = _named(models)
     first = next(iter(named.values()))
@@ -49,7 +59,7 @@ def regression(
     y, weights = scored_response(first, X, y, None)
     if (offset := offset_for(first, X, offset)) is None and first.has_offset_:
         raise ValueError(
-            f"{type(first).__name__} was fitted with an offset. Give these rows' own as offset=."
+            f"{type(first).__name__} was fitted with an offset. Pass these rows' offsets as offset=."
         )
     with unreported():
         rows = checked_matrix(first, X, Workers(), reset=False)
@@ -74,11 +84,9 @@ def regression(
 
 
 def _named(models: Any) -> dict[str, LinearRegressor]:
-    if not isinstance(models, Mapping):
-        listed = models if isinstance(models, list | tuple) else [models]
-        names = [f"quantile {m.quantile:g}" if hasattr(m, "quantile") else type(m).__name__ for m in listed]
-        names = [f"{name} {k}" if names.count(name) > 1 else name for k, name in enumerate(names, 1)]
-        models = dict(zip(names, listed, strict=True))
+    models = with_names(
+        models, lambda m: f"quantile {m.quantile:g}" if hasattr(m, "quantile") else type(m).__name__
+    )
     if not models:
         raise ValueError("There are no models to draw.")
     for model in models.values():
@@ -102,7 +110,7 @@ def _is_log(model: LinearRegressor) -> bool:
 def _draw_curves(
     ax: Axes, models: dict[str, LinearRegressor], x: Floats, y: Floats, offsets: Floats | None, name: str
 ) -> None:
-    """The curves are for an offset of zero, so each row's own is taken out of its target."""
+    """The curves are for an offset of zero, so each row's offset is removed from its target."""
     first = next(iter(models.values()))
     if offsets is not None and _is_log(first):
         y, name = y * np.exp(-offsets), f"{name} per unit of exposure"
@@ -123,7 +131,7 @@ def _draw_against_predictions(
     weights: Floats | None,
     name: str,
 ) -> None:
-    """Noise hides the trend of single rows, so each tenth by prediction gets its mean, or its quantile."""
+    """Noise hides the trend, so a line joins the mean or quantile in each decile of prediction."""
     weights = np.ones(len(y)) if weights is None else weights
     for number, (label, predicted) in enumerate(predictions.items()):
         _draw_dots(ax, predicted, y, "0.5" if len(models) == 1 else f"C{number}")
@@ -146,5 +154,5 @@ def _centre(residuals: Floats, weights: Floats, quantile: float | None) -> float
 
 
 def _draw_dots(ax: Axes, across: Floats, up: Floats, colour: str) -> None:
-    shown = np.random.default_rng(0).permutation(len(up))[:MOST_DOTS]
-    ax.scatter(across[shown], up[shown], np.clip(6000 / len(shown), 3, 24), colour, alpha=0.4, linewidths=0)
+    shown = sampled_rows(len(up))
+    ax.scatter(across[shown], up[shown], dot_size(len(shown)), colour, alpha=0.4, linewidths=0)

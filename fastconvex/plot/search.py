@@ -1,4 +1,4 @@
-"""What a cross-validation or a path found along its grid of penalties."""
+"""Draws the scores and the coefficients of a cross-validation or a path, against the penalty."""
 
 from typing import Any
 
@@ -19,11 +19,21 @@ MOST_DRAWN = 300
 
 
 def cv_curve(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """The mean held-out score against the penalty, with a band of one standard error, for each `l1_ratio`.
+    """Draw the mean held-out score against C or alpha, with a band of one standard error.
+
+    There is one curve for each `l1_ratio`, and a vertical line at the chosen penalty.
 
     Parameters
     ----------
-    model : a fitted `LogisticRegressionCV`, `LinearSVMCV` or `ElasticNetCV`
+    model : LogisticRegressionCV, LinearSVMCV or ElasticNetCV
+        The fitted search.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     ratios, grids = _grids(model)
     if isinstance(model, ElasticNetCV):
@@ -46,15 +56,26 @@ def cv_curve(model: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def coefficient_path(model: Any, *, label: Any = None, ax: "Axes | None" = None) -> "Axes":
-    """Each coefficient against the penalty. For a search, that is its median over the folds.
+    """Draw each coefficient against C or alpha.
 
-    A search is drawn at the chosen `l1_ratio`. The ten largest coefficients at the chosen penalty, or at a
-    path's weakest, are named, and the next few hundred are drawn in grey.
+    For a cross-validated model, each line is the coefficient's median over the folds, at the chosen
+    `l1_ratio`. The ten largest coefficients at the chosen penalty, or at the weakest penalty of a path, are
+    named in the legend. The next 290 are drawn in grey.
 
     Parameters
     ----------
-    model : what `fastconvex.path` returns, or a search that `cv_curve` takes
-    label : whose coefficients to draw: a class if there are over two, or the number of one of several outputs
+    model : Path, LogisticRegressionCV, LinearSVMCV or ElasticNetCV
+        The result of `fastconvex.path`, or a fitted search.
+    label : class label or int, optional
+        Which coefficients to draw. It is needed if there are more than two classes, or several outputs,
+        which are numbered from 0.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     if isinstance(model, Path):
         fitted, choice = model[int(model.Cs.argmax())], None
@@ -98,7 +119,7 @@ def _choice(model: Any) -> float:
 
 
 def _places(grid: Floats) -> Indices:
-    """Those of the values that a logarithmic axis can show, rising."""
+    """The indices of the values that a logarithmic axis can show, in ascending order of value."""
     places = np.flatnonzero((grid > 0) & (grid < np.inf))
     if not len(places):
         raise ValueError("The grid has no finite value above zero to draw.")
@@ -106,7 +127,7 @@ def _places(grid: Floats) -> Indices:
 
 
 def _output(model: Any, label: Any) -> tuple[int, str]:
-    """Its row of `coef_`, and what to call the axis."""
+    """The row of `coef_` that `label` names, and the title of the vertical axis."""
     count, has_classes = np.size(model.intercept_), hasattr(model, "classes_")
     labels = model.classes_[-count:].tolist() if has_classes else list(range(count))
     if label is None and count == 1:
@@ -127,7 +148,7 @@ def _median_path(model: Any, ratio: int, output: int) -> Floats:
 
 
 def _by_ratio(model: Any, array: Floats) -> Floats:
-    """By fold, l1_ratio and C, whichever layout the model keeps."""
+    """The array with the axes (fold, l1_ratio, C, ...), whichever layout the model's attributes have."""
     is_legacy = isinstance(model.scores_, dict)
     if not hasattr(model, "l1_ratios_") or (is_legacy and model.l1_ratios is None):
         return array[:, None]

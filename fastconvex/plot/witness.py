@@ -1,4 +1,4 @@
-"""Why a function is not convex: its curve above a chord."""
+"""Draws a counterexample to convexity or concavity: a chord that the function crosses."""
 
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,21 +10,29 @@ if TYPE_CHECKING:
     from ..convexity import Verdict
 
 OVERHANG = 0.25  # of the curve past each end of the chord, as a share of its length
-LEAST_VISIBLE = 0.03  # a gap, as a share of the picture's height
+LEAST_VISIBLE = 0.03  # the distance from the chord, as a share of the picture's height
 
 
 def witness(
     verdict: "Verdict", which: Literal["not_convex", "not_concave"] | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """The function along the segment between a witness's two points, with the chord that it crosses.
+    """Draw the function between the two points of a witness, with the chord that refutes its curvature.
 
-    A gap too small to see is drawn as the function less its chord.
+    If the distance between the function and the chord is too small to see, their difference is drawn.
 
     Parameters
     ----------
-    verdict : the result of `convexity.check`
+    verdict : Verdict
+        The result of `convexity.check`.
     which : {"not_convex", "not_concave"}, optional
-        By default the first of these that the verdict has.
+        Which witness to draw. By default, it is the first of these that the verdict has.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     from ..convexity.graph.printing import shorten
     from ..convexity.variable import show_point
@@ -58,7 +66,7 @@ def witness(
     )
     label = f"midpoint: {abs(gap):.3g} {'above' if side == 'not_convex' else 'below'} the chord"
     ax.plot(places[[middle, middle]], [chord[middle], values[middle]], "o--", color="C3", label=label)
-    if (span := np.ptp(values[inside])) > 0:  # the overhang may shoot off
+    if (span := np.ptp(values[inside])) > 0:  # beyond the chord's ends, the curve may be far steeper
         low, high = ax.get_ylim()
         ax.set_ylim(max(low, values[inside].min() - span), min(high, values[inside].max() + span))
     points = (show_point({name: end[name] for name in space.variables}) for end in ends)

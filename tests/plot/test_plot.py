@@ -76,6 +76,15 @@ def test_any_model_has_margins_on_request(ax, margins, levels):
     assert set(contours(ax)) == levels
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+def test_a_model_with_an_offset_is_drawn_with_one_warning(ax, columns):
+    X, y = table(60, columns)
+    model = fc.LogisticRegression().fit(X, y, offset=X[:, 0] ** 2)
+    with pytest.warns(UserWarning, match="drawn at an offset of zero") as caught:
+        fc.plot.decision_boundary(model, X, y, ax=ax)
+    assert len(caught) == 1
+
+
 def test_a_line_of_ones_own_is_drawn_among_named_columns(ax):
     X, y = table(60, 2)
     fc.plot.decision_boundary(([1, -2], 0.5), pd.DataFrame(X, columns=["a", "b"]), y, ax=ax)
