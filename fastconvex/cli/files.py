@@ -53,6 +53,12 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
         raise ValueError(f"{output} cannot be written: the folder {folder} is missing or read-only.")
 
 
+def check_suffix(output: str | None, refused: Iterable[str], instead: str) -> None:
+    """Refuses a name that promises a format which the command does not write."""
+    if (suffix := Path(output or "").suffix.lower()) in refused:
+        raise ValueError(f"-o cannot write a {suffix} file. {instead}")
+
+
 def is_stdout(output: str | None) -> bool:
     return output is not None and descriptor_named(output) == Descriptor(1, is_ours=True)
 

@@ -216,6 +216,8 @@ def test_unknown_test_labels_count_as_wrong(run):
         ("train absent --model sgd --offset age", "", "--offset cannot be combined"),
         ("train bad --lower 0=1", "1 1:1\n0 2:2\n", "no feature '0'. Its indices run from 1 to 2"),
         ("train bad --cv --multiclass one-vs-one", "1 1:1\n0 2:2\n", "--cv needs more rows"),
+        ("train absent -o m.onnx", "", "cannot write a .onnx file"),
+        ("predict m trees.csv -o out.csv.gz", "", "predict writes uncompressed CSV"),
         ("train absent --stream --cv", "", "Leave out --stream"),
         ("predict bad trees.csv", "x,y\n", "not a fastconvex model"),
         ("predict m trees.csv --proba", "", "gives no probabilities"),

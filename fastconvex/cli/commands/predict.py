@@ -20,10 +20,11 @@ from ...runtime.messages import counted, printable
 from ..advice import with_flags
 from ..classifier import Classifier, offset_argument
 from ..console import STDOUT, json_text, progress
-from ..files import check_output, choices_of, name_of, told
+from ..files import check_output, check_suffix, choices_of, name_of, told
 from ..regressor import Regressor
 from ..saved import loaded
 
+OTHER_FORMATS = ".xlsx", ".xls", ".parquet", ".npy", ".npz", ".zip", ".gz", ".bz2", ".xz", ".zst"
 # Some spreadsheets also start a cell after a semicolon or a tab, quoted or not.
 FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"\x00-\x1f\ufeff]*[=+\-@＝＋－＠])')  # noqa: RUF001
 SIGNED_NUMBER_OR_SIGNS = re.compile(r"[-+]([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?%?|[-+]+")
@@ -39,6 +40,7 @@ class Predictions(NamedTuple):
 
 
 def run(options: argparse.Namespace) -> int:
+    check_suffix(options.output, OTHER_FORMATS, "predict writes uncompressed CSV, or JSON with --json.")
     check_output(options.output, [options.model, *options.data])
     fitted, encoding = loaded(options)
     if options.proba and isinstance(fitted, Classifier):

@@ -24,7 +24,7 @@ from ...runtime.messages import counted
 from ...runtime.workers import Workers, thread_count
 from ..classifier import Classifier
 from ..console import json_text, progress, say, show
-from ..files import check_output, choices_of, is_stdout, name_of, told
+from ..files import check_output, check_suffix, choices_of, is_stdout, name_of, told
 from ..metrics.evaluation import evaluation
 from ..metrics.report import show_evaluation, show_headline
 from ..parser import REGRESSORS
@@ -39,6 +39,7 @@ SCALE_ADVICE = ", and it needs columns of similar scale or --standardize"
 
 def run(options: argparse.Namespace) -> int:
     check_flags(options)
+    check_suffix(options.output, [".onnx"], "Save a .fcm file, and convert it with fastconvex.to_onnx.")
     check_output(options.output, [*options.data, options.test])
     source, folder = name_of(options.data), options.cache_dir
     with ExitStack() as stack:

@@ -4,6 +4,8 @@ import argparse
 import math
 from typing import TYPE_CHECKING, Any
 
+from ...runtime.messages import listed
+
 if TYPE_CHECKING:  # the parser imports this module, and `--help` must not wait for NumPy
     from ...encoding.encoding import Encoding
 
@@ -20,14 +22,13 @@ def named_number(text: str) -> tuple[str | None, float]:
 
 
 def column_arguments(options: argparse.Namespace, encoding: "Encoding") -> dict[str, Any]:
-    factors, low, high = (
-        _by_name(pairs, encoding) for pairs in (options.penalty_factor, options.lower, options.upper)
-    )
+    factors = _by_name("--penalty-factor", options.penalty_factor, encoding)
+    low, high = _by_name("--lower", options.lower, encoding), _by_name("--upper", options.upper, encoding)
     given = {} if factors is None else {"penalty_factor": factors}
     return given if low is None and high is None else given | {"bounds": (low, high)}
 
 
-def _by_name(pairs: list[tuple[str | None, float]], encoding: "Encoding") -> Any:
+def _by_name(flag: str, pairs: list[tuple[str | None, float]], encoding: "Encoding") -> Any:
     named: dict[Any, float] = dict(pairs)
     every = named.pop(None, None)
     if not named:
@@ -36,9 +37,15 @@ def _by_name(pairs: list[tuple[str | None, float]], encoding: "Encoding") -> Any
         named = {
             _place(name, encoding.first_index, encoding.n_features): value for name, value in named.items()
         }
+    columns = [column.name for column in encoding.columns] or encoding.feature_names
+    known = {*columns, *encoding.feature_names}
+    if unknown := [name for name in named if isinstance(name, str) and name not in known]:
+        raise ValueError(
+            f"{flag} names {unknown[0]!r}, which is no column or feature of the model. Its columns are "
+            f"{listed(columns)}."
+        )
     if every is None:
         return named
-    columns = [column.name for column in encoding.columns] or encoding.feature_names
     return dict.fromkeys(columns, every) | named
 
 
