@@ -52,6 +52,8 @@ def checked_steps(
     method: Any, learning_rate: Any, momentum: Any, batch_size: Any
 ) -> tuple[Method, Rate, float | None, int]:
     """The first four fields of `Options`. With method="auto", the other arguments choose the method."""
+    if isinstance(method, str) and method.lower() == "bfgs":
+        raise ValueError(f"There is no method={method!r}. For BFGS, use method='auto', which is the default.")
     arguments.option("method", method, *get_args(Method))
     if isinstance(learning_rate, str) and learning_rate != "auto":
         raise ValueError(

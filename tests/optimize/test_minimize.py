@@ -185,6 +185,7 @@ def test_a_formula_that_is_not_convex_suggests_more_starts():
         ((np.log, -1.0), {}, "NaN or infinite at the starting point"),
         ((rosen, [0, 0]), {"gradient": lambda x: 1.0}, "2 real numbers"),
         ((bowl, 0), {"method": "sgd"}, "sum over rows"),
+        ((bowl, 0), {"method": "BFGS"}, "use method='auto'"),
         ((bowl, 0), {"method": "simplex"}, "method must be"),
         ((bowl, 0), {"method": "adam", "batch_size": 8}, "sum over rows"),
         ((bowl, 0), {"method": "nesterov", "batch_size": 8}, "minibatch"),
