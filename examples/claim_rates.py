@@ -41,9 +41,7 @@ for shift, (name, row) in zip([-0.2, 0, 0.2], ratios.items(), strict=True):
     left.plot(row, places + shift, "o", label=name)
 left.set_yticks(places, TRUE_RATIOS)
 left.set(xlabel="rate ratio, exp(w)", title="What each column does to the rate", ylim=(4.5, -0.5))
-left.legend(loc="center right")
+left.legend(loc="lower right", fontsize="small")
 fc.plot.regression(models["with exposure"], X_test, claims_test, offset=np.log(years_test), ax=right)
-right.set(
-    xlabel="predicted claims", ylabel="observed claims", title="New policies", xlim=(0, 1.3), ylim=(-0.1, 1.5)
-)
+right.set(xlabel="predicted claims", ylabel="observed claims", title="New policies")
 plt.show()

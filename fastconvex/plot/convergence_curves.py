@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arrays import Floats
+from ..losses import trainable
 from ..runtime import arguments
+from ..runtime.messages import warn
 from .axes import Axes, axes_for
 from .runs import history_of, named_runs
 
@@ -40,6 +42,9 @@ def convergence(runs: Any, *, x: str = "iteration", y: str = "excess", ax: "Axes
     tables = [np.array([(r.objective, r.gap, r.seconds) for r in history_of(run)]) for run in named.values()]
     curves, label = _excesses(tables) if y == "excess" else ([table[:, 0] for table in tables], "objective")
 
+    if y == "excess":
+        _warn_if_sgd_differs(named)
+
     ax = axes_for(ax)
     for (name, run), table, curve in zip(named.items(), tables, curves, strict=True):
         counts = np.arange(len(table)) + hasattr(run, "history_")  # only `minimize` records its start
@@ -60,6 +65,29 @@ def convergence(runs: Any, *, x: str = "iteration", y: str = "excess", ax: "Axes
     ax.grid(alpha=0.3)
     ax.legend()
     return ax
+
+
+def _warn_if_sgd_differs(named: dict[str, Any]) -> None:
+    """An SGDClassifier proves no bound, so it is measured against another estimator's."""
+    others = [run for run in named.values() if hasattr(run, "C") or hasattr(run, "C_")]
+    for name, run in named.items():
+        if others and hasattr(run, "t_") and not any(_may_share_objective(run, other) for other in others):
+            warn(
+                f"{name} seems to minimise a different objective from the other estimators, so its excess "
+                "over their optimum means little. Give it their loss, and alpha = 1 / (C * rows)."
+            )
+
+
+def _may_share_objective(sgd: Any, other: Any) -> bool:
+    """Compares the losses, and the rows that alpha = 1 / (C * rows) implies with the steps in an epoch."""
+    loss = trainable(sgd.loss)
+    if loss.function is None and loss is not trainable(getattr(other, "loss", "log_loss")):
+        return False
+    C = float(np.ravel(other.C_ if hasattr(other, "C_") else other.C)[0])
+    if not sgd.batch_size or not sgd.alpha or sgd.penalty is None:
+        return True
+    n_steps = (sgd.t_ - 1) / sgd.n_iter_
+    return bool(abs(1 / (sgd.alpha * C * sgd.batch_size) - n_steps) <= 1)
 
 
 def _excesses(tables: list[Floats]) -> tuple[list[Floats], str]:

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._kernels.arrays import Floats
+from .._kernels.arrays import Floats, Indices
 from ..data.checks.response import regression_response
 from ..data.sources import comes_in_blocks
 from ..estimators.inputs.columns import given_names, without_names
@@ -73,11 +73,18 @@ def regression(
         getattr(getattr(first, "encoding_", None), "target", None) or getattr(y, "name", None) or "y"
     )
 
-    ax = axes_for(ax)
+    ax, weights = axes_for(ax), np.ones(len(targets)) if weights is None else weights
+    # Where most counts are zero, the means are far below 1, and limits that held every row would hide them.
+    is_rare = _is_log(first) and bool(np.median(targets) == 0)
     if rows.shape[1] == 1:
-        _draw_curves(ax, named, (rows.toarray() if sp.issparse(rows) else rows)[:, 0], targets, offsets, name)
+        x = (rows.toarray() if sp.issparse(rows) else rows)[:, 0]
+        _draw_curves(ax, named, x, targets, offsets, name)
+        if is_rare:
+            _draw_rates(ax, x, targets, weights, np.ones(len(x)) if offsets is None else np.exp(offsets))
     else:
         _draw_against_predictions(ax, named, predictions, targets, weights, name)
+    if is_rare:
+        _zoom_to_lines(ax, both_axes=rows.shape[1] > 1)
     ax.grid(alpha=0.3)
     ax.legend()
     return ax
@@ -123,21 +130,40 @@ def _draw_curves(
     ax.set(xlabel=plain((given_names(first) or ["x0"])[0]), ylabel=name)
 
 
+def _draw_rates(ax: Axes, x: Floats, counts: Floats, weights: Floats, exposures: Floats) -> None:
+    """The observed rate in each decile of x: its total count over its total exposure."""
+    groups = _groups(x, weights)
+    across = [np.average(x[rows], weights=(weights * exposures)[rows]) for rows in groups]
+    up = [weights[rows] @ counts[rows] / (weights[rows] @ exposures[rows]) for rows in groups]
+    ax.plot(across, up, "o", color="black", markeredgecolor="white", label="observed, in groups")
+
+
+def _zoom_to_lines(ax: Axes, both_axes: bool) -> None:
+    points = np.vstack([line.get_xydata() for line in ax.lines if line.get_label() != "equal"])
+    if (top := 1.3 * (points if both_axes else points[:, 1]).max()) > 0:
+        ax.set_ylim(-0.04 * top, top)
+        if both_axes:
+            ax.set_xlim(-0.04 * top, top)
+
+
+def _groups(keys: Floats, weights: Floats) -> list[Indices]:
+    """The rows that have weight, sorted by key and split into groups of equal size."""
+    order = np.flatnonzero(weights)[np.argsort(keys[weights > 0], kind="stable")]
+    return np.array_split(order, np.clip(len(order) // FEWEST_IN_GROUP, 1, MOST_GROUPS))
+
+
 def _draw_against_predictions(
     ax: Axes,
     models: dict[str, LinearRegressor],
     predictions: dict[str, Floats],
     y: Floats,
-    weights: Floats | None,
+    weights: Floats,
     name: str,
 ) -> None:
     """Noise hides the trend, so a line joins the mean or quantile in each decile of prediction."""
-    weights = np.ones(len(y)) if weights is None else weights
     for number, (label, predicted) in enumerate(predictions.items()):
         _draw_dots(ax, predicted, y, "0.5" if len(models) == 1 else f"C{number}")
-        order = np.flatnonzero(weights)[np.argsort(predicted[weights > 0], kind="stable")]
-        groups = np.array_split(order, np.clip(len(order) // FEWEST_IN_GROUP, 1, MOST_GROUPS))
-        quantile = getattr(models[label], "quantile", None)
+        groups, quantile = _groups(predicted, weights), getattr(models[label], "quantile", None)
         across = np.array([np.average(predicted[rows], weights=weights[rows]) for rows in groups])
         up = across + [_centre(y[rows] - predicted[rows], weights[rows], quantile) for rows in groups]
         ax.plot(across, up, "o-", color=f"C{number}", markeredgecolor="white", label=f"{label}, in groups")

@@ -60,7 +60,8 @@ def coefficient_path(model: Any, *, label: Any = None, ax: "Axes | None" = None)
 
     For a cross-validated model, each line is the coefficient's median over the folds, at the chosen
     `l1_ratio`. The ten largest coefficients at the chosen penalty, or at the weakest penalty of a path, are
-    named in the legend. The next 290 are drawn in grey.
+    named in the legend. The next 290 are drawn in grey. Coefficients are in the units of X, even with
+    `standardize=True`.
 
     Parameters
     ----------

@@ -134,6 +134,17 @@ def test_runs_on_different_objectives_keep_their_own_bounds(ax):
     assert ax.lines[1].get_xdata()[-1] == models[1].history_[-1].seconds
 
 
+def test_sgd_on_another_objective_is_pointed_out(ax):
+    X, y = table(100, 3)
+    exact, epochs = fc.LinearSVM().fit(X, y), {"max_iter": 3, "tol": None, "random_state": 0}
+    for batch_size in 1, 32, None:
+        sgd = fc.SGDClassifier(alpha=1 / 100, batch_size=batch_size, **epochs).fit(X, y)
+        fc.plot.convergence([sgd, exact], ax=ax)
+    for other in {"alpha": 1e-4}, {"alpha": 1 / 100, "loss": "squared_hinge"}:
+        with pytest.warns(UserWarning, match="different objective"):
+            fc.plot.convergence([fc.SGDClassifier(**other, **epochs).fit(X, y), exact], ax=ax)
+
+
 def test_without_a_bound_the_floor_is_the_lowest_value(ax):
     run = fc.minimize(lambda x: x * x - 5, 1.0, method="gd", learning_rate=0.25)
     assert_allclose(fc.plot.convergence(run, ax=ax).lines[0].get_ydata()[:3], [1, 1 / 4, 1 / 16], atol=1e-9)

@@ -43,6 +43,18 @@ def test_a_table_with_exposures_is_drawn_as_rates(ax):
     assert ax.get_ylabel() == "n per unit of exposure"
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+def test_rare_counts_are_drawn_in_groups_that_fill_the_picture(ax, columns):
+    random, rows = np.random.default_rng(1), X[:, :columns]
+    years = random.uniform(0.01, 2, 2000)
+    claims = random.poisson(0.1 * years * np.exp(X[:, 0] / 4))
+    model = fc.PoissonRegressor(alpha=0).fit(rows, claims, offset=np.log(years))
+    fc.plot.regression(model, rows, claims, offset=np.log(years), ax=ax)
+    _, up = lines(ax)["observed, in groups" if columns == 1 else "PoissonRegressor, in groups"]
+    assert up.mean() == pytest.approx(0.1, rel=0.2)
+    assert up.max() < ax.get_ylim()[1] < 0.5
+
+
 def test_groups_of_a_right_model_lie_on_the_diagonal_and_those_of_a_shrunken_one_do_not(ax):
     models = {"right": fc.Ridge().fit(X, Y), "shrunken": fc.Ridge(2000).fit(X, Y)}
     models["upper"] = fc.QuantileRegressor(quantile=0.8, alpha=1e-4).fit(X, Y)
