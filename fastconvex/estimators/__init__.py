@@ -1,1 +1,1 @@
-"""The scikit-learn classes, and the checks of their arguments and data."""
+"""The estimators, which follow scikit-learn's interface, and the parts that they share."""

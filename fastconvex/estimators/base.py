@@ -1,4 +1,4 @@
-"""What linear classifiers and regressors share: fitting to a certificate."""
+"""The base classes of the estimators whose fits end with a proved gap."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self
@@ -19,22 +19,25 @@ from .linear_model import ClassifyingModel, LinearModel, dense_coefficients
 
 
 def stopping_at(tol: Any, max_iter: Any) -> Stopping:
+    """The stopping rule for an estimator's arguments, which are checked here."""
     return Stopping(arguments.number("tol", tol, 0), arguments.iterations(max_iter), on_predictions=True)
 
 
 class CertifiedModel(LinearModel, ABC):
+    """A linear model that is fitted until its gap is proved. A subclass says what to minimise."""
+
     tol: float
     max_iter: int
     warm_start: bool
     verbose: int
-    # Pickles from before these arguments lack them.
+    # Defaults for pickles of release 0.1.0, which lack these arguments.
     standardize: bool = False
     penalty_factor: Any = None
     bounds: Any = None
 
     @abstractmethod
     def _specification(self) -> Specification:
-        """What the arguments ask to be minimised."""
+        """The objective that the estimator's arguments describe."""
 
     def fit(
         self,
@@ -44,21 +47,27 @@ class CertifiedModel(LinearModel, ABC):
         *,
         offset: ArrayLike | None = None,
     ) -> Self:
-        """Minimise the objective until a relative gap of `tol` is proved and the predictions have settled.
+        """Fit the model, until a relative gap of `tol` is proved and the predictions have settled.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Raw columns; no scaling is needed. Float arrays and CSR matrices are read in place.
-            A frame may have text, categories and gaps. What `read_table` returns will do, too.
-            A `fastconvex.stream`, Dask array or Dask frame is read a block at a time.
+            The training data. Its columns need no scaling, and a frame may have text, categories and missing
+            values. X may also be a table from `read_table`, a `stream`, or a Dask array or frame. Streams and
+            Dask collections are read one block at a time.
         y : array of shape (n_samples,)
-            Class labels, or a regressor's targets. A table or a stream brings its own.
+            The class labels. Leave it out if X is a table or a stream that includes them.
         sample_weight : array of shape (n_samples,), optional
-            Weights of zero or more. A whole number acts as that many copies of the row.
-        offset : array of shape (n_samples,), optional
-            Is added to each row's score, such as the logarithm of an exposure. A model with a score to each
-            class or output takes a column to each.
+            The weight of each row, which must not be negative. A whole number acts as that many copies of the
+            row.
+        offset : float or array, optional
+            A known number that is added to each row's score, with no coefficient to learn. Its shape is
+            (n_samples,), or (n_samples, n_classes) with more than two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         spec, stopping, start = self._specification(), self._stopping(), None
         verbose = arguments.count("verbose", self.verbose) > 0
@@ -72,7 +81,7 @@ class CertifiedModel(LinearModel, ABC):
                 spec, X, y, sample_weight, stopping, workers, offset=offset, verbose=verbose, **options
             )
             self._record(result)
-            if self.warm_start and not spec.traits.is_smooth:  # its duals do not follow from its coef_
+            if self.warm_start and not spec.traits.is_smooth:  # the hinge's duals do not follow from coef_
                 self._duals = [solution.duals for solution in result.solutions]
             self._warn([result.solutions], stopping)
         return self
@@ -81,7 +90,7 @@ class CertifiedModel(LinearModel, ABC):
         return stopping_at(self.tol, self.max_iter)
 
     def _record(self, result: FitResult) -> None:
-        """Set the fitted attributes. A subclass adds its own."""
+        """Set the fitted attributes. Subclasses extend it to set more."""
         solutions = result.solutions
         self.coef_, self.intercept_ = result.problems.join([solution.theta for solution in solutions])
         self.objective_, self.gap_ = outcome.summed_gap(solutions)
@@ -94,6 +103,7 @@ class CertifiedModel(LinearModel, ABC):
             self.has_offset_ = True
 
     def _warn(self, fits: list[list[SolverResult]], stopping: Stopping) -> None:
+        """Set `converged_`, and warn if any of the fits did not converge."""
         self.converged_ = outcome.warn_unless_converged(self, fits, stopping)
 
 
@@ -108,7 +118,7 @@ class LinearClassifier(ClassifyingModel, CertifiedModel):
             outcome.warn_of_null_hinges(self, "for the classes" if classes[1:] else "for the class", classes)
 
     def _null_hinges(self, stopping: Stopping) -> list[Any]:
-        """The classes whose hinge loss has its optimum at w = 0. With two classes, that is the rarer."""
+        """The classes whose hinge loss has its optimum at w = 0. Of two classes, the rarer is named."""
         is_cut_short = self.gap_ > stopping.tol or len(self.history_) >= stopping.max_iter
         if is_cut_short or self.has_offset_ or LOSSES[getattr(self, "loss", "logistic")].is_smooth:
             return []

@@ -1,4 +1,4 @@
-"""How far anyone's fitted linear model is from its optimum."""
+"""`certify`, which proves how far a fitted linear model, from any library, is from its optimum."""
 
 import copy
 import math
@@ -36,6 +36,16 @@ from .sgd import SGDClassifier
 
 
 class Certificate(NamedTuple):
+    """The result of `fastconvex.certify`.
+
+    Attributes
+    ----------
+    objective : float
+        The value of the model's objective on the data.
+    gap : float
+        A proved upper bound on `objective / optimum - 1`.
+    """
+
     objective: float
     gap: float
 
@@ -48,22 +58,41 @@ def certify(
     *,
     offset: ArrayLike | None = None,
 ) -> Certificate:
-    """The model's objective on this data, and a proved upper bound on `objective / optimum - 1`.
+    """Measure how far a fitted linear model is from the optimum of its training problem.
 
-    The objective is the one that the model's own library minimised: with its class weights, and with
-    a penalty on the intercept if that is liblinear. A model whose objective is not known is refused.
-    The bound comes from solving that problem, so it takes about as long as a fit, and it is within
-    about 1% of the true excess, or below 1e-9. With no penalty, SGD has a finite bound only
-    under the log loss.
+    The objective is the one that the model's own library minimised. So it includes the class weights and, for
+    a model that liblinear fitted, the penalty on the intercept.
+
+    The bound comes from solving that problem, which takes about as long as a fit. It is within about 1% of
+    the model's true distance from the optimum, or else below 1e-9. An `SGDClassifier` without a penalty has a
+    finite bound only with the log loss.
 
     Parameters
     ----------
-    model : a fitted classifier or regressor
-        One of fastconvex's, or scikit-learn's `LogisticRegression`, `LogisticRegressionCV`, `LinearSVC`,
-        `SGDClassifier`, two-class `SVC(kernel="linear")`, `LinearRegression`, `Ridge`, `Lasso`, `ElasticNet`,
-        `LassoCV`, `ElasticNetCV`, `PoissonRegressor` or `QuantileRegressor`.
-    X, y, sample_weight, offset
-        The data that the model was fitted to. A table brings its own y and weights.
+    model : fitted classifier or regressor
+        Any of fastconvex's estimators except the multiclass wrappers. It may also be scikit-learn's
+        `LogisticRegression`, `LogisticRegressionCV`, `LinearSVC`, `SGDClassifier`, two-class
+        `SVC(kernel="linear")`, `LinearRegression`, `Ridge`, `Lasso`, `ElasticNet`, `LassoCV`, `ElasticNetCV`,
+        `PoissonRegressor` or `QuantileRegressor`.
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        The training data, which must be in memory. It may also be a table from `read_table`.
+    y : array of shape (n_samples,)
+        The labels or targets. Leave it out if X is a table that includes them.
+    sample_weight : array of shape (n_samples,), optional
+        The weights with which the model was fitted.
+    offset : float or array, optional
+        The offset with which the model was fitted. Only fastconvex's estimators can have one.
+
+    Returns
+    -------
+    Certificate
+        A named tuple of the model's `objective` and its `gap`, which is a proved upper bound on
+        `objective / optimum - 1`.
+
+    Raises
+    ------
+    ValueError
+        If the objective that the model minimised is not known.
 
     Examples
     --------
@@ -87,17 +116,19 @@ def certify(
     with Workers(thread_count(None)) as workers, unreported(), naming_columns(model):
         X = checked_matrix(copy.copy(model), X, workers, reset=False)
         if regressor:
-            sides = [_of_regression(regressor, model, X, y, sample_weight, offset, workers)]
+            parts = [_of_regression(regressor, model, X, y, sample_weight, offset, workers)]
         else:
             problems = _classifications(model, X, y, sample_weight, offset)
-            sides = [
-                _sides(each, workers, is_sgd=hasattr(model, "learning_rate")).sum(axis=0) for each in problems
+            parts = [
+                _objectives_and_bounds(each, workers, is_sgd=hasattr(model, "learning_rate")).sum(axis=0)
+                for each in problems
             ]
-    objective, bound, floor = np.sum(sides, axis=0).tolist()
+    objective, bound, floor = np.sum(parts, axis=0).tolist()
     return Certificate(objective, proved_gap(objective, bound, floor))
 
 
 def _classifications(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Iterable[FittedProblem]:
+    """The problems whose objectives add up to a classifier's objective."""
     classes, labels = encoded(checked_labels(y, X.shape[0]))
     if classes.tolist() != model.classes_.tolist():
         raise ValueError(
@@ -116,20 +147,25 @@ def _classifications(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any
 def _of_regression(
     regressor: LinearRegressor, model: Any, X: Any, y: Any, sample_weight: Any, offset: Any, workers: Workers
 ) -> Floats:
-    """The sums of `_sides`, in the units of the regressor's `objective_`."""
+    """A regressor's objective, bound and floor, summed over its outputs, in the units of `objective_`."""
     spec = for_columns(regressor._specification(), model)
     problems = problems_of(spec, X, y, sample_weight, workers, offset)
     fitted = FittedProblem(
         spec, problems.design.storage, problems.response, dense_coefficients(model), model.intercept_
     )
     units = regressor._loss_weight(problems.response.class_totals.sum()) / problems.output_costs
-    return units @ _sides(fitted, workers)
+    return units @ _objectives_and_bounds(fitted, workers)
 
 
-def _sides(fitted: FittedProblem, workers: Workers, is_sgd: bool = False) -> Floats:
-    """The objective, the bound and the gap's floor, in one row or in one to each output of a regression."""
+def _objectives_and_bounds(fitted: FittedProblem, workers: Workers, is_sgd: bool = False) -> Floats:
+    """Rows of (objective, lower bound, floor of the gap's divisor).
+
+    A classification has one row, and a regression has one for each output.
+    """
     spec, storage, response, coef, intercept = fitted
-    if spec.C == math.inf and spec.traits.at_infinite_C != "no penalty" and is_sgd:  # the loss alone
+    if (
+        spec.C == math.inf and spec.traits.at_infinite_C != "no penalty" and is_sgd
+    ):  # the objective is the loss alone
         problems = ProblemSet(replace(spec, C=1.0), storage, response.with_every_class(), workers)
         return np.array([[_objectives(problems, coef, intercept, Penalty()).sum(), 0, 0]])
     objectives = _objectives(ProblemSet(spec, storage, response.with_every_class(), workers), coef, intercept)
@@ -151,6 +187,7 @@ def _sides(fitted: FittedProblem, workers: Workers, is_sgd: bool = False) -> Flo
 def _objectives(
     problems: ProblemSet, coef: Floats, intercept: Floats, penalty: Penalty | None = None
 ) -> Floats:
+    """The objective of each problem at the given model, with `penalty` in place of its own if given."""
     thetas = problems.split(coef, intercept)
     if thetas is None or not np.isfinite(thetas).all():
         raise ValueError(

@@ -29,47 +29,103 @@ from .model_selection.path import follow_path
 from .model_selection.scoring import negated_squared_errors
 from .model_selection.search import ScorePath, Search
 
-USUAL_ALPHAS = 100
-REFIT_STRIDE = 10  # in points of the grid
+DEFAULT_ALPHAS = 100
+REFIT_STRIDE = 10  # the final fit follows a path through every tenth point of the grid
 
 
 class ElasticNetCV(ElasticNet):
-    """`ElasticNet` with alpha, and the mix of penalties, chosen by the held-out mean squared error.
+    """Lasso, ridge or elastic-net regression with the penalty chosen by cross-validation.
+
+    It fits an `ElasticNet` for each alpha and `l1_ratio` on each fold, chooses the pair with the least
+    held-out mean squared error, and then fits all the rows with it. `coef_`, `objective_`, `gap_` and the
+    like describe that final fit.
 
     Parameters
     ----------
     l1_ratio : float or list of floats, default=0.5
-        1 is the lasso.
+        The share of L1 in the penalty, or several shares to try. 1 is the lasso, and 0 is ridge regression.
     alphas : int, "auto" or list of floats, default=100
-        The values of alpha, or how many to spread logarithmically down from the least at which the model is
-        empty. "auto" is 100 that go on until columns of every size are in the model, as in `fastconvex.path`.
-        So does a count at `l1_ratio=0`, where no model is empty.
+        The values of alpha to try, or how many. A number of values is spaced logarithmically, downwards from
+        the smallest alpha at which every coefficient is zero. "auto" is 100 values that reach far enough down
+        for columns of every scale to enter the model. At `l1_ratio=0`, a number of values covers that range
+        too.
     eps : float, default=1e-3
-        The smallest alpha of a count, over its largest.
-    cv : int, splitter or list of (train, test) rows, optional
-        By default five folds of consecutive rows.
+        The smallest alpha divided by the largest, when `alphas` is a number and `l1_ratio` is above 0.
+    cv : int, splitter or list of (train, test) pairs, optional
+        The number of folds, a scikit-learn splitter, or the row numbers of each fold. The default is five
+        folds of consecutive rows, so pass a splitter that shuffles if the rows are sorted.
     rule : {"best", "1se"}, default="best"
-        "1se" takes the largest alpha whose mean error is within one standard error of the least.
+        "best" chooses the alpha with the least mean error. "1se" chooses the largest alpha whose mean error
+        is within one standard error of the least.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    positive : bool, default=False
+        Whether to keep every coefficient at zero or above. It is the same as `bounds=(0, None)`.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the fold and the penalty in a terminal or a notebook.
     n_alphas : int, optional
-        The older spelling of a count.
-    penalty_factor, bounds, positive, standardize, tol, fit_intercept, max_iter, verbose, n_jobs
-        As in `ElasticNet`.
+        The older way to give the number of alphas in scikit-learn.
     copy_X, precompute, selection, random_state
-        Accepted for scikit-learn's sake. They have no effect.
+        These are accepted for compatibility with scikit-learn, and have no effect.
 
     Attributes
     ----------
     alpha_, l1_ratio_ : float
-    l1_ratios_ : array
-    alphas_ : array of shape (n_alphas,), or (n_l1_ratios, n_alphas) if each l1_ratio has its own
-    mse_path_, gaps_ : arrays of shape (n_l1_ratios, n_alphas, n_folds), without the axes of length 1
-        Each fit's held-out error and proved gap.
+        The chosen values.
+    alphas_ : array of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        The alphas that were tried, in decreasing order. It has two axes if each `l1_ratio` has its own grid.
+    l1_ratios_ : array of shape (n_l1_ratios,)
+        The values of `l1_ratio` that were tried.
+    mse_path_, gaps_ : array of shape (n_l1_ratios, n_alphas, n_folds)
+        The held-out mean squared error and the proved gap of each fit. Any axis of length 1 is left out.
     coef_path_ : CSR matrix of shape (n_alphas, n_features)
-        The median of the folds' coefficients, at `l1_ratio_`.
+        For each alpha, the median of the folds' coefficients at the chosen `l1_ratio`.
+    coef_ : array of shape (n_features,)
+        The coefficients `w`.
+    intercept_ : float
+        The intercept `b`.
+    objective_ : float
+        The value of the objective at the fitted model.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged. If the
+        model fits y almost exactly, the excess over the optimum is instead divided by 1e-14 of the objective
+        of an intercept-only model.
     converged_ : bool
-        Whether every fit met `tol`.
-
-    All of `ElasticNet`'s other attributes describe the last fit, on all the rows.
+        Whether every fit met `tol`, on the folds and on all the rows.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : int
+        The number of iterations.
+    dual_gap_ : float
+        The objective minus its proved lower bound.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -89,7 +145,7 @@ class ElasticNetCV(ElasticNet):
         l1_ratio: Any = 0.5,
         eps: float = 1e-3,
         n_alphas: int | None = None,
-        alphas: Any = USUAL_ALPHAS,
+        alphas: Any = DEFAULT_ALPHAS,
         fit_intercept: bool = True,
         precompute: Any = "auto",
         max_iter: int = 1000,
@@ -141,7 +197,26 @@ class ElasticNetCV(ElasticNet):
     ) -> Self:
         """Score every alpha on every fold, choose one, and fit all the rows with it.
 
-        The arguments are those of `LogisticRegressionCV.fit`, and y has one number to a row.
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The training data, which must be in memory. It may also be a table from `read_table`.
+        y : array of shape (n_samples,)
+            The targets. Leave it out if X is a table that includes them.
+        sample_weight : array of shape (n_samples,), optional
+            The weight of each row, in both the fits and the held-out scores.
+        groups : array of shape (n_samples,), optional
+            The group of each row, which is passed to the splitter. If `cv` is a number or None, no group is
+            split between folds.
+        offset : float or array of shape (n_samples,), optional
+            A known number that is added to each row's prediction, in both the fits and the held-out errors.
+        **params
+            Any other metadata that `cv` has requested through scikit-learn's metadata routing.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         refuse_blocks(self, X)
         refuse_unrequested(self, "fit", params)
@@ -157,8 +232,8 @@ class ElasticNetCV(ElasticNet):
             if is_frame(given):
                 X = unbatched(given)
             elif not isinstance(self.cv, Integral | None):
-                X = problems.design.storage.to_matrix()  # as the user's splitter knows it
-            folds = regression_folds(self.cv, X, y, routed(self.cv, "split", metadata, usual="groups"))
+                X = problems.design.storage.to_matrix()  # a form that the user's splitter can read
+            folds = regression_folds(self.cv, X, y, routed(self.cv, "split", metadata, by_default="groups"))
             self.alphas_, self.l1_ratios_ = self._grid(problems, l1_ratios), np.array(l1_ratios)
             alphas = np.broadcast_to(self.alphas_, (len(l1_ratios), self.alphas_.shape[-1]))
             options: dict[str, Any] = {
@@ -182,31 +257,31 @@ class ElasticNetCV(ElasticNet):
         return [arguments.number("l1_ratio", ratio, 0, 1) for ratio in ratios]
 
     def _grid(self, problems: ProblemSet, l1_ratios: list[float]) -> Floats:
-        """Falling, in the shape of `alphas_`."""
+        """The alphas to try, in decreasing order and in the shape of `alphas_`."""
         given, eps = self.alphas, arguments.number("eps", self.eps, 1e-30, 1)
-        if given is None or (self.n_alphas is not None and is_count(given) and given == USUAL_ALPHAS):
-            given = USUAL_ALPHAS if self.n_alphas is None else arguments.count("n_alphas", self.n_alphas, 1)
+        if given is None or (self.n_alphas is not None and is_count(given) and given == DEFAULT_ALPHAS):
+            given = DEFAULT_ALPHAS if self.n_alphas is None else arguments.count("n_alphas", self.n_alphas, 1)
         elif self.n_alphas is not None and is_count(given):
-            raise ValueError("n_alphas is the older spelling of a count of alphas, so give only one of them.")
+            raise ValueError("n_alphas and alphas both give a number of alphas, so give only one of them.")
         if not (is_count(given) or is_auto(given)):
             return np.sort(listed_alphas(given))[::-1].copy()
         grids = []
         for span in (span_of(problems, l1_ratio) for l1_ratio in l1_ratios):
             if is_auto(given) or not span.entry:
-                grids.append(1 / span.path(USUAL_ALPHAS if is_auto(given) else given))
+                grids.append(1 / span.path(DEFAULT_ALPHAS if is_auto(given) else given))
             else:
                 grids.append(np.geomspace(1 / span.entry, eps / span.entry, given))
         return np.array(grids) if len(grids) > 1 else grids[0]
 
     def _refit(self, problems: ProblemSet, search: Search, ratio: int, index: int) -> FitResult:
-        """Along a part of the grid, since a path's method is exact where it applies."""
+        """Fit all the rows, by a path through every tenth alpha, since the active-set method is exact."""
         Cs = search.Cs[ratio, index::-REFIT_STRIDE]
         points = follow_path(problems, Cs, self.l1_ratio_, search.stopping)
-        (chosen,) = (point for point in points if point.place == 0)
+        (chosen,) = (point for point in points if point.position == 0)
         return FitResult(problems.at(chosen.C, self.l1_ratio_), chosen.solutions, search.stopping)
 
     def get_metadata_routing(self) -> Any:
-        """This estimator's own requests, and those of `cv`, which it hands on."""
+        """Return this estimator's requests for metadata, including those of `cv`."""
         return search_routing(super().get_metadata_routing(), self.cv, None)
 
 
@@ -217,5 +292,5 @@ def _scorer(y: Floats, sample_weight: Any, offset: Any) -> ScorePath:
 
 
 def _by_fold_last(array: Floats) -> Floats:
-    """scikit-learn's layout."""
+    """The array with the folds on its last axis, and no axis of length 1, as in scikit-learn."""
     return np.moveaxis(array, 0, -1).squeeze()

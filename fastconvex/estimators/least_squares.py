@@ -24,31 +24,65 @@ class _LeastSquares(WithSummary, LinearRegressor):
 class LinearRegression(_LeastSquares):
     """Ordinary least squares, solved to a proved optimum.
 
-    Minimises `sum of weighted (y - w.x - b)^2`. Where columns are combinations of others, it takes the
-    shortest w among the optimal ones.
+    It minimises `sum of weighted (y - w.x - b)^2`. If some columns are linear combinations of others, many
+    models are optimal, and a fit in memory without bounds usually returns the one with the shortest `w`.
 
     Parameters
     ----------
-    bounds : (low, high), optional
-        Limits on the coefficients, in X's units. Each is None, a number, an array, or a dict by name.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
     positive : bool, default=False
-        The same as `bounds=(0, None)`.
-    tol, fit_intercept, max_iter, verbose, warm_start, n_jobs
-        As in `LogisticRegression`.
-    penalty_factor, standardize, copy_X
-        They do not change the predictions, since there is no penalty and X is never changed.
+        Whether to keep every coefficient at zero or above. It is the same as `bounds=(0, None)`.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
+    penalty_factor, standardize
+        These are accepted as on the other estimators. There is no penalty, so they do not change the
+        predictions for the training rows.
+    copy_X : bool, default=True
+        This is accepted for compatibility with scikit-learn. X is never changed.
 
     Attributes
     ----------
-    coef_ : array of shape (n_features,), or (n_outputs, n_features) if y has two axes
-    intercept_ : float, or array of shape (n_outputs,)
+    coef_ : array of shape (n_features,) or (n_outputs, n_features)
+        The coefficients `w`. If y has several columns, each is fitted separately and has a row here.
+    intercept_ : float or array of shape (n_outputs,)
+        The intercept `b`.
     objective_ : float
+        The value of the objective at the fitted model.
     gap_ : float
-        A proved upper bound on `objective_ / optimum - 1`. Where the optimum is all but zero, the excess is
-        instead divided by 1e-14 of the objective of the intercept alone.
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged. If the
+        model fits y almost exactly, the excess over the optimum is instead divided by 1e-14 of the objective
+        of an intercept-only model.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
     n_iter_ : int
-    encoding_, converged_, history_, solvers_
-        As in `LogisticRegression`.
+        The number of iterations.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -103,17 +137,71 @@ class LinearRegression(_LeastSquares):
 class Ridge(_LeastSquares):
     """Least squares with the L2 penalty, solved to a proved optimum.
 
-    Minimises `sum of weighted (y - w.x - b)^2 + alpha * |w|^2`.
+    It minimises `sum of weighted (y - w.x - b)^2 + alpha * |w|^2`.
 
     Parameters
     ----------
-    alpha : float, or array with one to each column of y, default=1.0
-    penalty_factor, standardize, tol, fit_intercept, max_iter, verbose, warm_start, n_jobs
-        As in `LogisticRegression`.
-    bounds, positive
-        As in `LinearRegression`, whose attributes it has too.
+    alpha : float or array of shape (n_outputs,), default=1.0
+        The strength of the penalty, or one strength for each column of y. Zero means no penalty. An array
+        must be all positive or all zero.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    positive : bool, default=False
+        Whether to keep every coefficient at zero or above. It is the same as `bounds=(0, None)`.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    max_iter : int, optional
+        The limit on iterations, or -1 for no limit. The default is 1,000. A fit that reaches it before `tol`
+        gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
     copy_X, solver, random_state
-        Accepted for scikit-learn's sake. They have no effect.
+        These are accepted for compatibility with scikit-learn, and have no effect.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,) or (n_outputs, n_features)
+        The coefficients `w`. If y has several columns, each is fitted separately and has a row here.
+    intercept_ : float or array of shape (n_outputs,)
+        The intercept `b`.
+    objective_ : float
+        The value of the objective at the fitted model.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged. If the
+        model fits y almost exactly, the excess over the optimum is instead divided by 1e-14 of the objective
+        of an intercept-only model.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : int
+        The number of iterations.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -160,10 +248,12 @@ class Ridge(_LeastSquares):
         arguments.option("solver", self.solver, *RIDGE_SOLVERS)
         if np.ndim(self.alpha) == 0:
             return self._specification_at(self.alpha, 0.0, is_mean=False)
-        alphas = np.array([arguments.number("Each of alpha", each, 0, LARGEST_ALPHA) for each in self.alpha])
+        alphas = np.array(
+            [arguments.number("Each value of alpha", each, 0, LARGEST_ALPHA) for each in self.alpha]
+        )
         if not len(alphas) or (alphas.any() and not alphas.all()):
             raise ValueError(
-                f"alpha must be all zero or all positive, not {self.alpha!r}. Fit the outputs apart."
+                f"alpha must be all zero or all positive, not {self.alpha!r}. Fit each output separately."
             )
         factors = alphas[0] / alphas if alphas.all() and len(alphas) > 1 else None
         return self._specification_at(alphas[0], 0.0, is_mean=False, output_factors=factors)
@@ -176,27 +266,76 @@ class Ridge(_LeastSquares):
 
 
 class ElasticNet(_LeastSquares):
-    """Least squares with the L1 and L2 penalties together, solved to a proved optimum.
+    """Least squares with a mixture of the L1 and L2 penalties, solved to a proved optimum.
 
-    Minimises `weighted mean of (y - w.x - b)^2 / 2 + alpha * penalty(w)`, where the penalty is
+    It minimises `weighted mean of (y - w.x - b)^2 / 2 + alpha * penalty(w)`, where the penalty is
     `l1_ratio * |w|_1 + (1 - l1_ratio) / 2 * |w|^2`.
 
     Parameters
     ----------
     alpha : float, default=1.0
+        The strength of the penalty. Zero means no penalty.
     l1_ratio : float, default=0.5
-    penalty_factor, standardize, tol, fit_intercept, max_iter, verbose, warm_start, n_jobs
-        As in `LogisticRegression`.
-    bounds, positive
-        As in `LinearRegression`, whose attributes it has too.
+        The share of L1 in the penalty: 0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    positive : bool, default=False
+        Whether to keep every coefficient at zero or above. It is the same as `bounds=(0, None)`.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
     copy_X, precompute, selection, random_state
-        Accepted for scikit-learn's sake. They have no effect.
+        These are accepted for compatibility with scikit-learn, and have no effect.
 
     Attributes
     ----------
-    dual_gap_ : float, or array of shape (n_outputs,)
-        The objective less its proved lower bound.
-    sparse_coef_ : CSR matrix of shape (n_outputs, n_features)
+    coef_ : array of shape (n_features,) or (n_outputs, n_features)
+        The coefficients `w`. If y has several columns, each is fitted separately and has a row here.
+    intercept_ : float or array of shape (n_outputs,)
+        The intercept `b`.
+    objective_ : float
+        The value of the objective at the fitted model.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged. If the
+        model fits y almost exactly, the excess over the optimum is instead divided by 1e-14 of the objective
+        of an intercept-only model.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : int
+        The number of iterations.
+    dual_gap_ : float or array of shape (n_outputs,)
+        The objective minus its proved lower bound.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -257,13 +396,79 @@ class ElasticNet(_LeastSquares):
 
     @property
     def sparse_coef_(self) -> Any:
+        """The coefficients as a CSR matrix of shape (n_outputs, n_features)."""
         return sp.csr_matrix(self.coef_)
 
 
 class Lasso(ElasticNet):
-    """Least squares with the L1 penalty: `ElasticNet` at `l1_ratio=1`.
+    """Least squares with the L1 penalty, solved to a proved optimum.
 
-    Minimises `weighted mean of (y - w.x - b)^2 / 2 + alpha * |w|_1`.
+    It minimises `weighted mean of (y - w.x - b)^2 / 2 + alpha * |w|_1`, which sets some coefficients to
+    exactly zero. To choose alpha by cross-validation, use `ElasticNetCV(l1_ratio=1)`.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The strength of the penalty. Zero means no penalty.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    positive : bool, default=False
+        Whether to keep every coefficient at zero or above. It is the same as `bounds=(0, None)`.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
+    copy_X, precompute, selection, random_state
+        These are accepted for compatibility with scikit-learn, and have no effect.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,) or (n_outputs, n_features)
+        The coefficients `w`. If y has several columns, each is fitted separately and has a row here.
+    intercept_ : float or array of shape (n_outputs,)
+        The intercept `b`.
+    objective_ : float
+        The value of the objective at the fitted model.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged. If the
+        model fits y almost exactly, the excess over the optimum is instead divided by 1e-14 of the objective
+        of an intercept-only model.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : int
+        The number of iterations.
+    dual_gap_ : float or array of shape (n_outputs,)
+        The objective minus its proved lower bound.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""A fitted linear model: it scores rows, however it was trained."""
+"""Prediction with a fitted linear model, however it was trained."""
 
 from functools import partial
 from typing import Any, Self
@@ -25,13 +25,14 @@ from .prediction.scores import Finish, predictions, squeezed
 
 
 def dense_coefficients(model: Any) -> Floats:
-    """With a row to each output, even where a regressor's `coef_` is a vector."""
+    """`coef_` as a dense array with one row for each output, even if it is sparse or a vector."""
     coef = model.coef_
     dense = coef if type(coef) is np.ndarray or not sp.issparse(coef) else coef.toarray()
     return np.atleast_2d(np.ascontiguousarray(dense, float))
 
 
 def column_names(model: Any) -> list[str]:
+    """The names of the features, or x0, x1 and so on if they have none."""
     return given_names(model) or [f"x{column}" for column in range(model.n_features_in_)]
 
 
@@ -43,23 +44,27 @@ class LinearModel(OnnxConvertible, PlainlyPickled):
     n_jobs: int | None
     coef_: Any
     intercept_: Floats
-    has_offset_ = False  # whether the fit had one
+    has_offset_ = False  # a fit with an offset sets it on the instance
 
     def _workers(self) -> Workers:
         return Workers(thread_count(arguments.jobs(self.n_jobs)))
 
     def _by_rows(self, X: Any, finish: Finish, offset: Any = None) -> Any:
-        """finish(scores), where `finish` must not depend on what later becomes of the estimator."""
+        """Return `finish(X w + b + offset)`.
+
+        On Dask, `finish` runs later, so it must not read the estimator, which may have been refitted by then.
+        """
         if (offset := offset_for(self, X, offset)) is not None:
             return with_offset(self._finished(X, np.asarray), offset, finish, getattr(self, "classes_", None))
         if self.has_offset_:
             warn(
                 f"{type(self).__name__} was fitted with an offset, and predicts as if it were zero here. "
-                "Pass these rows' own, or offset=0 if that is what you mean."
+                "Pass the offset of these rows, or offset=0 if that is what you mean."
             )
         return self._finished(X, finish)
 
     def _finished(self, X: Any, finish: Finish) -> Any:
+        """Return `finish(X w + b)`, for X in memory or in blocks."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         coef, intercept = dense_coefficients(self), np.ascontiguousarray(self.intercept_, float)
@@ -71,10 +76,10 @@ class LinearModel(OnnxConvertible, PlainlyPickled):
         return predictions(self, X, coef, intercept, finish)
 
     def _need_offset(self, offset: Any) -> None:
-        """A score without it would compare y with predictions of something else."""
+        """Refuse to score without the offset, since such predictions cannot be compared with y."""
         if self.has_offset_ and offset is None:
             raise ValueError(
-                f"{type(self).__name__} was fitted with an offset, so score needs these rows' own: "
+                f"{type(self).__name__} was fitted with an offset, so score needs one too: "
                 "score(X, y, offset=...). In a scikit-learn search, request it by metadata routing."
             )
 
@@ -88,11 +93,38 @@ class ClassifyingModel(ClassifierMixin, LinearModel):
     classes_: NDArray[Any]
 
     def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """w.x + b + offset for each row: one number with two classes, and otherwise one to each class."""
+        """Return the score `w.x + b + offset` of each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, each row has one score, and a positive score means `classes_[1]`. Otherwise each
+            row has a score for each class.
+        """
         return self._by_rows(X, np.asarray, offset)
 
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
-        """The class with the largest score. Give an `offset` if the fit had one."""
+        """Predict the class of each row, which is the class with the largest score.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            The predicted labels. If X is a Dask collection, so is the result.
+        """
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
         return self._by_rows(X, partial(top_class, self.classes_), offset)
@@ -105,7 +137,24 @@ class ClassifyingModel(ClassifierMixin, LinearModel):
         *,
         offset: ArrayLike | None = None,
     ) -> float:
-        """The share of rows that `predict` gets right. A table or a stream brings its own y."""
+        """Return the accuracy of the predictions for X.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        y : array of shape (n_samples,)
+            The true labels. Leave it out if X is a table or a stream that includes them.
+        sample_weight : array of shape (n_samples,), optional
+            The weight of each row in the score.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        float
+            The weighted fraction of the rows whose class is predicted correctly.
+        """
         self._need_offset(offset := offset_for(self, X, offset))
         if not is_scored_in_blocks(self, X, y):
             return accuracy(self, X, y, sample_weight, offset)
@@ -113,13 +162,13 @@ class ClassifyingModel(ClassifierMixin, LinearModel):
             return mean_score(accuracies, self, X, y, sample_weight, workers, offset)
 
     def sparsify(self) -> Self:
-        """Store `coef_` as a sparse matrix, which saves space after an L1 penalty."""
+        """Store `coef_` as a sparse matrix, which saves space after an L1 penalty. Return the estimator."""
         check_is_fitted(self)
         self.coef_ = sp.csr_matrix(self.coef_)
         return self
 
     def densify(self) -> Self:
-        """Store `coef_` as an array again."""
+        """Store `coef_` as a dense array again, and return the estimator."""
         check_is_fitted(self)
         self.coef_ = dense_coefficients(self)
         return self

@@ -1,4 +1,4 @@
-"""Logistic regression, for two classes or by softmax."""
+"""Logistic regression, for two classes or with softmax for more."""
 
 from functools import partial
 from typing import Any
@@ -17,61 +17,84 @@ from .summary import Summary, summary_of
 
 
 class LogisticRegression(LinearClassifier):
-    """Logistic regression (softmax, past two classes), solved to a proved optimum.
+    """Logistic regression, solved to a proved optimum.
 
-    Minimises `(1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1 + C * sum of weighted log losses`.
-    The intercept is never penalised.
+    It minimises `(1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1 + C * sum of weighted log losses`. With more
+    than two classes, it fits one softmax (multinomial) model.
 
     Parameters
     ----------
     C : float, default=1.0
-        The weight of the loss against the penalty. `inf` means no penalty.
+        The weight of the loss against the penalty, so a larger C means weaker regularisation. `inf` means no
+        penalty.
     l1_ratio : float, default=0.0
-        0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
+        The share of L1 in the penalty: 0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
     standardize : bool, default=False
-        Let the penalty see each numeric column divided by its standard deviation, so that units do not
-        matter. One-hot and word columns stay as they are. X is not copied, and `coef_` is in X's units.
-    penalty_factor : array of shape (n_features,) or dict, optional
-        Multiplies each column's part of the penalty. Zero leaves a column free. A dict goes by the names of
-        columns or features, and leaves the others at 1.
-    bounds : (low, high), optional
-        Limits on the coefficients, in X's units. Each is None, a number, an array, or a dict by name.
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
     tol : float, default=1e-4
         The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
     fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
     class_weight : dict or "balanced", optional
-        Multiplies the sample weights. "balanced" gives every class the same total weight.
+        A factor on the sample weights of each class. "balanced" gives every class the same total weight.
     max_iter : int, default=1000
-    verbose : int, default=0
-        Above zero, shows a progress bar with the gap, in a terminal or a notebook.
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
     warm_start : bool, default=False
-        Start from the previous fit's coefficients.
+        Whether to start from the coefficients of the previous fit.
     n_jobs : int, optional
-        Threads; by default every core that the process may use. It never changes the result.
-    penalty : {"l2", "l1", "elasticnet", None}, optional
-        The older spelling of `l1_ratio` and `C=inf`.
-    alpha : float, optional
-        `1 / C`, as scikit-learn spells it from 1.10 on.
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
     multi_class : {"auto", "multinomial", "ovr"}, default="auto"
-        "ovr" fits one two-class model to each class instead of softmax.
+        With more than two classes, "ovr" fits each class against the rest. The other two values fit one
+        softmax model.
+    penalty : {"l2", "l1", "elasticnet", None}, optional
+        The older way to choose the penalty in scikit-learn. "l2" and "l1" override `l1_ratio`, and None means
+        `C=inf`.
+    alpha : float, optional
+        The strength of the penalty, `1 / C`, which scikit-learn uses in place of C from its release 1.10.
     solver, dual, intercept_scaling, random_state
-        Accepted for scikit-learn's sake. They have no effect.
+        These are accepted for compatibility with scikit-learn, and have no effect.
 
     Attributes
     ----------
     coef_ : array of shape (1, n_features) or (n_classes, n_features)
+        The coefficients `w`. With two classes there is one row, and a positive score means `classes_[1]`.
     intercept_ : array of shape (1,) or (n_classes,)
+        The intercept `b` for each row of `coef_`.
     classes_ : array of shape (n_classes,)
-    encoding_ : object
-        After a fit on a frame, table or stream. Its `feature_names` name the columns of `coef_`.
+        The class labels, in sorted order.
     objective_ : float
+        The value of the objective at the fitted model.
     gap_ : float
-        A proved upper bound on `objective_ / optimum - 1`, converged or not.
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged.
     converged_ : bool
-    history_ : list of records with `objective`, `gap` and `seconds`, one to an iteration
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
     solvers_ : tuple of str
-        The solvers that ran, in order. It is informative: the names may change between releases.
-    n_iter_ : array with each problem's iterations: of shape (1,), unless `multi_class="ovr"`
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : array of shape (1,)
+        The number of iterations. With `multi_class="ovr"`, there is one number for each class that was
+        fitted.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -139,11 +162,37 @@ class LogisticRegression(LinearClassifier):
         self._inference = kept_inference(self, result)
 
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """Each row's probabilities, in the order of `classes_`."""
+        """Return the probability of each class for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`.
+        """
         return self._by_rows(X, partial(probabilities, one_vs_rest=self.multi_class == "ovr"), offset)
 
     def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """The logarithms of `predict_proba`, which stay finite however confident the model is."""
+        """Return the logarithms of the probabilities, which stay finite even where those underflow.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The log-probabilities, with the columns in the order of `classes_`.
+        """
         return self._by_rows(X, partial(log_probabilities, one_vs_rest=self.multi_class == "ovr"), offset)
 
     def summary(
@@ -158,26 +207,35 @@ class LogisticRegression(LinearClassifier):
         clusters: ArrayLike | None = None,
         reference: Any = None,
     ) -> Summary:
-        """Coefficients, odds ratios, standard errors, z, p and intervals, at the exact optimum.
+        """Return the coefficients with their odds ratios, standard errors, tests and confidence intervals.
+
+        The table is computed at the exact optimum, whatever `tol` was. With an L2 penalty, it describes a
+        Bayesian posterior instead of classical tests, and says so.
 
         Parameters
         ----------
         X, y, sample_weight, offset : optional
-            The training data. The classical errors of a model with `C=inf` and up to 500 coefficients do
-            not need it.
+            The training data, in memory. You can leave it out for the classical errors of a model that was
+            fitted in memory with `C=inf` and has at most 500 coefficients.
         alpha : float, default=0.05
-            The intervals cover `1 - alpha`.
+            The significance level, so the confidence intervals have the coverage `1 - alpha`.
         covariance : {"classical", "robust"}, optional
-            "robust" is the sandwich estimator, which statsmodels calls HC1. `clusters` implies it.
+            "robust" is the sandwich estimator that statsmodels calls HC1, which holds even if the variance of
+            y is not what the model assumes. The default is "classical", or "robust" if `clusters` is given.
         clusters : array of shape (n_samples,), optional
-            Each row's group. The errors then allow for any dependence within a group.
-        reference : a class, optional
-            The one that the others are compared with; by default the first.
+            The group of each row. The standard errors then allow for any dependence within a group.
+        reference : class label, optional
+            The class with which the others are compared. The default is the first class.
+
+        Returns
+        -------
+        Summary
+            The table. Print it, or read its columns as attributes.
 
         Raises
         ------
         ValueError
-            Where standard errors would have no meaning: with an L1 penalty, a coefficient at its bound, or
+            If standard errors would have no meaning: with an L1 penalty, a coefficient at its bound, or
             separable classes.
         """
         data = TrainingData(X, y, sample_weight, offset, clusters)

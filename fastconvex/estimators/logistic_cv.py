@@ -18,46 +18,103 @@ from .model_selection.search import Search
 
 
 class LogisticRegressionCV(CrossValidated, LogisticRegression):
-    """`LogisticRegression` with C, and the mix of penalties, chosen by cross-validation.
+    """Logistic regression with the penalty chosen by cross-validation.
+
+    It fits a `LogisticRegression` for each C and `l1_ratio` on each fold, chooses the pair with the best
+    held-out score, and then fits all the rows with it. `coef_`, `objective_`, `gap_` and the like describe
+    that final fit.
 
     Parameters
     ----------
     Cs : "auto", int or list of floats, default=10
-        The values of C, or how many to spread logarithmically from 1e-4 to 1e4. "auto" starts where the
-        model stops being empty, in whatever units X has, and goes on until the best C is inside the grid.
+        The values of C to try, or how many values to space logarithmically from 1e-4 to 1e4. "auto" makes a
+        grid that suits the units of X. That grid starts where the coefficients are zero or nearly so, and is
+        extended until the score stops improving.
     l1_ratios : list of floats, optional
-        The values of `l1_ratio` to try. By default only 0, the L2 penalty.
-    cv : int, splitter or list of (train, test) rows, optional
-        By default five stratified folds, or fewer if the rows or groups are too few for five.
+        The shares of L1 in the penalty to try, each from 0 to 1. By default only 0 is tried, which is the L2
+        penalty.
+    cv : int, splitter or list of (train, test) pairs, optional
+        The number of stratified folds, a scikit-learn splitter, or the row numbers of each fold. The default
+        is five folds, or fewer if there are too few rows or groups for five.
     scoring : str or callable, default="neg_log_loss"
-        Any scikit-learn scorer. None is accuracy. `score` uses it too.
+        Any scikit-learn scorer, or None for accuracy. The method `score` uses it too.
     rule : {"best", "1se"}, default="best"
-        "1se" takes the smallest C whose mean score is within one standard error of the best.
+        "best" chooses the C with the highest mean score. "1se" chooses the smallest C whose mean score is
+        within one standard error of the highest.
     refit : bool, default=True
-        If False, the model is the mean of each fold's best one. It is no optimum, so `gap_` is `inf`.
-    use_legacy_attributes : bool, default=False
-        Give the attributes the shapes, and the dicts by class, of older scikit-learn releases.
+        Whether to fit all the rows at the end. If it is false, the model is the mean of the best model of
+        each fold. That is not an optimum, so `gap_` is `inf` and `objective_` is NaN.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    class_weight : dict or "balanced", optional
+        A factor on the sample weights of each class. "balanced" gives every class the same total weight.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the fold and the penalty in a terminal or a notebook.
+    multi_class : {"auto", "multinomial", "ovr"}, default="auto"
+        With more than two classes, "ovr" fits each class against the rest. The other two values fit one
+        softmax model.
+    penalty : {"l2", "l1", "elasticnet", None}, optional
+        The older way to choose the penalty in scikit-learn. "l2" and "l1" override `l1_ratios`.
     alphas : "auto", int or list of floats, optional
-        `1 / Cs`, as scikit-learn spells them from 1.10 on. `alphas_` and `alpha_` match.
-    penalty_factor, bounds, standardize
-        As in `LogisticRegression`.
-    tol, fit_intercept, class_weight, max_iter, verbose, n_jobs, penalty, multi_class
-        Likewise.
+        The values of `1 / C`, which scikit-learn uses in place of `Cs` from its release 1.10.
+    use_legacy_attributes : bool, default=False
+        Whether to lay out `C_`, `l1_ratio_`, `scores_`, `coefs_paths_` and `n_iter_` as older releases of
+        scikit-learn do, with an entry for each class.
     solver, dual, intercept_scaling, random_state
-        Accepted for scikit-learn's sake. They have no effect.
+        These are accepted for compatibility with scikit-learn, and have no effect.
 
     Attributes
     ----------
     C_, l1_ratio_ : float
-    Cs_, l1_ratios_ : arrays
-    scores_, gaps_, n_iter_ : arrays of shape (n_folds, n_l1_ratios, n_Cs)
-        Each fit's held-out score, proved gap and iterations.
+        The chosen values.
+    Cs_, l1_ratios_ : array
+        The values that were tried.
+    scores_, gaps_, n_iter_ : array of shape (n_folds, n_l1_ratios, n_Cs)
+        The held-out score, the proved gap and the number of iterations of each fit.
     coefs_paths_ : array of shape (n_folds, n_l1_ratios, n_Cs, len(coef_), n_features + fit_intercept)
-        A large one is made when it is first read.
-    coef_, intercept_, classes_, objective_, gap_, history_, solvers_
-        Of the last fit, on all the rows.
+        The coefficients of each fit, followed by its intercept.
+    coef_ : array of shape (1, n_features) or (n_classes, n_features)
+        The coefficients `w`. With two classes there is one row, and a positive score means `classes_[1]`.
+    intercept_ : array of shape (1,) or (n_classes,)
+        The intercept `b` for each row of `coef_`.
+    classes_ : array of shape (n_classes,)
+        The class labels, in sorted order.
+    objective_ : float
+        The value of the objective at the fitted model.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged.
     converged_ : bool
-        Whether every fit met `tol`.
+        Whether every fit met `tol`, on the folds and on all the rows.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -123,10 +180,12 @@ class LogisticRegressionCV(CrossValidated, LogisticRegression):
 
     @property
     def alpha_(self) -> float:
+        """The chosen strength of the penalty, which is `1 / C_`."""
         return 1 / float(np.ravel(self.C_)[0])
 
     @property
     def alphas_(self) -> Floats:
+        """The strengths that were tried, which are `1 / Cs_`."""
         return 1 / self.Cs_
 
     def _grid(self) -> Floats | None:

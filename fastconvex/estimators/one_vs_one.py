@@ -1,4 +1,4 @@
-"""Many classes, by a vote of the models of each pair."""
+"""Multiclass classification by the votes of one model for each pair of classes."""
 
 from functools import partial
 from typing import Any
@@ -18,27 +18,46 @@ MOST_CLASSES = 2000
 
 
 class OneVsOneClassifier(MulticlassWrapper):
-    """One two-class model to each pair of classes. The class with the most votes wins.
+    """A multiclass classifier that fits one model for each pair of classes, and predicts by their votes.
 
-    Tied votes go to the larger sum of margins, then to the class with more weight, then to the class
-    met first in the training rows. So no prediction depends on the order of the labels.
+    If the votes are tied, the class with the larger sum of margins wins. Further ties go to the class with
+    more weight, and then to the class that appears first in the training rows. So renaming the labels never
+    changes a prediction.
 
     Parameters
     ----------
-    estimator : a two-class classifier, ours or any other with scikit-learn's protocol
-        Our `LogisticRegression`, `LinearSVM` and `LinearSVC` are fitted in threads, on views of X.
+    estimator : classifier
+        The two-class classifier to copy, from fastconvex or any library that follows scikit-learn's
+        interface. fastconvex's `LogisticRegression`, `LinearSVM` and `LinearSVC` are fitted in threads,
+        without a copy of X.
     n_jobs : int, optional
-        For those, threads: by default every core. For any other estimator, joblib's `n_jobs`.
+        For those three estimators, it is the number of threads, and the default is the estimator's own
+        `n_jobs`. For any other estimator, it is passed to joblib.
     verbose : int, default=0
-        Above zero, shows progress.
+        If it is above zero, the progress of the fit is shown.
 
     Attributes
     ----------
-    estimators_ : list of K (K - 1) / 2 fitted models
-        For the pairs (0, 1), (0, 2), ..., (1, 2), ...; None where a class has no weight.
-    classes_ : array of shape (K,)
-    objective_, gap_, converged_, solvers_
-        Over the summed objective, if `estimator` proves its own.
+    estimators_ : list of n_classes * (n_classes - 1) / 2 models
+        The fitted models, for the pairs of classes (0, 1), (0, 2), ..., (1, 2) and so on. An entry is None if
+        one of its classes has no weight.
+    classes_ : array of shape (n_classes,)
+        The class labels, in sorted order.
+    objective_, gap_ : float
+        The sum of the models' objectives, and a proved upper bound on `objective_ / optimum - 1`. These and
+        the next two exist only if `estimator` proves its fits.
+    converged_ : bool
+        Whether every model met its `tol`.
+    solvers_ : tuple of str
+        The names of the solvers that ran. The names may change between releases.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -83,7 +102,7 @@ class OneVsOneClassifier(MulticlassWrapper):
 
 
 def _totals(count: int, by_pair: Floats) -> Floats:
-    """For each class, the sum over its pairs, counted in its own favour."""
+    """For each row and class, the sum over the class's pairs, each signed to be positive in its favour."""
     totals, start = np.zeros((count, len(by_pair))), 0
     by_pair = np.ascontiguousarray(by_pair.T)
     for first in range(count - 1):
@@ -94,20 +113,26 @@ def _totals(count: int, by_pair: Floats) -> Floats:
 
 
 def _votes(precedence: Any, margins: Floats) -> Floats:
-    """Votes, plus the summed margins squeezed into less than a third of a vote. A draw is half a vote."""
+    """Each class's votes, plus its summed margins mapped into (-1/3, 1/3). A margin of 0 is half a vote.
+
+    Among classes that are still tied, the one with the highest `precedence` wins.
+    """
     if margins.ndim == 1:
         return np.where(margins == 0, 1e-300 * (precedence[1] - precedence[0]), margins)
     count = len(precedence)
     sums = _totals(count, margins)
     votes = (_totals(count, np.sign(margins)) + count - 1) / 2 + sums / (3 * (np.abs(sums) + 1))
-    leads = votes >= votes.max(axis=1, keepdims=True) - 1e-12  # the order of a sum rounds it
+    leads = votes >= votes.max(axis=1, keepdims=True) - 1e-12  # allow for rounding in the sums
     tied = np.flatnonzero(leads.sum(axis=1) > 1)
     votes[tied, np.where(leads[tied], precedence, -1).argmax(axis=1)] += 1e-9
     return votes
 
 
 def _coupled(count: int, log_odds: Floats) -> Floats:
-    """1 / p_k = 1 + the sum of the odds against k, which is exact if the pairs agree with one another."""
+    """Log-probabilities from the pairs' log-odds, by 1 / p_k = 1 + the sum of the odds against class k.
+
+    That is exact if the pairs' probabilities are consistent with one another.
+    """
     if log_odds.ndim == 1:
         return log_probabilities(log_odds)
     firsts, seconds = np.triu_indices(count, 1)

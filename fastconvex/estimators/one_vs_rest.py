@@ -1,4 +1,4 @@
-"""Many classes or labels, by one model to each."""
+"""Multiclass and multilabel classification by one model for each class."""
 
 from functools import partial
 from typing import Any
@@ -24,31 +24,56 @@ from .multiclass.members import ResponseOf, binarized
 from .multiclass.wrapper import MulticlassWrapper, gives_probabilities
 from .prediction.scores import Finish, log_probabilities
 
-# So a model with no coefficients lies very far from every row, on its intercept's side.
+# It replaces a norm of zero, which puts that model's boundary very far from every row.
 SHORTEST_NORM = 1e-150
 
 
 class OneVsRestClassifier(MulticlassWrapper):
-    """One two-class model to each class, against all the others. The largest margin wins.
+    """A multiclass or multilabel classifier that fits one model for each class, against all the others.
+
+    It predicts the class whose model gives the largest margin. If y is a matrix of zeros and ones, dense or
+    sparse, it predicts each column separately.
 
     Parameters
     ----------
-    estimator : a two-class classifier, ours or any other with scikit-learn's protocol
+    estimator : classifier
+        The two-class classifier to copy, from fastconvex or any library that follows scikit-learn's
+        interface. fastconvex's `LogisticRegression`, `LinearSVM` and `LinearSVC` are fitted in threads,
+        without a copy of X.
     margin : {"auto", "geometric", "functional"}, default="auto"
-        "geometric" compares the distances `(w.x + b) / |w|`. "functional" compares `w.x + b`, as
-        scikit-learn does. "auto" is geometric, unless the estimator gives probabilities or has no `coef_`.
-    n_jobs, verbose
-        As in `OneVsOneClassifier`.
+        How the models are compared. "geometric" compares the distances `(w.x + b) / |w|`, and "functional"
+        compares `w.x + b`, as scikit-learn does. "auto" is geometric, unless the estimator gives
+        probabilities or has no `coef_`.
+    n_jobs : int, optional
+        For those three estimators, it is the number of threads, and the default is the estimator's own
+        `n_jobs`. For any other estimator, it is passed to joblib.
+    verbose : int, default=0
+        If it is above zero, the progress of the fit is shown.
 
     Attributes
     ----------
-    estimators_ : list of fitted models, one to each class, or a single one for two classes
-        None where all the weight lies on one side.
+    estimators_ : list of models
+        One fitted model for each class, or a single model if there are two classes. An entry is None if all
+        the weight lies on one side of its problem.
     classes_ : array of shape (n_classes,)
+        The class labels, in sorted order. For a multilabel y, they are the numbers of its columns.
     multilabel_ : bool
-        Whether y was a table of zeros and ones, dense or sparse. Each label is then predicted by itself.
-    objective_, gap_, converged_, solvers_
-        Over the summed objective, if `estimator` proves its own.
+        Whether y was a matrix of zeros and ones.
+    objective_, gap_ : float
+        The sum of the models' objectives, and a proved upper bound on `objective_ / optimum - 1`. These and
+        the next two exist only if `estimator` proves its fits.
+    converged_ : bool
+        Whether every model met its `tol`.
+    solvers_ : tuple of str
+        The names of the solvers that ran. The names may change between releases.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -121,7 +146,18 @@ class OneVsRestClassifier(MulticlassWrapper):
         return log_expit if self.multilabel_ else partial(log_probabilities, one_vs_rest=True)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class with the largest margin or, if `multilabel_`, a table of zeros and ones."""
+        """Predict the class of each row, which is the class with the largest margin.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `estimator` accepts.
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_classes)
+            The predicted labels or, after a multilabel fit, a matrix of zeros and ones.
+        """
         check_is_fitted(self, "estimators_")
         return self._by_rows(X, _indicators) if self.multilabel_ else super().predict(X)
 
@@ -132,7 +168,7 @@ class OneVsRestClassifier(MulticlassWrapper):
 
 
 def _ones_by_label(y: Any) -> sp.csc_array:
-    """A copy of a table of labels that stores just its ones, so that a sparse y is never made dense."""
+    """A sparse copy of a matrix of labels that stores only its ones, so a sparse y is never made dense."""
     refuse_missing("y", y)
     if sp.issparse(y):
         try:
@@ -145,6 +181,7 @@ def _ones_by_label(y: Any) -> sp.csc_array:
 
 
 def _norm(member: Any) -> float | None:
+    """The norm of a member's coefficients, or None if it is not a linear classifier."""
     if member is None:
         return 0.0
     last = member[-1] if isinstance(member, Pipeline) else member

@@ -27,20 +27,30 @@ from .model_selection.path import PathPoint, follow_path
 from .regressor import LinearRegressor
 from .statistics.platt import fit_sigmoids
 
-USUAL_POINTS = 100
+DEFAULT_POINTS = 100
 
 
 class Path:
-    """What `fastconvex.path` returns. `path[k]` is the fitted estimator at the k-th point.
+    """The models along a regularisation path, as `fastconvex.path` returns them.
+
+    It is a sequence of fitted estimators: `path[k]` is the model at the k-th point of the grid, and `len`,
+    slices and iteration work as on a list. The attributes give the main results as arrays, which is quicker
+    than reading them from each model.
 
     Attributes
     ----------
-    Cs, alphas : arrays of shape (n_points,)
-        Each is 1 over the other.
-    coefs, intercepts, objectives, gaps : arrays whose first axis has the length n_points
-        Each model's `coef_`, `intercept_`, `objective_` and `gap_`.
+    Cs : array of shape (n_points,)
+        The value of C at each point.
+    alphas : array of shape (n_points,)
+        The value of alpha at each point, which is `1 / C`.
+    coefs : array of shape (n_points, n_features) or (n_points, len(coef_), n_features)
+        The coefficients of each model. The first shape is that of a regression with one output.
+    intercepts : array of shape (n_points,) or (n_points, len(coef_))
+        The intercepts of each model.
+    objectives, gaps : array of shape (n_points,)
+        The objective of each model, and its proved gap.
     converged : bool
-        Whether every fit met `tol`.
+        Whether every fit met the estimator's `tol`.
     """
 
     Cs: Floats
@@ -50,23 +60,23 @@ class Path:
     objectives: Floats
     gaps: Floats
     converged: bool
-    _models: list[Any]  # each is a function until it is asked for, since it takes longer than its fit
+    _models: list[Any]  # each is a function until it is first read, since building it is slower than its fit
 
     def __len__(self) -> int:
         return len(self.Cs)
 
-    def __getitem__(self, place: int | slice) -> Any:
-        if isinstance(place, slice):
-            return [self[each] for each in range(len(self))[place]]
-        if isinstance(self._models[place], partial):
-            self._models[place] = self._models[place]()
-        return self._models[place]
+    def __getitem__(self, position: int | slice) -> Any:
+        if isinstance(position, slice):
+            return [self[each] for each in range(len(self))[position]]
+        if isinstance(self._models[position], partial):
+            self._models[position] = self._models[position]()
+        return self._models[position]
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without those functions, which refer to X."""
+        """Build every model first, because the functions that build them refer to X."""
         return vars(self) | {"_models": list(self)}
 
     def __repr__(self) -> str:
@@ -84,19 +94,33 @@ def path(
     sample_weight: ArrayLike | None = None,
     offset: ArrayLike | None = None,
 ) -> Path:
-    """The estimator's proved models along a grid of penalties, each fitted to all the rows.
+    """Fit an estimator to all the rows at each point of a grid of penalties, and prove each fit.
 
     Parameters
     ----------
-    estimator : one of fastconvex's with a `C` or an `alpha`, and a `gap_`
-        The grid takes the place of that argument, and all the others hold. It is not changed.
-    X, y, sample_weight, offset
-        As in its `fit`, but in memory.
+    estimator : estimator
+        Any of fastconvex's estimators that proves its fits and has the argument `C` or `alpha`. The grid
+        replaces that argument, and the other arguments apply to every fit. The estimator is not changed.
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        The training data, which must be in memory. It may also be a table from `read_table`.
+    y : array of shape (n_samples,)
+        The labels or targets. Leave it out if X is a table that includes them.
     Cs : "auto", int or list of floats, default="auto"
-        The values of C, in any order, or how many to spread logarithmically from where the model stops being
-        empty to where columns of every size are in it. "auto" is 100. A regressor's C is `1 / alpha`.
+        The values of C, in any order, or how many. A number of values is spaced logarithmically, from where
+        the coefficients are zero or nearly so to where columns of every scale have entered the model. "auto"
+        is 100 such values. For a regressor, C is `1 / alpha`.
     alphas : "auto", int or list of floats, optional
-        `1 / Cs`, in their place.
+        The values of `1 / C`, which you can give instead of `Cs`.
+    sample_weight : array of shape (n_samples,), optional
+        The weight of each row, which must not be negative. A whole number acts as that many copies of the
+        row.
+    offset : float or array, optional
+        The offset of each row, as in the estimator's `fit`.
+
+    Returns
+    -------
+    Path
+        The sequence of fitted models, with their coefficients as the array `coefs`.
 
     Examples
     --------
@@ -121,18 +145,18 @@ def path(
         problems, result = problems_of(for_columns(spec, model), X, y, sample_weight, workers, offset), Path()
         result.Cs, result.alphas = _grid(problems, Cs, alphas)
         size.need_room_for_coefficients(X.shape[1], len(result) * problems.response.n_outputs, arrays=2)
-        points = sorted(_followed(model, problems, result.Cs, stopping), key=lambda point: point.place)
+        points = sorted(_followed(model, problems, result.Cs, stopping), key=lambda point: point.position)
         _fill(result, model, problems, points)
         pairs = zip(points, result.alphas.tolist(), strict=True)
         result._models = [partial(_fitted, model, problems, stopping, *pair) for pair in pairs]
-        if getattr(model, "probability", False):  # that reads X, and needs the threads
+        if getattr(model, "probability", False):  # Platt scaling needs X and the thread pool, so do it now
             list(result)
         result.converged = warn_unless_converged(model, [point.solutions for point in points], stopping)
     return result
 
 
 def automatic_Cs(estimator: Any, table: Any) -> Floats:
-    """The grid that `Cs="auto"` begins with, for a search that is made elsewhere."""
+    """The initial grid of `Cs="auto"`, for the command line, which runs its own search."""
     spec = (model := _template(estimator))._specification()
     y, weights, offset = training_response(table, None, None, None, spec.traits.is_regression)
     with fitting(model), model._workers() as workers:
@@ -142,7 +166,7 @@ def automatic_Cs(estimator: Any, table: Any) -> Floats:
 
 
 def _template(estimator: Any) -> Any:
-    """An unfitted copy at C = 1."""
+    """An unfitted copy of the estimator, with C = 1 or alpha = 1."""
     given = estimator.get_params(deep=False) if isinstance(estimator, CertifiedModel) else {}
     if "C" not in given and "alpha" not in given:
         raise ValueError(
@@ -160,9 +184,10 @@ def _template(estimator: Any) -> Any:
 
 
 def _grid(problems: ProblemSet, Cs: Any, alphas: Any) -> tuple[Floats, Floats]:
+    """The values of C and of alpha."""
     given = Cs if alphas is None else alphas
     if is_auto(given) or is_count(given):
-        Cs = span_of(problems, problems.spec.l1_ratio).path(USUAL_POINTS if is_auto(given) else int(given))
+        Cs = span_of(problems, problems.spec.l1_ratio).path(DEFAULT_POINTS if is_auto(given) else int(given))
     elif alphas is None:
         Cs = grid_of_Cs(Cs)
     else:
@@ -180,10 +205,13 @@ def _followed(model: Any, problems: ProblemSet, Cs: Floats, stopping: Stopping) 
 
 
 def _fill(result: Path, model: Any, problems: ProblemSet, points: list[PathPoint]) -> None:
+    """Set the path's arrays of coefficients, intercepts, objectives and gaps."""
     result.coefs = np.empty((len(points), problems.response.n_outputs, problems.design.n_columns))
     result.intercepts = np.empty(result.coefs.shape[:2])
-    for place, _, solutions in points:
-        result.coefs[place], result.intercepts[place] = problems.join([each.theta for each in solutions])
+    for position, _, solutions in points:
+        result.coefs[position], result.intercepts[position] = problems.join(
+            [each.theta for each in solutions]
+        )
     result.objectives, result.gaps = np.transpose([summed_gap(point.solutions) for point in points])
     if isinstance(model, LinearRegressor):
         total = float(problems.response.class_totals.sum())
@@ -194,6 +222,7 @@ def _fill(result: Path, model: Any, problems: ProblemSet, points: list[PathPoint
 
 
 def _fitted(template: Any, problems: ProblemSet, stopping: Stopping, point: PathPoint, alpha: float) -> Any:
+    """The fitted estimator at one point of the path."""
     model, problems = copy.copy(template), problems.at(point.C, problems.spec.l1_ratio)
     vars(model).update({"alpha": alpha} if isinstance(model, LinearRegressor) else {"C": point.C})
     model._record(FitResult(problems, point.solutions, stopping, has_rows=False))

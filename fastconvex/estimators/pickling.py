@@ -15,13 +15,16 @@ from ..encoding.encoding import Encoding
 from ..runtime.messages import printable
 from ..solvers.driver import Record
 
-# The members of a wrapper share one encoding. A pickle holds its text once, and this shares it again.
+# The members of a wrapper share one encoding. This cache makes them share it again after unpickling.
 _encoding_of = lru_cache(maxsize=1)(Encoding.from_json)
 
 
 @dataclass(frozen=True, repr=False)
 class Unsaved:
-    """Stands where an argument was code. Prediction does not need it, and a new fit refuses it."""
+    """Replaces an argument that was code, which a model file cannot hold.
+
+    Prediction does not need such an argument, and a new fit refuses it.
+    """
 
     description: str
 

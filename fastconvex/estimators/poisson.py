@@ -10,27 +10,75 @@ from .summary import WithSummary
 
 
 class PoissonRegressor(WithSummary, LinearRegressor):
-    """Poisson regression with the log link, solved to a proved optimum.
+    """Poisson regression for counts and rates, solved to a proved optimum.
 
-    Minimises `weighted mean of the deviance / 2 + alpha * ((1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1)`,
-    and predicts `exp(w.x + b + offset)`. For counts over unequal exposures, give `offset=log(exposure)` to
-    `fit` and to `predict`.
+    It predicts `exp(w.x + b + offset)`, and minimises
+    `weighted mean of the deviance / 2 + alpha * penalty(w)`, where the penalty is
+    `l1_ratio * |w|_1 + (1 - l1_ratio) / 2 * |w|^2`. If the counts were observed over unequal exposures, such
+    as lengths of time, pass `offset=log(exposure)` to `fit` and to `predict`.
 
     Parameters
     ----------
     alpha : float, default=1.0
-        0 means no penalty.
+        The strength of the penalty. Zero means no penalty. The default is scikit-learn's, and is often so
+        strong that it leaves little but the intercept.
     l1_ratio : float, default=0.0
-        0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
-    penalty_factor, bounds, standardize, tol, fit_intercept, max_iter, verbose, warm_start, n_jobs
-        As in `LogisticRegression`.
-    solver
-        Accepted for scikit-learn's sake. It has no effect.
+        The share of L1 in the penalty: 0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
+    solver : str, default="lbfgs"
+        This is accepted for compatibility with scikit-learn, and has no effect.
 
     Attributes
     ----------
-    coef_, intercept_, objective_, gap_, converged_, history_, solvers_, n_iter_
-        As in `LinearRegression`.
+    coef_ : array of shape (n_features,)
+        The coefficients `w`.
+    intercept_ : float
+        The intercept `b`.
+    objective_ : float
+        The value of the objective at the fitted model.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged. If the
+        model fits y almost exactly, the excess over the optimum is instead divided by 1e-14 of the objective
+        of an intercept-only model.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : int
+        The number of iterations.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------

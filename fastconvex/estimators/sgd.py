@@ -1,3 +1,5 @@
+"""The linear classifier that is trained by stochastic gradient descent."""
+
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -5,13 +7,12 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from .._kernels.arrays import Floats
-from ..data.checks.arrays import checked_labels
 from ..data.checks.response import checked_response
 from ..data.checks.size import check_data, n_models, need_room_for_coefficients
 from ..data.sources import comes_in_blocks, is_dask, source_of
@@ -22,14 +23,16 @@ from ..losses import Loss, link_of
 from ..runtime import arguments
 from ..runtime.messages import warn
 from ..runtime.workers import Workers
-from .compatibility.parameters import standardization_of
 from .fitting.outcome import fitting
-from .inputs.columns import given_names, note_block_columns
+from .inputs.columns import given_names, note_block_columns, numeric_mask
 from .inputs.matching import is_table
 from .inputs.matrix import checked_matrix, labels_and_weights
 from .linear_model import ClassifyingModel, dense_coefficients
-from .prediction.scores import log_probabilities, probabilities
-from .stochastic.data import ArrayRows, StandardUnits, StreamRows, parts_of, response_of_part
+from .prediction.scores import huber_probabilities, log_probabilities, probabilities
+from .stochastic.data import ArrayRows, StreamRows
+from .stochastic.incremental import all_classes, parts_of, response_of_part
+from .stochastic.standardization import StandardUnits
+from .stochastic.start import starting_thetas, warm_coefficients
 from .stochastic.training import SGDSettings, Training, divergence_message
 
 
@@ -42,60 +45,104 @@ def _has_probabilities(model: "SGDClassifier") -> bool:
 class SGDClassifier(ClassifyingModel):
     """A linear classifier trained by stochastic, mini-batch or full gradient descent.
 
-    Minimises `mean of weighted losses + alpha * penalty(w)`, one-vs-rest past two classes. Unlike the
-    other estimators it ends near the optimum and proves nothing by itself:
-    `fastconvex.certify(model, X, y).gap` is its true gap.
+    It minimises `mean of weighted losses + alpha * penalty(w)`. With more than two classes, it fits each
+    class against the rest. Unlike the other estimators, it only comes near the optimum and proves nothing.
+    `fastconvex.certify(model, X, y).gap` measures how near it came.
 
     Parameters
     ----------
-    loss : {"hinge", "log_loss", "squared_hinge", "modified_huber"} or a `margin_loss`, default="hinge"
+    loss : {"hinge", "log_loss", "squared_hinge", "modified_huber"} or a loss, default="hinge"
+        The loss, by name or as a function that `margin_loss` has compiled. Only "log_loss" and
+        "modified_huber" give probabilities.
     penalty : {"l2", "l1", "elasticnet", None}, default="l2"
+        The penalty is `|w|^2 / 2` for "l2", `|w|_1` for "l1", and a mixture of the two for "elasticnet".
     alpha : float, default=1e-4
-        The weight of the penalty, which is `1 / (C * n_samples)`. It may be zero.
+        The strength of the penalty, which corresponds to `1 / (C * n_samples)`. It may be zero.
     l1_ratio : float, default=0.15
-        The elastic net's share of L1.
-    max_iter : int, default=1000
-        Epochs.
-    tol : float or None, default=1e-3
-        Stop once `n_iter_no_change` epochs in a row have lowered the objective above by less than this.
-    shuffle : bool, default=True
-    epsilon : float
-        Accepted for scikit-learn's sake. None of these losses uses it.
-    random_state : int or RandomState, optional
-    learning_rate : {"optimal", "constant", "invscaling", "adaptive", "pa1", "pa2"}, default="optimal"
-        "optimal" takes the rate from the rows' lengths and the gradients' noise. "constant" is `eta0`,
-        "invscaling" is `eta0 / t**power_t`, and "adaptive" divides `eta0` by five in place of stopping.
-        "pa1" and "pa2" are the passive-aggressive rules, with `eta0` as their C.
-    eta0 : float, default=0.01
-    power_t : float, default=0.5
-    early_stopping : bool, default=False
-        Set `validation_fraction` of the rows aside, and apply `tol` to the accuracy on them.
-    validation_fraction : float, default=0.1
-    n_iter_no_change : int, default=5
-    average : bool or int, default=False
-        Return the mean of the iterates; with a number, of those from that many rows on.
+        The share of L1 in the penalty, if that is "elasticnet".
     batch_size : int or None, default=1
-        The rows whose mean gradient makes one step. None is all of them: full gradient descent.
+        The number of rows whose mean gradient makes one step. None means all the rows, which is full gradient
+        descent.
+    max_iter : int, default=1000
+        The limit on epochs, which are passes over the data.
+    tol : float or None, default=1e-3
+        The fit stops once `n_iter_no_change` epochs in a row have each failed to lower the best objective so
+        far by this amount. With None, it runs all `max_iter` epochs.
+    n_iter_no_change : int, default=5
+        The number of epochs without improvement after which the fit stops.
+    early_stopping : bool, default=False
+        Whether to set some rows aside, and apply `tol` to the accuracy on them instead of the objective.
+    validation_fraction : float, default=0.1
+        The fraction of the rows that `early_stopping` sets aside.
+    learning_rate : {"optimal", "constant", "invscaling", "adaptive", "pa1", "pa2"}, default="optimal"
+        "optimal" sets the rate from the lengths of the rows and the noise in the gradients. "constant" uses
+        `eta0`, and "invscaling" uses `eta0 / t**power_t` at step t. "adaptive" starts at `eta0`, and divides
+        the rate by five whenever the fit would stop, until the rate is 1e-6 or less. "pa1" and "pa2" are the
+        passive-aggressive rules, which need the hinge loss and `batch_size=1`.
+    eta0 : float, default=0.01
+        The initial learning rate, or the C of the passive-aggressive rules. "optimal" does not use it.
+    power_t : float, default=0.5
+        The exponent of `learning_rate="invscaling"`.
+    average : bool or int, default=False
+        Whether to return the mean of the iterates instead of the last one. With a number, averaging starts
+        once that many rows have been seen.
+    shuffle : bool, default=True
+        Whether to visit the rows in a new random order in each epoch.
+    random_state : int or RandomState, optional
+        The seed for shuffling the rows and for `early_stopping`.
     standardize : bool, default=False
-        Step on, and penalise, each numeric column divided by its standard deviation. `coef_` is in X's
-        units. It is not for `partial_fit`.
-    penalty_factor, bounds, fit_intercept, class_weight, verbose, warm_start, n_jobs
-        As in `LogisticRegression`, but the progress bar shows the objective.
+        Whether to take the steps, and apply the penalty, as if each numeric column had been divided by its
+        standard deviation. `coef_` stays in the units of X. `partial_fit` does not allow it.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    class_weight : dict or "balanced", optional
+        A factor on the sample weights of each class. "balanced" gives every class the same total weight.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the objective in a terminal or a notebook.
+    epsilon : float, default=0.1
+        This is accepted for compatibility with scikit-learn. None of the losses uses it.
 
     Attributes
     ----------
-    coef_, intercept_, classes_, encoding_
-        As in `LogisticRegression`.
+    coef_ : array of shape (1, n_features) or (n_classes, n_features)
+        The coefficients `w`. With two classes there is one row, and a positive score means `classes_[1]`.
+    intercept_ : array of shape (1,) or (n_classes,)
+        The intercept `b` for each row of `coef_`.
+    classes_ : array of shape (n_classes,)
+        The class labels, in sorted order.
     n_iter_ : int
-        Epochs, for the class that needed most.
+        The number of epochs, for the class that took the most.
     t_ : float
-        One more than the number of steps so far.
+        The number of steps so far, plus one.
     converged_ : bool
-        Whether `tol` ended the fit.
+        Whether the fit was stopped by `tol`, and not by `max_iter`.
     gap_ : float
-        Infinite, since a proof takes passes over the data that `fit` does not make.
-    history_ : list of records with `objective`, `gap` (NaN) and `seconds`, one to an epoch
-        The objective adds up the losses as the epoch met them, in the units of `certify`.
+        Always infinite, because a proof needs passes over the data that `fit` does not make.
+    history_ : list
+        One record for each epoch, with the fields `objective`, `gap` (always NaN) and `seconds`. The
+        objective adds up each row's loss at the moment when the row was visited, and is in the units of
+        `certify`.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -107,7 +154,7 @@ class SGDClassifier(ClassifyingModel):
     True
     """
 
-    # Pickles from before these arguments lack them.
+    # Defaults for pickles of release 0.1.0, which lack these arguments.
     standardize: bool = False
     penalty_factor: Any = None
     bounds: Any = None
@@ -177,18 +224,27 @@ class SGDClassifier(ClassifyingModel):
         *,
         offset: ArrayLike | None = None,
     ) -> Self:
-        """Run epochs until `tol` or `max_iter` ends them.
+        """Fit the model, by running epochs until `tol` or `max_iter` stops them.
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame, table or stream
-            C-ordered float arrays and CSR matrices are not copied.
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The training data. It may also be a table from `read_table` or a `stream`, but not a Dask
+            collection. CSR matrices and C-ordered arrays of float32 or float64 are not copied.
         y : array of shape (n_samples,)
-        coef_init, intercept_init : arrays shaped like `coef_` and `intercept_`, optional
-            Where to start.
+            The class labels. Leave it out if X is a table or a stream that includes them.
+        coef_init, intercept_init : array, optional
+            The values from which to start, in the shapes of `coef_` and `intercept_`. The default is zero.
         sample_weight : array of shape (n_samples,), optional
-        offset : array of shape (n_samples,), or (n_samples, n_classes) past two classes, optional
-            Is added to each row's score.
+            The weight of each row's loss, which must not be negative.
+        offset : float or array, optional
+            A known number that is added to each row's score, with no coefficient to learn. Its shape is
+            (n_samples,), or (n_samples, n_classes) with more than two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         settings = SGDSettings(self)
         y, sample_weight = labels_and_weights(X, y, sample_weight)
@@ -199,7 +255,7 @@ class SGDClassifier(ClassifyingModel):
             if is_dask(X):
                 raise TypeError(
                     "Stochastic gradient descent visits one row after another, so it cannot use a Dask "
-                    "collection. Use LogisticRegression or LinearSVM, which need only a few rounds, or "
+                    "collection. Use LogisticRegression or LinearSVM, which need only a few passes, or "
                     "fastconvex.stream."
                 )
             if comes_in_blocks(X):
@@ -211,18 +267,19 @@ class SGDClassifier(ClassifyingModel):
                 check_data(storage.shape, storage.n_entries, len(response.classes))
                 data = ArrayRows(storage, response)
             if is_warm:
-                coef_init = self._carried_over(earlier_names) if coef_init is None else coef_init
+                coef_init = warm_coefficients(self, earlier_names) if coef_init is None else coef_init
                 intercept_init = self.intercept_ if intercept_init is None else intercept_init
-            thetas, units = self._thetas(data, coef_init, intercept_init), None
-            if (asked := standardization_of(self))["standardize"]:
-                moments = data.moments(workers)
-                units = StandardUnits(data.storage, moments, asked["is_numeric"], self.fit_intercept)
+            thetas, units = starting_thetas(data, coef_init, intercept_init), None
+            if arguments.flag("standardize", self.standardize):
+                units = StandardUnits(
+                    data.storage, data.moments(workers), numeric_mask(self), self.fit_intercept
+                )
             training = Training(
-                self, settings, data, units, thetas, self._generator(0), workers, is_whole=True
+                self, settings, data, units, thetas, self._generator(0), workers, has_all_rows=True
             )
             training.run(settings.max_iter)
             self.__dict__.pop("has_offset_", None)
-            self._adopt(training)
+            self._record(training)
         if training.has_diverged:
             self.converged_ = False
             warn(divergence_message(settings, "is far worse than no model"), ConvergenceWarning)
@@ -240,10 +297,29 @@ class SGDClassifier(ClassifyingModel):
         *,
         offset: ArrayLike | None = None,
     ) -> Self:
-        """One epoch over these rows, carrying on from earlier calls or from `fit`.
+        """Run one epoch over these rows, continuing from earlier calls or from `fit`.
 
-        The first call needs `classes`: every label that will ever come. It also settles how columns are
-        encoded, so a frame's categories that come later must be declared in its dtype.
+        The first call fixes how the columns are encoded. So if a frame's column has categories that appear
+        only later, declare them in its dtype.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            A part of the training data, in any form that `fit` accepts.
+        y : array of shape (n_samples,)
+            The class labels. Leave it out if X is a table or a stream that includes them.
+        classes : array of shape (n_classes,), optional
+            Every label that any part will have. The first call needs it, unless X is a table or a stream that
+            includes all the labels.
+        sample_weight : array of shape (n_samples,), optional
+            The weight of each row's loss, which must not be negative.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Once a part has had one, every later part needs one.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         settings = SGDSettings(self)
         if settings.validation_fraction:
@@ -252,17 +328,17 @@ class SGDClassifier(ClassifyingModel):
             raise ValueError("standardize=True needs all the rows, which partial_fit never sees. Use fit.")
         if self.has_offset_ and offset is None:
             raise ValueError(
-                "Earlier rows had an offset. Pass these rows' own, or offset=0 if they have none."
+                "Earlier rows had an offset. Pass the offset of these rows, or offset=0 if they have none."
             )
         if classes is None and not hasattr(self, "classes_") and (is_table(X) or isinstance(X, Source)):
             classes = X.encoding.labels or None
         y, sample_weight = labels_and_weights(X, y, sample_weight, self)
         with self._fitting() as workers:
             for part in parts_of(self, X, y, sample_weight, offset):
-                self._carry_on(*part, classes=classes, settings=settings, workers=workers)
+                self._fit_part(*part, classes=classes, settings=settings, workers=workers)
         return self
 
-    def _carry_on(
+    def _fit_part(
         self,
         X: Any,
         y: Any,
@@ -273,86 +349,75 @@ class SGDClassifier(ClassifyingModel):
         settings: SGDSettings,
         workers: Workers,
     ) -> None:
+        """Run one epoch of `partial_fit` over rows that are in memory."""
         is_first = not hasattr(self, "classes_")
         X = checked_matrix(self, X, workers, is_first, sample_weight, is_sample=True)
-        classes = self._all_classes(classes)
+        classes = all_classes(self, classes)
         response = response_of_part(y, sample_weight, offset, self.class_weight, X.shape[0], classes)
         data = ArrayRows(storage_for(X), response)
         if is_first:
             need_room_for_coefficients(X.shape[1], n_models(len(data.classes)))
         start = (dense_coefficients(self), self.intercept_) if hasattr(self, "coef_") else (None, None)
         random = self._generator(int(getattr(self, "t_", 1)) - 1)
-        thetas = self._thetas(data, *start)
-        training = Training(self, settings, data, None, thetas, random, workers, is_whole=False)
+        thetas = starting_thetas(data, *start)
+        training = Training(self, settings, data, None, thetas, random, workers, has_all_rows=False)
         for descent, checkpoint in zip(training.descents, getattr(self, "_memories", []), strict=False):
             descent.resume(checkpoint)
         training.run(1)
-        self._adopt(training)
+        self._record(training)
 
     @contextmanager
     def _fitting(self) -> Iterator[Workers]:
         with fitting(self), np.errstate(all="ignore"), self._workers() as workers:
             yield workers
 
-    def _carried_over(self, earlier_names: list[str] | None) -> Floats:
-        """The coefficients of the last fit, for features of the same name if both fits have names."""
-        coef, names = dense_coefficients(self), given_names(self)
-        if not (names and earlier_names) or names == earlier_names:
-            return coef
-        place_of = {name: place for place, name in enumerate(earlier_names)}
-        return np.pad(coef, [(0, 0), (0, 1)])[:, [place_of.get(name, -1) for name in names]]
-
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """Each row's probabilities, for the log loss and the modified Huber loss."""
+        """Return the probability of each class for each row. It needs "log_loss" or "modified_huber".
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`.
+        """
         is_huber = link_of(self.loss) == "linear"
-        finish = _huber_probabilities if is_huber else partial(probabilities, one_vs_rest=True)
+        finish = huber_probabilities if is_huber else partial(probabilities, one_vs_rest=True)
         return self._by_rows(X, finish, offset)
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """The logarithms of `predict_proba`. Those of the log loss stay finite."""
+        """Return the logarithms of the probabilities. With the log loss, they are always finite.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The log-probabilities, with the columns in the order of `classes_`.
+        """
         if link_of(self.loss) == "logit":
             return self._by_rows(X, partial(log_probabilities, one_vs_rest=True), offset)
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X, offset=offset))
 
     def _generator(self, steps: int) -> np.random.Generator:
-        """The steps so far are part of the seed, so that repeated `partial_fit` shuffles afresh."""
+        """The random generator. Its seed includes the step count, so each `partial_fit` shuffles anew."""
         return np.random.default_rng([check_random_state(self.random_state).randint(2**31), steps])
 
-    def _all_classes(self, given: ArrayLike | None) -> NDArray[Any]:
-        known = getattr(self, "classes_", None)
-        if given is None:
-            if known is None:
-                raise ValueError("classes must be passed on the first call to partial_fit.")
-            return known
-        classes = np.unique(checked_labels(given, len(np.asarray(given))))
-        if known is not None and classes.tolist() != known.tolist():
-            raise ValueError(f"classes={classes.tolist()} is not the same as before, {known.tolist()}.")
-        if len(classes) < 2:
-            raise ValueError(f"classes={classes.tolist()}, but a classifier needs at least 2 classes.")
-        return classes
-
-    def _thetas(
-        self, data: ArrayRows | StreamRows, coef: ArrayLike | None, intercept: ArrayLike | None
-    ) -> Floats:
-        thetas = np.zeros((n_models(len(data.classes)), data.storage.n_columns + 1))
-        for name, given, part in (
-            ("coef_init", coef, thetas[:, :-1]),
-            ("intercept_init", intercept, thetas[:, -1]),
-        ):
-            if given is not None:
-                values = np.array(given, np.float64, ndmin=part.ndim)
-                if values.shape != part.shape or not np.isfinite(values).all():
-                    raise ValueError(
-                        f"Provided {name} (or the warm start) does not match dataset: it must be finite and "
-                        f"of shape {part.shape}, and its shape is {values.shape}."
-                    )
-                part[...] = values
-        return thetas
-
-    def _adopt(self, training: Training) -> None:
+    def _record(self, training: Training) -> None:
+        """Set the fitted attributes, and keep the state from which `partial_fit` can continue."""
         thetas = training.models(training.descents)
         self.classes_ = training.data.classes
         self.coef_, self.intercept_ = thetas[:, :-1].copy(), thetas[:, -1].copy()
@@ -362,11 +427,3 @@ class SGDClassifier(ClassifyingModel):
         self._memories = [descent.checkpoint() for descent in training.descents]
         if training.data.offsets is not None:
             self.has_offset_ = True
-
-
-def _huber_probabilities(scores: Floats) -> Floats:
-    shares = (np.clip(scores, -1, 1) + 1) / 2
-    if scores.ndim == 1:
-        return np.stack([1 - shares, shares], axis=1)
-    shares[~shares.any(axis=1)] = 1
-    return shares / shares.sum(axis=1, keepdims=True)

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections import namedtuple
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -28,24 +29,44 @@ TERMS: dict[str, Any] = {"logit": Term, "log": RateTerm, "identity": LinearTerm}
 
 
 class Summary:
-    """Print it to see the table. `summary[name]` is one row, and `to_frame()` is all of them.
+    """The coefficients of a logistic, linear or Poisson model, with their standard errors and tests.
+
+    A model's method `summary` returns it. Print it to see the table. `summary[name]` is one row of the table,
+    as a named tuple, and iterating gives the names. Each column of the table is an attribute, in the order of
+    `names`. A collinear column that was left out has NaN in each of them.
 
     Attributes
     ----------
-    names : list
-        "intercept", then the columns' names. Past two classes, each is a pair (class, name).
-    coef, std_error, z, p_value, ci_low, ci_high : arrays in the order of `names`
-        Wald's two-sided test, and the interval for `coef`. They are NaN for a column that was left out.
-        A linear model has `t` in place of `z`.
-    odds_ratio or rate_ratio, ratio_low, ratio_high : arrays in the order of `names`
-        `exp(coef)` and its interval, for a logistic or a Poisson model.
-    covariance : array with a row and a column to each of `names`
-    log_likelihood, null_log_likelihood, aic, lr_statistic, lr_p_value : float
-        The null model has only the intercept and the offset. Under a penalty, the test against it is NaN.
-    r_squared, adjusted_r_squared, residual_std_error, f_statistic, f_p_value : float
-        For a linear model.
+    names : list of n_terms names
+        The first is "intercept", if there is one, and the names of the features follow. With more than two
+        classes, each name is a pair (class, name).
+    coef, std_error : array of shape (n_terms,)
+        The estimates and their standard errors.
+    z, t : array of shape (n_terms,)
+        The Wald statistic, `coef / std_error`. A linear model has `t`, and the others have `z`.
+    p_value : array of shape (n_terms,)
+        The two-sided p-value of the test that the coefficient is zero.
+    ci_low, ci_high : array of shape (n_terms,)
+        The ends of the confidence interval for `coef`.
+    odds_ratio, rate_ratio : array of shape (n_terms,)
+        `exp(coef)`. A logistic model has `odds_ratio`, and a Poisson model has `rate_ratio`.
+    ratio_low, ratio_high : array of shape (n_terms,)
+        The ends of the confidence interval for that ratio.
+    log_likelihood, aic : float
+        The model's log-likelihood, and Akaike's information criterion.
+    null_log_likelihood : float
+        The log-likelihood of the null model, which has only the intercept and any offset.
+    lr_statistic, lr_p_value : float
+        The likelihood-ratio test against the null model. Both are NaN if the model has a penalty.
+    r_squared, adjusted_r_squared : float
+        For a linear model, the fraction of the variance that is explained, and the same adjusted for the
+        number of coefficients.
+    residual_std_error : float
+        For a linear model, the estimated standard deviation of the noise.
+    f_statistic, f_p_value : float
+        For a linear model, the F test against the null model. Both are NaN if the model has a penalty.
     notes : list of str
-        How to read the numbers, where a penalty, weights or collinear columns change their meaning.
+        Advice on reading the numbers, where a penalty, weights or collinear columns change their meaning.
     """
 
     def __init__(
@@ -70,8 +91,11 @@ class Summary:
             *(float(column[self.names.index(name)]) for column in self._columns.values())
         )
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.names)
+
     def to_frame(self) -> Any:
-        """A pandas frame, indexed by `names`."""
+        """Return the table as a pandas data frame, indexed by `names`."""
         try:
             import pandas as pd
         except ImportError as error:
@@ -80,26 +104,35 @@ class Summary:
 
     @property
     def covariance(self) -> Floats:
+        """The covariance matrix of the estimates, with its rows and columns in the order of `names`."""
         root = self._by_name(self._contrasts @ self._root()[: len(self._findings["estimates"])])
         root[np.isnan(self.std_error)] = np.nan
         return root @ root.T
 
     def predict(self, X: Any, *, offset: ArrayLike | None = None, interval: str = "mean") -> Interval:
-        """Each row's `mean`, with the `low` and `high` ends of its interval.
-
-        A classifier's mean is the probability of its second class or, past two, of each class.
+        """Predict the mean of y for each row, with an interval at the summary's confidence level.
 
         Parameters
         ----------
-        X, offset
-            As the model's `predict` takes them, in memory.
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that the model's `predict` accepts. They must be in memory.
+        offset : float or array, optional
+            The offset of each row. It is required if the model was fitted with one.
         interval : {"mean", "observation"}, default="mean"
-            What the interval is to cover. "observation" is a new y, and is for linear models.
+            "mean" gives a confidence interval for the mean. "observation" gives a prediction interval for a
+            new value of y, and is only for linear models.
+
+        Returns
+        -------
+        Interval
+            A named tuple of the arrays `mean`, `low` and `high`. For a classifier, the mean is the
+            probability of the second class. With more than two classes, each array has a column for each
+            class.
         """
         is_for_mean = arguments.option("interval", interval, "mean", "observation") == "mean"
         if not is_for_mean and self._link != "identity":
             raise ValueError(
-                "interval='observation' is for linear models. Counts and classes have only 'mean'."
+                "interval='observation' is only for linear models. Use interval='mean' with this model."
             )
         self._root()
         noise = 0.0 if is_for_mean else self.residual_std_error
@@ -112,12 +145,13 @@ class Summary:
         return self._report().html()
 
     def _compare_with(self, reference: Any, classes: list[Any]) -> None:
+        """Set the contrasts that compare every other class with the reference class."""
         if np.ndim(reference) or (reference is not None and reference not in classes):
             raise ValueError(f"reference must be one of the classes {listed(classes)}, not {reference!r}.")
-        place = 0 if reference is None else classes.index(reference)
+        index = 0 if reference is None else classes.index(reference)
         against_first = np.eye(len(classes))[:, 1:]
-        self._contrasts = np.delete(against_first - against_first[place], place, axis=0)
-        baseline = classes.pop(place)
+        self._contrasts = np.delete(against_first - against_first[index], index, axis=0)
+        baseline = classes.pop(index)
         self._title = f"Log-odds of {'each class' if classes[1:] else repr(classes[0])} against {baseline!r}"
         if classes[1:]:
             self.names = [(label, name) for label in classes for name in self.names]
@@ -167,6 +201,7 @@ class Summary:
 
     @property
     def _t_freedom(self) -> float:
+        """The degrees of freedom of the t distribution."""
         clusters = self._findings.get("clusters")
         return clusters - 1 if clusters else total_weight(self._findings) - self._findings["freedom"]
 
@@ -175,11 +210,12 @@ class Summary:
         return {field: getattr(self, field) for field in TERMS[self._link]._fields}
 
     def _by_name(self, values: Floats) -> Floats:
-        """From the order of theta to that of `names`."""
+        """Reorder values from theta's layout, which has the intercept last, to the order of `names`."""
         rolled = np.roll(values, self._has_intercept, axis=0).swapaxes(0, 1)
         return rolled.reshape(len(self.names), *values.shape[2:])
 
     def _root(self) -> Floats:
+        """A square root R of the covariance, which is R R'."""
         if "root" not in self._findings:
             raise ValueError("This model was saved without its covariance. Pass its data: summary(X, y).")
         return self._findings["root"]
@@ -205,7 +241,7 @@ class Summary:
 
 
 class WithSummary:
-    """The `summary` of a regressor whose loss is a likelihood."""
+    """Gives `summary` to a regressor whose loss is a negative log-likelihood."""
 
     _loss: str
 
@@ -220,10 +256,35 @@ class WithSummary:
         covariance: str | None = None,
         clusters: ArrayLike | None = None,
     ) -> Summary:
-        """Coefficients, standard errors, tests and intervals, at the exact optimum.
+        """Return the coefficients with their standard errors, tests and confidence intervals.
 
-        The arguments are those of `LogisticRegression.summary`. Only a `LinearRegression` can do without
-        its training data: if it has an intercept, no weights or bounds, and up to 500 coefficients.
+        The table is computed at the exact optimum, whatever `tol` was. With an L2 penalty, it describes a
+        Bayesian posterior instead of classical tests, and says so.
+
+        Parameters
+        ----------
+        X, y, sample_weight, offset : optional
+            The training data, in memory. You can leave it out only for the classical errors of a
+            `LinearRegression` that was fitted in memory, with an intercept, no weights or bounds, and at most
+            500 coefficients.
+        alpha : float, default=0.05
+            The significance level, so the confidence intervals have the coverage `1 - alpha`.
+        covariance : {"classical", "robust"}, optional
+            "robust" is the sandwich estimator that statsmodels calls HC1, which holds even if the variance of
+            y is not what the model assumes. The default is "classical", or "robust" if `clusters` is given.
+        clusters : array of shape (n_samples,), optional
+            The group of each row. The standard errors then allow for any dependence within a group.
+
+        Returns
+        -------
+        Summary
+            The table. Print it, or read its columns as attributes.
+
+        Raises
+        ------
+        ValueError
+            If standard errors would have no meaning: with an L1 penalty, a coefficient at its bound, several
+            outputs, an exact fit, or no finite optimum.
         """
         data = TrainingData(X, y, sample_weight, offset, clusters)
         return summary_of(self, EVERY_LOSS[self._loss].link, data, alpha, covariance)
@@ -238,6 +299,7 @@ def summary_of(
 
 
 def _intercept_name(columns: list[str]) -> str:
+    """The word "intercept", in as many brackets as it takes to differ from every column's name."""
     name = "intercept"
     while name in columns:
         name = f"({name})"

@@ -28,36 +28,83 @@ def _gives_probabilities(model: "LinearSVM") -> bool:
 
 
 class LinearSVM(Geometry, LinearClassifier):
-    """The textbook support vector machine, with a free intercept, solved to a proved optimum.
+    """The linear support vector machine (SVM), solved to a proved optimum.
 
-    Minimises `|w|^2 / 2 + C * sum of weighted hinge losses`, as `SVC(kernel="linear")` does.
-    Past two classes it is one-vs-rest.
+    It minimises `|w|^2 / 2 + C * sum of weighted hinge losses`, as scikit-learn's `SVC(kernel="linear")`
+    does. With more than two classes, it fits each class against the rest.
+
+    With two classes, the model also has the properties `support_`, `support_vectors_`, `n_support_`,
+    `dual_coef_` and `margin_`.
 
     Parameters
     ----------
     C : float, default=1.0
-        The price of violating the margin. `inf` is the hard margin, which raises
-        `NotSeparableError` if no hyperplane separates the classes.
+        The weight of the loss against the penalty, so a larger C means weaker regularisation. `inf` asks for
+        a hard margin, and `fit` then raises `NotSeparableError` if no hyperplane separates the classes.
     loss : {"hinge", "squared_hinge"}, default="hinge"
+        The loss at the margin m is `max(0, 1 - m)` for the hinge, and the square of that for the squared
+        hinge.
     probability : bool, default=False
-        Also fit Platt's sigmoid to scores from 5-fold cross-validation, for `predict_proba`.
+        Whether to offer `predict_proba`. It uses Platt scaling, which fits a sigmoid to the held-out scores
+        of a 5-fold cross-validation, and so costs five more fits. The data must be in memory.
     random_state : int or RandomState, optional
-        Shuffles the folds of `probability=True`. The default is a fixed shuffle.
-    penalty_factor, bounds, standardize
-        As in `LogisticRegression`.
-    tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
-        Likewise.
+        The seed that shuffles the folds of `probability=True`. The default is a fixed shuffle.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    class_weight : dict or "balanced", optional
+        A factor on the sample weights of each class. "balanced" gives every class the same total weight.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
 
     Attributes
     ----------
-    coef_, intercept_, classes_, objective_, gap_, converged_, history_, solvers_
-        As in `LogisticRegression`. For one-vs-rest they cover the summed objective.
+    coef_ : array of shape (1, n_features) or (n_classes, n_features)
+        The coefficients `w`. With two classes there is one row, and a positive score means `classes_[1]`.
+    intercept_ : array of shape (1,) or (n_classes,)
+        The intercept `b` for each row of `coef_`.
+    classes_ : array of shape (n_classes,)
+        The class labels, in sorted order.
+    objective_ : float
+        The value of the objective at the fitted model. With one model for each class, it is the sum over the
+        classes.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
     n_iter_ : int
-        The most iterations that any class took.
-    support_, support_vectors_, n_support_, dual_coef_
-        With two classes, as in `SVC`: the rows that hold the boundary in place, and their multipliers.
-    margin_ : float
-        With two classes, `1 / |w|`: the distance from the boundary to either edge of the margin.
+        The number of iterations, for the class that took the most.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------
@@ -125,12 +172,43 @@ class LinearSVM(Geometry, LinearClassifier):
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """Platt's probabilities. Close to the boundary, the likeliest class may differ from `predict`."""
+        """Return the probability of each class for each row, by Platt scaling.
+
+        It needs `probability=True`. Close to the decision boundary, the most probable class may differ from
+        the one that `predict` gives.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`.
+        """
         return self._by_rows(X, self._after_sigmoids(probabilities), offset)
 
     @available_if(_gives_probabilities)
     def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
-        """The logarithms of `predict_proba`, which stay finite however confident the model is."""
+        """Return the logarithms of the probabilities, which stay finite even where those underflow.
+
+        It needs `probability=True`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The log-probabilities, with the columns in the order of `classes_`.
+        """
         return self._by_rows(X, self._after_sigmoids(log_probabilities), offset)
 
     def _after_sigmoids(self, convert: Callable[[Floats, bool], Floats]) -> Finish:
@@ -145,27 +223,83 @@ def _calibrated(sigmoids: Floats, convert: Callable[[Floats, bool], Floats], sco
 
 
 class LinearSVC(LinearClassifier):
-    """`LinearSVM` under scikit-learn's argument names and defaults. The intercept is never penalised.
+    """A linear support vector machine with the arguments and defaults of scikit-learn's `LinearSVC`.
+
+    It minimises `penalty(w) + C * sum of weighted losses` to a proved optimum, where the penalty is
+    `|w|^2 / 2` or `|w|_1`. With more than two classes, it fits each class against the rest. For support
+    vectors, margins and probabilities, use `LinearSVM`.
 
     Parameters
     ----------
     penalty : {"l2", "l1"}, default="l2"
-        "l1" goes with the squared hinge only.
-    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+        The norm that is penalised. "l1" sets some coefficients to exactly zero. It needs the squared hinge
+        and a finite C.
+    loss : {"hinge", "squared_hinge"}, default="squared_hinge"
+        The loss at the margin m is `max(0, 1 - m)` for the hinge, and the square of that for the squared
+        hinge.
     C : float, default=1.0
-        As in `LinearSVM`.
+        The weight of the loss against the penalty, so a larger C means weaker regularisation. `inf` asks for
+        a hard margin, and `fit` then raises `NotSeparableError` if no hyperplane separates the classes.
+    standardize : bool, default=False
+        Whether to apply the penalty as if each numeric column had been divided by its standard deviation, so
+        that units do not matter. X is not copied, and `coef_` stays in the units of X.
+    penalty_factor : float, array of shape (n_features,) or dict, optional
+        A factor on each column's part of the penalty. Zero leaves a column unpenalised. A dict maps column
+        names to factors, and leaves the other columns at 1.
+    bounds : pair (low, high), optional
+        Limits on the coefficients, in the units of X. Each of the two is None, a number, an array of shape
+        (n_features,), or a dict that maps column names to numbers.
+    tol : float, default=1e-4
+        The fit ends once `objective / optimum - 1 <= tol` is proved and the predictions have settled.
+    fit_intercept : bool, default=True
+        Whether the model has an intercept `b`. The intercept is never penalised.
+    class_weight : dict or "balanced", optional
+        A factor on the sample weights of each class. "balanced" gives every class the same total weight.
+    max_iter : int, default=1000
+        The limit on iterations, or -1 for no limit. A fit that reaches it before `tol` gives a warning.
+    warm_start : bool, default=False
+        Whether to start from the coefficients of the previous fit.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use. It never changes the
+        result.
+    verbose : int, default=0
+        If it is above zero, a progress bar shows the gap in a terminal or a notebook.
     multi_class : "ovr"
-    penalty_factor, bounds, standardize
-        As in `LogisticRegression`.
-    tol, fit_intercept, class_weight, max_iter, verbose, warm_start, n_jobs
-        Likewise.
+        Only one-vs-rest is offered, so "crammer_singer" raises an error.
     dual, intercept_scaling, random_state
-        Accepted for scikit-learn's sake. They have no effect.
+        These are accepted for compatibility with scikit-learn, and have no effect.
 
     Attributes
     ----------
-    coef_, intercept_, classes_, objective_, gap_, converged_, history_, solvers_, n_iter_
-        As in `LinearSVM`.
+    coef_ : array of shape (1, n_features) or (n_classes, n_features)
+        The coefficients `w`. With two classes there is one row, and a positive score means `classes_[1]`.
+    intercept_ : array of shape (1,) or (n_classes,)
+        The intercept `b` for each row of `coef_`.
+    classes_ : array of shape (n_classes,)
+        The class labels, in sorted order.
+    objective_ : float
+        The value of the objective at the fitted model. With one model for each class, it is the sum over the
+        classes.
+    gap_ : float
+        A proved upper bound on `objective_ / optimum - 1`. It holds whether or not the fit converged.
+    converged_ : bool
+        Whether the fit met `tol`.
+    history_ : list
+        One record for each iteration, with the fields `objective`, `gap` and `seconds`.
+    solvers_ : tuple of str
+        The names of the solvers that ran, in order. The names may change between releases.
+    n_iter_ : int
+        The number of iterations, for the class that took the most.
+    has_offset_ : bool
+        Whether the fit had an offset. If so, predictions need one too.
+    n_features_in_ : int
+        The number of features, after any text and categories have been encoded.
+    feature_names_in_ : array of str
+        The column names, after a fit on a frame of numbers. Names that are not strings are kept in
+        `column_labels_` instead.
+    encoding_ : object
+        How the columns became features, after a fit on a table, a stream or a frame with named columns. Its
+        `feature_names` lists the features in order.
 
     Examples
     --------

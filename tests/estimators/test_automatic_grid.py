@@ -81,7 +81,7 @@ def test_scores_that_level_off_end_the_grid_without_a_warning():
 @pytest.mark.parametrize("X", [np.ones((40, 2)), np.zeros((40, 2))])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_columns_that_say_nothing(X, l1_ratio):
-    with pytest.warns(UserWarning, match="all but empty"):
+    with pytest.warns(UserWarning, match="almost zero"):
         search = fc.LogisticRegressionCV(alphas="auto", l1_ratios=[l1_ratio]).fit(X, np.arange(40) % 4 == 0)
     assert len(search.Cs_) < 12
     assert_array_equal(search.coef_, 0)
@@ -92,7 +92,7 @@ def test_columns_beyond_any_C(l1_ratio):
     (X, y), search = table(40, 2), fc.LogisticRegressionCV(Cs="auto", l1_ratios=[l1_ratio], cv=2)
     with pytest.raises(ValueError, match="overflowed"):
         search.fit(1e200 * X, y)
-    with pytest.warns(UserWarning, match="all but empty"):
+    with pytest.warns(UserWarning, match="almost zero"):
         search.fit(1e-200 * X, y)
 
 

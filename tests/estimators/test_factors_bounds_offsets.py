@@ -67,7 +67,7 @@ def test_an_offset_is_not_forgotten_in_silence():
     with pytest.warns(UserWarning, match="fitted with an offset"):
         rates = model.predict(X)
     assert_array_equal(rates, model.predict(X, offset=0))
-    with pytest.raises(ValueError, match="score needs these rows' own"):
+    with pytest.raises(ValueError, match="score needs one too"):
         model.score(X, COUNTS)
     assert not model.fit(X, COUNTS).has_offset_
 
@@ -91,6 +91,16 @@ def test_names_stand_for_features_and_for_whole_columns():
     assert by_name.coef_[0, :2].tolist() == [0.2, 0]
 
 
+@pytest.mark.parametrize(
+    ("columns", "index"),
+    [([2020, 2021, 2022, 2023], [2021, 2020, 2023, 2022]), (range(4), [1, 0, 3, 2]), (list("abcd"), None)],
+)
+def test_a_series_is_matched_by_its_index_unless_that_is_the_default(columns, index):
+    factors = pd.Series([0, 1, 1, 1], index)
+    model = fc.Lasso(100, penalty_factor=factors).fit(pd.DataFrame(X, columns=columns), SCORES)
+    assert np.flatnonzero(model.coef_).tolist() == [1 if index else 0]
+
+
 def test_positive_factors_keep_the_hard_margin():
     apart, factors = X + 0.2 * np.sign(X[:, :1]), np.array([4, 1, 0.25, 1])
     model = fc.LinearSVM(C=np.inf, penalty_factor=factors).fit(apart, X[:, 0] > 0)
@@ -109,6 +119,10 @@ def test_positive_factors_keep_the_hard_margin():
         ({"bounds": (np.inf, None)}, None, "allow no number"),
         ({"bounds": (np.nan, None)}, None, "lower bound is NaN"),
         ({"bounds": {"a": (0, 1)}}, None, "must be a pair"),
+        ({"bounds": np.array(0.0)}, None, "must be a pair"),
+        ({"penalty_factor": {True: 0}}, None, "names True, which is no column"),
+        ({"penalty_factor": pd.Series([0, 2], ["a", "a"])}, None, "names the column a twice"),
+        ({"penalty_factor": [[1], 2, 3]}, None, "must hold numbers"),
         ({"bounds": ({"e": 0}, None)}, None, "names 'e', which is no column"),
         ({"bounds": (0, None), "positive": True}, None, "only one of them"),
         ({"penalty_factor": {"c": -1}}, None, "negative for the column 'c'"),
@@ -189,7 +203,7 @@ def test_counts_of_zero_have_no_optimum_when_every_row_can_be_met():
     ],
     ids=range(3),
 )
-def test_so_is_one_of_a_whole_one_hot_group(model, share, in_blocks, small_sample):
+def test_a_separating_column_of_a_complete_one_hot_group_is_named(model, share, in_blocks, small_sample):
     codes = np.random.default_rng(1).choice(3, 400, p=[share, 0.3, 0.7 - share])
     rows, y = np.column_stack([X[:, 0], np.eye(3)[codes]]), LABELS * (codes > 0)
     with pytest.warns(ConvergenceWarning, match=r"no optimum: .* columns? 1\b"):

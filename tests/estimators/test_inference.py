@@ -234,7 +234,7 @@ def test_frames_give_tables_and_intervals_by_name(kind, monkeypatch):
     )
     with pytest.warns(UserWarning) as caught:
         new = summary.predict([records[0], records[1] | {"town": "new"}])
-    assert "says nothing of 1 row of X, first row 1" in str(caught[-1].message)
+    assert "prediction for 1 row of X, starting at row 1" in str(caught[-1].message)
     assert np.all(new.high[1] == (np.inf if kind in ("linear", "poisson") else 1))
 
 
@@ -348,20 +348,22 @@ def test_what_has_no_meaning_is_refused():
         fc.PoissonRegressor().fit(X, counts).summary()
     with pytest.raises(ValueError, match="scale them"):
         summarised("linear", weights=np.full(ROWS, 1 / ROWS))
-    with pytest.warns(ConvergenceWarning), pytest.raises(ValueError, match=r"set apart by the column 3"):
+    with pytest.warns(ConvergenceWarning), pytest.raises(ValueError, match=r"other rows by the column 3"):
         summarised("poisson", np.c_[X, (counts == 0) & (GROUPS < 5)])
     for kind in FAMILIES:
         for other in {"y": Y[kind][::-1]}, {"sample_weight": COUNTS}, {"offset": OFFSET}:
             with pytest.raises(ValueError, match="was fitted on"):
                 ours(kind).fit(X, Y[kind]).summary(X, **{"y": Y[kind]} | other)
+    with pytest.raises(ValueError, match="only together with X"):
+        fc.LinearRegression().fit(X, y).summary(sample_weight=COUNTS)
     assert not hasattr(fc.QuantileRegressor(), "summary")
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"clusters": GROUPS[1:]}, "one label to each of 400 rows"),
-        ({"clusters": np.c_[GROUPS, GROUPS]}, "one label to each of 400 rows"),
+        ({"clusters": GROUPS[1:]}, "one label for each of 400 rows"),
+        ({"clusters": np.c_[GROUPS, GROUPS]}, "one label for each of 400 rows"),
         ({"clusters": np.where(np.arange(ROWS) == 7, np.nan, GROUPS)}, "missing label at row 7"),
         ({"clusters": ["a", "b", np.nan, "c"] * 100}, "missing label at row 2"),
         ({"clusters": ["a", None] * 200}, "missing label at row 1"),
@@ -376,6 +378,11 @@ def test_what_has_no_meaning_is_refused():
 def test_bad_arguments_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         fc.LinearRegression().fit(X, Y["linear"]).summary(**{"X": X, "y": Y["linear"]} | options)
+
+
+def test_a_summary_iterates_over_its_names():
+    summary = summarised("linear")
+    assert list(summary) == summary.names and "x0" in summary and "x9" not in summary
 
 
 def test_names_stay_text_in_html():

@@ -1,4 +1,4 @@
-"""What scikit-learn's fitted linear classifiers minimised, as the source of 1.6 to 1.10 has it."""
+"""The objectives that scikit-learn's linear classifiers minimise, in its releases 1.6 to 1.10."""
 
 import inspect
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def refuse_unknown_objective(model: Any) -> None:
                 "To measure it on all the rows, call set_params(early_stopping=False) first."
             )
     elif isinstance(model, LogisticRegressionCV) and not model.refit:
-        raise ValueError("Cannot certify refit=False: the mean of the folds' models minimises nothing.")
+        raise ValueError("Cannot certify refit=False: the mean of the folds' models has no objective.")
     elif not isinstance(model, LogisticRegression | LinearSVC) and not (
         isinstance(model, SVC) and model.kernel == "linear" and len(getattr(model, "classes_", ())) <= 2
     ):
@@ -88,7 +88,10 @@ def scikit_learn_problems(
 
 
 def _specifications(model: Any, n_rows: int) -> list[Specification]:
-    """One, or one to each class if cross-validation chose for each. Their class weights are not used."""
+    """One specification, or one for each class if cross-validation chose a C for each.
+
+    Their class weights are ignored, because the caller puts those into the sample weights.
+    """
     if isinstance(model, SGDClassifier):
         return [sgd_specification(model, n_rows)]
     if isinstance(model, LinearSVC):
@@ -129,7 +132,7 @@ def _with_column(X: Any, value: float) -> Any:
 
 
 def _class_factors(model: Any, labels: Labels, weights: Floats) -> Floats:
-    """Each class's weight. SVC and SGDClassifier record theirs, and balance counts of rows, not weights."""
+    """Each class's weight. SVC and SGDClassifier record theirs, since they balance by counts of rows."""
     if isinstance(model, SVC):
         return model.class_weight_
     if isinstance(model, SGDClassifier):

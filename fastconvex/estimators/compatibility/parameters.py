@@ -25,8 +25,10 @@ SOLVERS = ("auto", "lbfgs", "liblinear", *NEWTON_SOLVERS, "sag", "saga")
 
 
 def logistic_specification(model: Any, C: Any, given_ratio: Any) -> Specification:
-    """For our LogisticRegression and for scikit-learn's, of any version."""
-    C = _with_alpha(arguments.number("C", _given(C, 1.0), 0, open_below=True), getattr(model, "alpha", None))
+    """The specification of fastconvex's LogisticRegression, or of scikit-learn's in any release."""
+    C = _with_alpha(
+        arguments.number("C", _or_default(C, 1.0), 0, open_below=True), getattr(model, "alpha", None)
+    )
     penalty = arguments.option("penalty", getattr(model, "penalty", "deprecated"), *PENALTIES)
     l1_ratio = 0.0 if given_ratio is None else arguments.number("l1_ratio", given_ratio, 0, 1)
     if penalty == "elasticnet" and given_ratio is None:
@@ -41,14 +43,19 @@ def logistic_specification(model: Any, C: Any, given_ratio: Any) -> Specificatio
             warn(f"penalty=None overrides C={C}. Leave penalty out.")
         C = math.inf
     arguments.option("solver", model.solver, *SOLVERS)
-    arguments.flag("dual", _given(getattr(model, "dual", False), False))
+    arguments.flag("dual", _or_default(getattr(model, "dual", False), False))
     return Specification(
-        "logistic", C, l1_ratio, *_shared(model), multi_class=_multi_class(model), **column_options(model)
+        "logistic",
+        C,
+        l1_ratio,
+        *_common_fields(model),
+        multi_class=_multi_class(model),
+        **column_options(model),
     )
 
 
 def logistic_path_specifications(model: Any) -> list[Specification]:
-    """For our LogisticRegressionCV: one to each of its l1_ratios."""
+    """The specifications of a LogisticRegressionCV, one for each of its l1_ratios."""
     if model.penalty in (None, "none"):
         raise ValueError("With no penalty there is no C to choose. Use LogisticRegression(C=inf).")
     ratios: Any = [None] if model.l1_ratios is None else model.l1_ratios
@@ -58,7 +65,7 @@ def logistic_path_specifications(model: Any) -> list[Specification]:
 
 
 def logistic_path_Cs(model: Any) -> Floats | None:
-    """For our LogisticRegressionCV. A count of alphas spreads them as a count of Cs does."""
+    """The grid of a LogisticRegressionCV, from its `Cs` or its `alphas`. None means "auto"."""
     if model.alphas is None:
         return grid_of_Cs(model.Cs)
     if not np.array_equal(model.Cs, 10):
@@ -69,7 +76,7 @@ def logistic_path_Cs(model: Any) -> Floats | None:
 
 
 def use_legacy_attributes(model: Any) -> None:
-    """The older layout: repeated for each class, and with l1_ratios, if they were given, after Cs."""
+    """Give the attributes scikit-learn's older layout: an entry for each class, and Cs before l1_ratios."""
 
     def older(array: Any) -> Any:
         return array[:, 0] if model.l1_ratios is None else array.swapaxes(1, 2)
@@ -81,7 +88,7 @@ def use_legacy_attributes(model: Any) -> None:
 
 
 def svc_specification(model: Any) -> Specification:
-    """For our LinearSVC and for scikit-learn's."""
+    """The specification of fastconvex's LinearSVC or of scikit-learn's."""
     loss = arguments.option("loss", model.loss, *SVM_LOSSES)
     penalty = arguments.option("penalty", model.penalty, "l2", "l1")
     C = arguments.number("C", model.C, 0, open_below=True)
@@ -95,11 +102,11 @@ def svc_specification(model: Any) -> Specification:
             "and LogisticRegression, which also trains all classes jointly."
         )
     arguments.option("dual", model.dual, "auto", True, False)
-    return Specification(loss, C, float(penalty == "l1"), *_shared(model), **column_options(model))
+    return Specification(loss, C, float(penalty == "l1"), *_common_fields(model), **column_options(model))
 
 
 def sgd_penalty_weights(model: Any) -> tuple[float, float]:
-    """The factors on |w|^2 / 2 and on |w|_1, beside the mean loss."""
+    """The factors on |w|^2 / 2 and on |w|_1 that are added to the mean loss."""
     penalty = arguments.option("penalty", model.penalty, "l2", "l1", "elasticnet", None, "none")
     alpha = arguments.number("alpha", model.alpha, 0, sys.float_info.max)
     if model.l1_ratio is not None or penalty == "elasticnet":
@@ -111,7 +118,7 @@ def sgd_penalty_weights(model: Any) -> tuple[float, float]:
 
 
 def sgd_specification(model: Any, n_rows: int) -> Specification:
-    """For our SGDClassifier and for scikit-learn's."""
+    """The specification of fastconvex's SGDClassifier or of scikit-learn's."""
     loss, (l2, l1) = trainable(model.loss), sgd_penalty_weights(model)
     if loss.function is not None:
         raise ValueError(f"Cannot certify a model with {loss!r}: a proof needs the dual of a built-in loss.")
@@ -121,12 +128,13 @@ def sgd_specification(model: Any, n_rows: int) -> Specification:
     )
 
 
-def _given(value: Any, default: Any) -> Any:
-    """scikit-learn marks an argument that is on its way out, and was not given, with this word."""
+def _or_default(value: Any, default: Any) -> Any:
+    """scikit-learn gives a deprecated argument the value "deprecated" if the user did not set it."""
     return default if isinstance(value, str) and value == "deprecated" else value
 
 
 def _with_alpha(C: float, alpha: Any) -> float:
+    """C, from whichever of C and alpha was given. In scikit-learn, each is 1 if it was left out."""
     if alpha is None or (strength := arguments.number("alpha", alpha, 0, sys.float_info.max)) == 1:
         return C
     if C != 1:
@@ -140,30 +148,22 @@ def _multi_class(model: Any) -> str:
 
 
 def column_options(model: Any) -> dict[str, Any]:
-    """The fields of a `Specification` that treat columns one by one."""
+    """The fields of a `Specification` that apply to single columns. `for_columns` completes them."""
     bounds = getattr(model, "bounds", None)
     if arguments.flag("positive", getattr(model, "positive", False)):
         if bounds is not None:
             raise ValueError("positive=True means bounds=(0, None), so give only one of them.")
         bounds = 0, None
-    return standardization_of(model) | {
+    return {
+        "standardize": arguments.flag("standardize", getattr(model, "standardize", False)),
         "penalty_factor": getattr(model, "penalty_factor", None),
         "bounds": bounds,
     }
 
 
-def standardization_of(model: Any) -> dict[str, Any]:
-    """The fields of a `Specification` that say which columns are standardised."""
-    encoding = getattr(model, "encoding_", None)
-    standardize = arguments.flag("standardize", getattr(model, "standardize", False))
-    return {
-        "standardize": standardize,
-        "is_numeric": encoding.is_numeric if standardize and encoding else None,
-    }
-
-
-def _shared(model: Any) -> tuple[bool, Any]:
+def _common_fields(model: Any) -> tuple[bool, Any]:
+    """The values of `fit_intercept` and `class_weight`."""
     if fit_intercept := arguments.flag("fit_intercept", model.fit_intercept):
-        scaling = _given(getattr(model, "intercept_scaling", 1), 1)
+        scaling = _or_default(getattr(model, "intercept_scaling", 1), 1)
         arguments.number("intercept_scaling", scaling, 0, open_below=True)
     return fit_intercept, model.class_weight

@@ -1,4 +1,4 @@
-"""scikit-learn's regressors, as ours that minimise the same objectives."""
+"""Translates scikit-learn's regressors into those of fastconvex that minimise the same objectives."""
 
 from typing import Any
 
@@ -19,19 +19,19 @@ COUNTERPARTS: dict[type, Any] = {
     linear_model.PoissonRegressor: PoissonRegressor,
     linear_model.QuantileRegressor: QuantileRegressor,
 }
-DEFINING = "alpha", "l1_ratio", "quantile", "fit_intercept", "positive"
+OBJECTIVE_ARGUMENTS = "alpha", "l1_ratio", "quantile", "fit_intercept", "positive"
 
 
 def own_regressor(model: Any) -> LinearRegressor | None:
-    """The model itself, or an unfitted one of ours with its objective. None for any other model."""
+    """A regressor of fastconvex's with the model's objective, or None if the model is not a known one."""
     if isinstance(model, LinearRegressor):
         return model
     kind = next((ours for theirs, ours in COUNTERPARTS.items() if isinstance(model, theirs)), None)
-    if kind is None or isinstance(model, linear_model.MultiTaskElasticNet):  # a Lasso with another penalty
+    if kind is None or isinstance(model, linear_model.MultiTaskElasticNet):  # it has a group penalty
         return None
     check_is_fitted(model)
     regressor = ElasticNet(l1_ratio=1.0) if isinstance(model, linear_model.LassoCV) else kind()
-    for name in DEFINING:
+    for name in OBJECTIVE_ARGUMENTS:
         chosen = getattr(model, f"{name}_", getattr(model, name, None))
         if chosen is not None:
             setattr(regressor, name, chosen)

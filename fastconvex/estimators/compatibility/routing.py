@@ -1,7 +1,8 @@
-"""scikit-learn's metadata routing, for estimators that hand metadata to a splitter, a scorer or members.
+"""scikit-learn's metadata routing, for estimators that pass metadata to a splitter, a scorer or members.
 
-A request is True, False, an alias, or None if it was never stated. One that was never stated gets what it
-gets without routing: the splitter gets `groups`, and the scorer and the members get `sample_weight`.
+A request is True, False, an alias, or None if the user has not stated it. Where it is not stated, the
+behaviour is the same as without routing: the splitter gets `groups`, and the scorer and the members get
+`sample_weight`.
 """
 
 from collections.abc import Mapping
@@ -26,26 +27,32 @@ Metadata: TypeAlias = dict[str, Any]
 
 
 def search_routing(own: MetadataRequest, cv: Any, scoring: Any) -> MetadataRequest:
-    """A cross-validated estimator's own requests, and those that it hands on."""
+    """Add to a cross-validated estimator's requests those of its splitter and its scorer."""
     of_scorer, for_fitting = _stated_requests(scoring, "score"), own.fit.requests["sample_weight"]
     _request_for(own.score, of_scorer)
     _request_for(own.fit, _stated_requests(cv, "split"))
     _request_for(own.fit, {name: request for name, request in of_scorer.items() if request})
-    own.fit.add_request(param="sample_weight", alias=for_fitting)  # the scorer has no say in these
-    # A number of folds keeps groups whole. scikit-learn's splitters state whether they use them.
+    own.fit.add_request(param="sample_weight", alias=for_fitting)  # a scorer cannot decide this for fit
+    # With a number of folds, groups are always used. scikit-learn's splitters state their own request.
     is_plain_splitter = hasattr(cv, "split") and not hasattr(cv, "get_metadata_routing")
     _request_for(own.fit, {"groups": cv is None or isinstance(cv, Integral) or is_plain_splitter})
     return own
 
 
-def routed(consumer: Any, method: str, given: Metadata, usual: str) -> Metadata:
-    """The consumer's share of the given metadata, under its own names."""
-    requests: Requests = {usual: True} | (_stated_requests(consumer, method) if _is_routing() else {})
-    keys = {name: wish if isinstance(wish, str) else name for name, wish in requests.items() if wish}
+def routed(consumer: Any, method: str, given: Metadata, by_default: str) -> Metadata:
+    """The metadata that the consumer has requested, under the names that it uses.
+
+    It also gets the metadata named `by_default`, unless it has stated another request for that.
+    """
+    requests: Requests = {by_default: True} | (_stated_requests(consumer, method) if _is_routing() else {})
+    keys = {
+        name: request if isinstance(request, str) else name for name, request in requests.items() if request
+    }
     return {name: given[key] for name, key in keys.items() if given.get(key) is not None}
 
 
 def refuse_unrequested(estimator: Any, method: str, params: Metadata) -> None:
+    """Raise a TypeError for any keyword argument that nothing has requested."""
     if not params:
         return
     requests = getattr(estimator.get_metadata_routing(), method).requests if _is_routing() else {}
@@ -54,7 +61,7 @@ def refuse_unrequested(estimator: Any, method: str, params: Metadata) -> None:
 
 
 def wrapper_routing(wrapper: Any) -> MetadataRouter:
-    """`sample_weight` may be requested of the wrapper, or of its estimator."""
+    """A multiclass wrapper's router. `sample_weight` may be requested by the wrapper or its estimator."""
     own, member = wrapper._get_metadata_request(), get_routing_for_object(wrapper.estimator)
     if not isinstance(member, MetadataRequest) or member.fit.requests.get("sample_weight", False) is not None:
         _request_for(own.fit, {"sample_weight": False})
@@ -64,6 +71,7 @@ def wrapper_routing(wrapper: Any) -> MetadataRouter:
 
 
 def routed_to_members(wrapper: Any, sample_weight: Any, params: Metadata) -> Metadata:
+    """The keyword arguments for the `fit` of a wrapper's members."""
     given = params if sample_weight is None else params | {"sample_weight": sample_weight}
     if not _is_routing():
         if params:
@@ -75,7 +83,7 @@ def routed_to_members(wrapper: Any, sample_weight: Any, params: Metadata) -> Met
 
 
 def of_rows(metadata: Mapping[str, Any], rows: Indices, n_rows: int) -> Metadata:
-    """Whatever has an entry to each row is cut down to the given rows."""
+    """The metadata for the given rows. A value that does not have one entry for each row is kept whole."""
     return {
         name: _safe_indexing(value, rows) if np.shape(value)[:1] == (n_rows,) else value
         for name, value in metadata.items()
@@ -92,7 +100,7 @@ def _stated_requests(consumer: Any, method: str) -> Requests:
 
 
 def _request_for(method: Any, requests: Requests) -> None:
-    """Makes a method ask for what it must hand on, unless its own request has been stated."""
+    """Make a method request the metadata that it must pass on, unless the user has stated its request."""
     for name, request in requests.items():
         key = request if isinstance(request, str) else name
         if method.requests.get(key) is None:

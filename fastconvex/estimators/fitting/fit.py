@@ -1,4 +1,4 @@
-"""The one way from a specification and data to a certified model. It needs no estimator."""
+"""The steps from a specification and data to a certified model. They work without an estimator."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from ...solvers.driver import Stopping
 from ...solvers.out_of_core.solve import solve_blocks
 from ...solvers.solve import SolverResult, shared_groups, solve_all
 from ..inputs.by_column import coefficient_bounds, penalty_factors
-from ..inputs.columns import note_block_columns
+from ..inputs.columns import note_block_columns, numeric_mask
 from ..inputs.matrix import checked_matrix, training_response
 from ..linear_model import LinearModel
 from .outcome import FitResult
@@ -40,9 +40,11 @@ def fit(
     duals: Sequence[Floats | None] = (),
     verbose: bool = False,
 ) -> FitResult:
-    """X is an array, sparse matrix, frame, table, stream or Dask collection, as the user gave it.
+    """Check the data, build the problems, and solve them.
 
-    `model` is told the columns of X. `start` is a `coef_` and an `intercept_`, with their `duals` if known.
+    X is an array, sparse matrix, frame, table, stream or Dask collection, as the user gave it. The columns of
+    X are recorded on `model`. `start` is a pair (`coef_`, `intercept_`) for a warm start, and `duals` are the
+    dual variables of that model, if they are known.
     """
     model = LinearModel() if model is None else model
     y, sample_weight, offset = training_response(X, y, sample_weight, offset, spec.traits.is_regression)
@@ -60,26 +62,28 @@ def fit(
         return FitResult(blocks.sample, solutions, stopping, has_rows=False, weight=weight)
     X = checked_matrix(model, X, workers, reset=True, sample_weight=sample_weight)
     problems = problems_of(for_columns(spec, model), X, y, sample_weight, workers, offset)
-    # One problem's duals show its support vectors. Those of many serve only a warm start, and outweigh X.
+    # A single problem's duals give its support vectors. The duals of many problems can be larger than X,
+    # and only a warm start needs them.
     keeps_duals = problems.n_problems == 1 or getattr(model, "warm_start", False)
     starts = starts_from(problems, start)
     return solve(problems, stopping, starts, duals=duals, verbose=verbose, keeps_duals=keeps_duals)
 
 
 def for_columns(spec: Specification, model: Any) -> Specification:
-    """Once the model has learnt its columns: names become places, and only numbers are standardised."""
+    """Complete a specification, once the model knows its columns.
+
+    The penalty factors and bounds become arrays, and `standardize` is limited to the numeric columns.
+    """
     if spec.penalty_factor is not None or spec.bounds is not None:
         factors, bounds = penalty_factors(model, spec.penalty_factor), coefficient_bounds(model, spec.bounds)
         spec = replace(spec, penalty_factor=factors, bounds=bounds)
-    if not spec.standardize:
-        return spec
-    return replace(spec, is_numeric=model.encoding_.is_numeric if hasattr(model, "encoding_") else None)
+    return replace(spec, is_numeric=numeric_mask(model)) if spec.standardize else spec
 
 
 def problems_of(
     spec: Specification, X: Any, y: Any, sample_weight: Any, workers: Workers, offset: Any = None
 ) -> ProblemSet:
-    """X is a `checked_matrix`, and the specification is `for_columns`."""
+    """The problems for data in memory. X comes from `checked_matrix`, and `spec` from `for_columns`."""
     if spec.traits.is_regression:
         response = regression_response(y, sample_weight, X.shape[0], offset)
         refuse_only_zeros(spec.traits.link != "log" or has_counts(response))
@@ -89,7 +93,7 @@ def problems_of(
 
 
 def starts_from(problems: ProblemSet, start: tuple[Floats, Floats] | None) -> Sequence[Floats | None]:
-    """Coefficients that have another shape, or are not finite, are ignored."""
+    """A starting theta for each problem, or Nones if `start` has the wrong shape or is not finite."""
     thetas = start and problems.split(*start)
     return thetas if thetas and np.isfinite(thetas).all() else [None] * problems.n_problems
 
@@ -101,7 +105,7 @@ def solve(
     proved: Sequence[SolverResult | None] = (),
     **options: Any,
 ) -> FitResult:
-    """Solve problems in memory, but for those that are `proved` already. The options are `solve_all`'s."""
+    """Solve problems in memory, except those already `proved`. The `options` go to `solve_all`."""
     unknown = [None] * problems.n_problems
     starts, proved, workers = starts or unknown, proved or unknown, problems.design.workers
     numbers = [number for number, solution in enumerate(proved) if solution is None]
@@ -113,7 +117,7 @@ def solve(
 
 
 def solve_together(sets: Sequence[ProblemSet], stopping: Stopping, workers: Workers) -> list[FitResult]:
-    """Sets of one problem each: one of `shared_groups`, or else a single set."""
+    """Solve sets that have one problem each. Several sets must be one of the `shared_groups`."""
     groups = [range(len(sets))] if len(sets) > 1 else []
     solutions = solve_all(lambda k: sets[k].problem(0), [None] * len(sets), stopping, workers, groups=groups)
     return [FitResult(each, [solution], stopping) for each, solution in zip(sets, solutions, strict=True)]
@@ -122,5 +126,5 @@ def solve_together(sets: Sequence[ProblemSet], stopping: Stopping, workers: Work
 def minimisers(
     make_problem: Callable[[int], Problem], count: int, stopping: Stopping, workers: Workers
 ) -> list[Floats]:
-    """For auxiliary problems that no specification describes."""
+    """The optimal thetas of auxiliary problems, which are not made from a specification."""
     return [solution.theta for solution in solve_all(make_problem, [None] * count, stopping, workers)]

@@ -1,1 +1,1 @@
-"""Arrays, frames, records and tables as a model's columns."""
+"""Conversion of arrays, frames, records and tables into a model's features."""

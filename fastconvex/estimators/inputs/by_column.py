@@ -1,4 +1,4 @@
-"""`penalty_factor` and `bounds`, which users give as numbers, arrays or dicts by name, as arrays."""
+"""Converts `penalty_factor` and `bounds` from numbers, arrays or dicts into one value for each feature."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,11 +9,11 @@ import numpy as np
 
 from ..._kernels.arrays import Floats
 from ...runtime.messages import listed
-from .columns import given_names, named_encoding
+from .columns import are_positions, given_names, named_encoding
 
 
 def penalty_factors(model: Any, given: Any) -> Floats | None:
-    """For a model that knows its columns. None if they are all 1."""
+    """The factor of each feature of a model that knows its columns, or None if all are 1."""
     if given is None:
         return None
     factors = _by_column(model, "penalty_factor", given, 1.0)
@@ -28,10 +28,11 @@ def penalty_factors(model: Any, given: Any) -> Floats | None:
 
 
 def coefficient_bounds(model: Any, given: Any) -> tuple[Floats, Floats] | None:
-    """For a model that knows its columns. None if they are all infinite."""
+    """The lower and upper bounds of a model that knows its columns, or None if all are infinite."""
     if given is None:
         return None
-    if not isinstance(given, tuple | list | np.ndarray) or np.isscalar(given) or len(given) != 2:
+    is_sequence = isinstance(given, tuple | list) or (isinstance(given, np.ndarray) and given.ndim > 0)
+    if not is_sequence or len(given) != 2:
         raise ValueError(
             f"bounds must be a pair (low, high), each a number, an array or a dict by name, not {given!r}."
         )
@@ -49,28 +50,36 @@ def coefficient_bounds(model: Any, given: Any) -> tuple[Floats, Floats] | None:
 
 def _by_column(model: Any, name: str, given: Any, default: float) -> Floats:
     values = np.full(model.n_features_in_, default)
-    if hasattr(given, "to_dict") and given.index.dtype.kind not in "iu":  # a pandas series, by name
+    if _is_named_series(given):
+        if not given.index.is_unique:
+            raise ValueError(f"{name} names the column {given.index[given.index.duplicated()][0]} twice.")
         given = given.to_dict()
     if isinstance(given, Mapping):
-        places = _places(model)
-        unknown = [key for key in given if str(key) not in places and not _is_place(key, len(values))]
+        features = _features_by_name(model)
+        unknown = [key for key in given if str(key) not in features and not _is_position(key, len(values))]
         if unknown:
             raise ValueError(
                 f"{name} names {listed(unknown)}, which is no column of X. "
-                f"Its columns are {listed(list(places))}."
+                f"Its columns are {listed(list(features))}."
             )
-        # One category's own value goes before that of its whole column.
-        for key in sorted(given, key=lambda key: -len(places.get(str(key), ()))):
-            values[places.get(str(key), key)] = _numbers(name, given[key], default, ())
+        # Whole columns are set first, so that a value for one category overrides its column's value.
+        for key in sorted(given, key=lambda key: -len(features.get(str(key), ()))):
+            values[features.get(str(key), key)] = _numbers(name, given[key], default, ())
     else:
-        values[:] = _numbers(name, given, default, () if np.ndim(given) == 0 else values.shape)
+        values[:] = _numbers(name, given, default, values.shape)
     if np.isnan(values).any():
         raise ValueError(f"{name} is NaN for the column {_name(model, int(np.isnan(values).argmax()))}.")
     return values
 
 
+def _is_named_series(given: Any) -> bool:
+    """A pandas series is matched by its index, unless that is the default one: 0, 1, 2 and so on."""
+    is_series = hasattr(given, "to_dict") and getattr(given, "ndim", None) == 1
+    return is_series and not are_positions(list(map(str, given.index)))
+
+
 def _numbers(name: str, given: Any, default: float, shape: tuple[int, ...]) -> Floats:
-    """None stands for the default."""
+    """A float array of the given shape, or one number. None stands for the default."""
     try:
         cells = np.asarray(given)
         numbers = (
@@ -81,26 +90,26 @@ def _numbers(name: str, given: Any, default: float, shape: tuple[int, ...]) -> F
         numbers = numbers.astype(np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must hold numbers, not {given!r}.") from None
-    if numbers.shape != shape:
+    if numbers.shape not in (shape, ()):
         wanted = f"X has {shape[0]} features" if shape else "each name takes one number"
         raise ValueError(f"{name} has the shape {numbers.shape}, but {wanted}.")
     return numbers
 
 
-def _places(model: Any) -> dict[str, list[int]]:
-    """Of the features that each name stands for. A column of categories or text has many."""
-    places = defaultdict[str, list[int]](list)
+def _features_by_name(model: Any) -> dict[str, list[int]]:
+    """The positions of the features that each name stands for. A column of categories or text has many."""
+    features = defaultdict[str, list[int]](list)
     if encoding := named_encoding(model):
         for column, start in zip(encoding.columns, encoding.starts, strict=True):
             if column.kind != "number":
-                places[column.name] += range(start, start + column.width)
-    for place, name in enumerate(given_names(model) or (f"x{k}" for k in range(model.n_features_in_))):
-        places[name].append(place)
-    return dict(places)
+                features[column.name] += range(start, start + column.width)
+    for position, name in enumerate(given_names(model) or (f"x{k}" for k in range(model.n_features_in_))):
+        features[name].append(position)
+    return dict(features)
 
 
-def _is_place(key: Any, n_columns: int) -> bool:
-    return isinstance(key, Integral) and 0 <= int(key) < n_columns
+def _is_position(key: Any, n_columns: int) -> bool:
+    return isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < n_columns
 
 
 def _name(model: Any, column: int) -> str:

@@ -1,8 +1,8 @@
 """The columns that a model was fitted on.
 
-`encoding_` says how named columns become its features. scikit-learn keeps the names of a frame of numbers
-as `feature_names_in_` if they are text, and ignores all others: years, dates, tuples. Those are kept, as
-text, in `column_labels_`.
+`encoding_` says how named columns become its features. The names of a frame of numbers are kept in
+`feature_names_in_` if they are strings. scikit-learn ignores names of any other type, such as years, dates
+and tuples, so those are kept in `column_labels_`, as strings.
 """
 
 import copy
@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
@@ -24,7 +25,10 @@ NAMES = ("feature_names_in_", "column_labels_")
 
 
 def note_columns(estimator: Any, X: Any, encoding: Encoding | None = None) -> None:
-    """Forget those of an earlier fit. X is the matrix that `encoding` made, or else as the user gave it."""
+    """Record the columns of X on the estimator, in place of those of any earlier fit.
+
+    X is the matrix that `encoding` made or, without an encoding, the data as the user gave it.
+    """
     validate_data(estimator, X, reset=True, skip_check_array=True)
     for name in "column_labels_", "encoding_":
         vars(estimator).pop(name, None)
@@ -41,14 +45,17 @@ def copy_columns(source: Any, model: Any) -> None:
 
 
 def without_names(model: Any) -> Any:
-    """A copy that takes bare matrices, as blocks are, without scikit-learn's warning."""
+    """A copy of the model that accepts blocks, which have no names, without scikit-learn's warning."""
     nameless = copy.copy(model)
     nameless.__dict__ = {name: value for name, value in vars(model).items() if name not in NAMES}
     return nameless
 
 
 def named_encoding(model: Any) -> Encoding | None:
-    """Models from older files, and scikit-learn's, may have names and no `encoding_`."""
+    """The model's encoding, if its columns have distinct names.
+
+    Models from older files, and scikit-learn's models, may have names but no `encoding_`.
+    """
     if (encoding := getattr(model, "encoding_", None)) and encoding.columns:
         return encoding
     names = _frame_names(model)
@@ -56,13 +63,18 @@ def named_encoding(model: Any) -> Encoding | None:
 
 
 def given_names(model: Any) -> list[str] | None:
-    """The name of each feature, unless they were only their places."""
+    """The name of each feature, or None if the features have only positions."""
     return encoding.feature_names if (encoding := named_encoding(model)) else _frame_names(model)
+
+
+def numeric_mask(model: Any) -> NDArray[np.bool_] | None:
+    """Which features `standardize` scales: not those of categories or words. None means all of them."""
+    return model.encoding_.is_numeric if hasattr(model, "encoding_") else None
 
 
 @contextmanager
 def naming_columns(model: Any) -> Iterator[None]:
-    """The solvers know a column only by its number."""
+    """Add the column's name to an error from the solvers, which know only its number."""
     try:
         yield
     except ValueError as error:
@@ -74,7 +86,10 @@ def naming_columns(model: Any) -> Iterator[None]:
 
 
 def in_fitted_order(model: Any, X: Any) -> Any:
-    """A pandas or Dask frame with its columns matched by name. scikit-learn checks text against text."""
+    """A pandas or Dask frame with its columns in the order of the fit. Any other X is returned as it is.
+
+    If the names of both the fit and X are strings, the check is left to scikit-learn.
+    """
     if not is_pandas(X):
         return X
     is_text, was_text = all(type(name) is str for name in X.columns), hasattr(model, "feature_names_in_")
@@ -82,11 +97,11 @@ def in_fitted_order(model: Any, X: Any) -> Any:
         return X
     if (given := list(map(str, X.columns))) == fitted:
         return X
-    place_of = {name: place for place, name in enumerate(given)}
-    if place_of.keys() == set(fitted) and len(given) == len(fitted) == len(place_of):
-        return X.iloc[:, [place_of[name] for name in fitted]]
+    position_of = {name: position for position, name in enumerate(given)}
+    if position_of.keys() == set(fitted) and len(given) == len(fitted) == len(position_of):
+        return X.iloc[:, [position_of[name] for name in fitted]]
     # pandas numbers the columns of an array from 0, which says nothing of what they hold.
-    if (are_positions(given) or are_positions(fitted)) and place_of.keys().isdisjoint(fitted):
+    if (are_positions(given) or are_positions(fitted)) and position_of.keys().isdisjoint(fitted):
         return X
     raise ValueError(
         f"The columns of X are not those that {type(model).__name__} was fitted on: "
@@ -95,14 +110,15 @@ def in_fitted_order(model: Any, X: Any) -> Any:
 
 
 def fitted_names(model: Any) -> list[str] | None:
-    """Of the frame of numbers that it was fitted on."""
+    """The column names of the frame of numbers that the model was fitted on, if it was."""
     if hasattr(model, "feature_names_in_"):
         return list(map(str, model.feature_names_in_))
     return getattr(model, "column_labels_", None)
 
 
 def are_positions(names: list[str]) -> bool:
-    return all(name == str(place) for place, name in enumerate(names))
+    """Whether the names are pandas' default labels: 0, 1, 2 and so on."""
+    return all(name == str(position) for position, name in enumerate(names))
 
 
 def _frame_names(model: Any) -> list[str] | None:
@@ -111,6 +127,7 @@ def _frame_names(model: Any) -> list[str] | None:
 
 
 def note_block_columns(estimator: Any, dataset: BlockDataset) -> None:
+    """`note_columns` for a stream or a Dask collection."""
     header = dataset.source.header
     X = np.empty((0, dataset.n_columns)) if header is None else header
     note_columns(estimator, X, getattr(dataset.source, "encoding", None))

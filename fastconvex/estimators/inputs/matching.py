@@ -1,4 +1,4 @@
-"""Frames, records, tables and streams as a fitted model's features. What has names is matched by them."""
+"""Converts frames, records, tables and streams into a fitted model's features, matching columns by name."""
 
 import difflib
 import re
@@ -27,7 +27,7 @@ _is_reporting = ContextVar("is_reporting", default=True)
 
 
 class Encoded(NamedTuple):
-    """What the estimators need of a `Table`."""
+    """The fields of a `Table` that the estimators read. They cannot import that class from `io/`."""
 
     X: Any
     encoding: Encoding
@@ -42,7 +42,10 @@ def is_table(X: Any) -> bool:
 
 
 def by_name(model: Any, X: Any) -> Any:
-    """A matrix or a frame of numbers, with the model's features in order. None if X goes by position."""
+    """X as a matrix or a frame of numbers, with the model's features in order.
+
+    The result is None if X or the model has no names, so that the columns must be matched by position.
+    """
     if is_table(X):
         with recoding(model, X) as recode:
             return recode(X.X)
@@ -64,7 +67,7 @@ def by_name(model: Any, X: Any) -> Any:
     if len(places) == len(names):
         if not needs_encoder(encoding):
             chosen = frame.with_only([places[name] for name in names])
-            # Without encoding_, it was fitted on whatever NumPy makes of a frame: durations as ticks, say.
+            # A model without encoding_ was fitted on NumPy's conversion of the frame, so it gets that again.
             if chosen is not None and (not hasattr(model, "encoding_") or Frame(chosen).has_only_numbers):
                 return chosen
     elif not are_records(X):
@@ -73,7 +76,7 @@ def by_name(model: Any, X: Any) -> Any:
 
 
 def _refuse_another_order(model: Any, frame: Frame, names: list[str]) -> None:
-    """A model of a frame of numbers keeps scikit-learn's rule and its message, but for spare columns."""
+    """Raise scikit-learn's error if a fitted column is absent or out of order. Extra columns are allowed."""
     places = places_of(names, frame.names)
     found = [places[name] for name in names if name in places]
     if len(found) < len(names):
@@ -83,7 +86,7 @@ def _refuse_another_order(model: Any, frame: Frame, names: list[str]) -> None:
 
 
 def needs_encoder(encoding: Encoding) -> bool:
-    """Whether choosing a frame's columns is not enough."""
+    """Whether a frame needs categories encoded or missing values filled in, and not only columns selected."""
     return encoding.has_categories or any(column.fill is not None for column in encoding.columns)
 
 
@@ -110,7 +113,7 @@ def features_of(
 
 
 def _by_feature_names(model: Any, frame: Frame, encoding: Encoding) -> Any:
-    """A frame may also hold the features themselves, under their names or under none."""
+    """Accept a frame that holds the encoded features, with their names or with pandas' default labels."""
     for names in filter(None, (fitted_names(model), encoding.feature_names)):
         if len(places := places_of(names, frame.names)) == len(names):
             return frame.with_only([places[name] for name in names])
@@ -125,21 +128,27 @@ def _by_feature_names(model: Any, frame: Frame, encoding: Encoding) -> Any:
 
 
 def _under_names(model: Any, records: list[Any], names: list[str]) -> list[dict[str, Any]]:
-    """Each set of keys is matched by itself, so that a record means the same in any company."""
+    """The records, with the model's names as keys.
+
+    Each set of keys is matched separately, so a record's meaning does not depend on the other records.
+    """
     matches = {}
     for keys in dict.fromkeys(map(tuple, records)):
         places = places_of(names, given := list(map(str, keys)))
         _refuse_misspelt_keys(model, given, names, places)
-        matches[keys] = [(name, keys[place]) for name, place in places.items()]
+        matches[keys] = [(name, keys[position]) for name, position in places.items()]
     return [{name: record[key] for name, key in matches[tuple(record)]} for record in records]
 
 
 def _refuse_misspelt_keys(model: Any, keys: list[str], names: list[str], places: dict[str, int]) -> None:
-    """Records often leave out what is missing, so only a spare key much like an absent one is a mistake."""
+    """Refuse a record that has an unknown key which resembles an absent one, or has no known key.
+
+    Records often leave out missing values and carry extra keys, so neither is a mistake by itself.
+    """
     if len(places) in (len(names), len(keys)):
         return
     found = set(places.values())
-    spare = [key for place, key in enumerate(keys) if place not in found]
+    spare = [key for position, key in enumerate(keys) if position not in found]
     near = list(map(name_key, spare))
     if (
         not places
@@ -178,7 +187,7 @@ def recoding(model: Any, data: Any) -> Iterator[Recode]:
 
 @contextmanager
 def unreported() -> Iterator[None]:
-    """For rows that were reported on when the model was fitted, and for made-up ones."""
+    """Silence the warnings about filled-in or ignored values, for training rows and for synthetic rows."""
     token = _is_reporting.set(False)
     try:
         yield

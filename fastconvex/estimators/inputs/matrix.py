@@ -1,4 +1,4 @@
-"""Any X that a user gives, as a float matrix with the model's columns, and what else it brings."""
+"""Converts any X into a float matrix with the model's columns, and takes y, weights and offsets from it."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ def checked_matrix(
 def training_response(
     X: Any, y: Any, sample_weight: Any, offset: Any, is_regression: bool
 ) -> tuple[Any, Any, Any]:
-    """y, the weights and the offset of a fit, where a table or a stream brings its own."""
+    """The y, weights and offset of a fit. A table or a stream may supply them."""
     if (own := _own_offset(X)) is not None and offset is not None:
         raise ValueError("X brings its own offset, from a column that was named: leave offset out.")
     if is_table(X) and y is None and X.y is not None:
@@ -70,7 +70,7 @@ def training_response(
 
 
 def offset_for(model: Any, X: Any, offset: Any) -> Any:
-    """The given one. Or else, for a model that was fitted with one, that of a table, stream or frame."""
+    """The offset for predictions: the given one or else, if the fit had one, the one that X includes."""
     if offset is not None or not getattr(model, "has_offset_", False):
         return offset
     encoding = getattr(model, "encoding_", None)
@@ -84,7 +84,7 @@ def _own_offset(X: Any) -> Any:
 
 
 def labels_and_weights(X: Any, y: Any, sample_weight: Any, model: Any = None) -> tuple[Any, Any]:
-    """As `scored_response`, for a caller that takes no offset, and so must not pass over one."""
+    """Like `scored_response`, for a caller that cannot use an offset in X, and so must refuse one."""
     is_needless = hasattr(model, "coef_") and not getattr(model, "has_offset_", False)
     if _own_offset(X) is not None and not is_needless:
         raise ValueError("X has a column of offsets or exposures, which cannot be used here.")
@@ -92,7 +92,10 @@ def labels_and_weights(X: Any, y: Any, sample_weight: Any, model: Any = None) ->
 
 
 def scored_response(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
-    """A table brings its own y and weights, spelled as the model needs. Another y may stand in."""
+    """The y and weights, taken from X if it is a table. A y that is given replaces the table's.
+
+    A table's labels are converted to the type of the model's classes, or to numbers for a regressor.
+    """
     if not is_table(X):
         return y, sample_weight
     if y is None and X.y is None:
@@ -114,6 +117,7 @@ def has_more_than_numbers(X: Any) -> bool:
 def _for_training(
     estimator: Any, X: Any, sample_weight: Any, workers: Workers, is_sample: bool
 ) -> tuple[Any, Encoding | None]:
+    """The features of training data, and their encoding, which is learnt here from a frame or records."""
     if is_table(X):
         return X.X, X.encoding
     if not has_more_than_numbers(X):

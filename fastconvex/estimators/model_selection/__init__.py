@@ -1,1 +1,1 @@
-"""Choosing C by cross-validation."""
+"""Regularisation paths, and the choice of a penalty by cross-validation."""

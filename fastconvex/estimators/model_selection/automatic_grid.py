@@ -1,8 +1,9 @@
-"""Grids of C that come from the data, so that they follow its units, its weights and its size.
+"""Grids of C that are computed from the data, so that they adapt to its units, its weights and its size.
 
-Let r be the duals at the empty model, per unit of C, and g = X' r. Under L1, a weight leaves zero once
-C |g| passes its threshold. Under L2, w is C g at first, and bends once C times the loss's curvature nears the
-penalty's. Every loss is given the curvature of the squared error that has the same value and duals.
+Let r be the dual variables at the null model (w = 0), per unit of C, and let g = X' r. Under L1, coefficient
+j leaves zero once C |g_j| exceeds its penalty. Under L2, w is about C g while C is small, and levels off once
+C times the loss's curvature is comparable to the penalty's. Each loss is given the curvature of the squared
+error that has the same value and the same dual variables at the null model.
 """
 
 import math
@@ -19,38 +20,40 @@ from ...solvers.driver import Stopping
 from ..fitting.fit import solve
 from .grid import usable_folds
 
-WIDEST = 1e70  # of C times a weight, so that a grid can grow and stay within what a problem allows
+WIDEST = 1e70  # limit on C times a weight, which leaves a grid room to grow within COST_RANGE
 
 
 class Settings(NamedTuple):
-    first_share: float = 0.01  # of the best step along the gradient, at which an L2 model starts to matter
-    last_multiple: float = 10  # of the C at which a column starts to count, by which it is mostly fitted
-    clear_signal: float = 2  # standard errors. Wide data's other columns would only stretch the grid
-    rows_per_column: int = 10  # with as many, every column can be estimated, and so stretches it
-    l2_step: float = 10**0.5  # from one C to the next
-    l1_step: float = 10**0.25  # L1 goes from empty to full in half as many decades
-    least_path: float = 100  # the last C of a path over its first, as glmnet has it on wide data
-    most_points: int = 60  # of a search
-    points_past_best: int = 2  # that must score no better, and that a grid grows by
-    negligible_rise: float = 1e-4  # of the scores' range. With less, they have levelled off
+    first_share: float = 0.01  # an L2 grid starts at this fraction of the best step along the gradient
+    last_multiple: float = 10  # a column is mostly fitted at this multiple of the C at which it enters
+    clear_signal: float = 2  # on wide data, only columns with |g| over this many standard errors count
+    rows_per_column: int = 10  # with this many, every column can be estimated, so all of them count
+    l2_step: float = 10**0.5  # the ratio of one C to the one before
+    l1_step: float = 10**0.25  # an L1 model goes from null to full in half as many decades
+    least_path: float = 100  # the least ratio of a path's last C to its first, as in glmnet on wide data
+    most_points: int = 60  # in the grid of a search
+    points_past_best: int = 2  # points that must score no better than the best; a grid grows by as many
+    negligible_rise: float = 1e-4  # a rise under this fraction of the scores' range is a tie
 
 
 SETTINGS = Settings()
 
 
 class Span(NamedTuple):
-    """Of C. The model is empty, or all but, at `first`, and every useful column is in it by `last`."""
+    """The useful range of C, from a nearly null model at `first` to every useful column at `last`."""
 
     first: float
     last: float
-    entry: float  # at which the first weight leaves zero under L1; 0 under L2
+    entry: float  # the C at which the first coefficient leaves zero under L1; 0 under L2
 
     def path(self, count: int) -> Floats:
+        """A grid of `count` values of C over the range."""
         return np.geomspace(self.first, max(self.last, SETTINGS.least_path * self.first), count)
 
 
 def span_of(problems: ProblemSet, l1_ratio: float) -> Span:
-    unit = problems.at(_usual_C(problems), l1_ratio)
+    """The range that covers all the problems of the set."""
+    unit = problems.at(_reference_C(problems), l1_ratio)
     with single_threaded_blas(), np.errstate(all="ignore"):
         spans = np.array([_span(unit.problem(number)) for number in range(unit.n_problems)])
     if not len(spans := spans[np.isfinite(spans[:, 0])]):  # no C will change the model
@@ -65,6 +68,7 @@ def span_of(problems: ProblemSet, l1_ratio: float) -> Span:
 
 
 def first_grid(problems: ProblemSet, l1_ratios: list[float]) -> Floats:
+    """The grid with which `Cs="auto"` begins. `further_Cs` may extend it."""
     spans = [span_of(problems, l1_ratio) for l1_ratio in l1_ratios]
     first, last = min(span.first for span in spans), max(span.last for span in spans)
     step = SETTINGS.l1_step if all(l1_ratios) else SETTINGS.l2_step
@@ -74,11 +78,12 @@ def first_grid(problems: ProblemSet, l1_ratios: list[float]) -> Floats:
 
 
 def is_rising(scores: Floats, n_rows: int) -> bool:
-    """Whether a larger C may do better, from scores by fold, l1_ratio and C."""
+    """Whether a larger C may score better. `scores` has the axes (fold, l1_ratio, C)."""
     if not len(usable := usable_folds(scores)):
         return False
     means, past = usable.mean(axis=0), SETTINGS.points_past_best
-    # Where held-out rows separate, a loss falls for ever. So few rows cannot show a risk under one row's.
+    # If the held-out rows are separable, their loss falls for ever. So stop once the mean loss is under
+    # 1 / n_rows of the worst, which is the least that n_rows rows can measure.
     if means.min() / n_rows < means[:, :-past].max() <= means.max() <= 0:
         return False
     rise = means[:, -past:].max() - means[:, :-past].max()
@@ -86,7 +91,7 @@ def is_rising(scores: Floats, n_rows: int) -> bool:
 
 
 def levelled(scores: Floats, n_rows: int) -> Floats:
-    """Without a negligible rise at the end, which would have the weakest penalty chosen for nothing."""
+    """The scores, with a negligible rise at the end flattened so that it does not select the largest C."""
     count = scores.shape[-1]
     return (
         scores
@@ -96,19 +101,19 @@ def levelled(scores: Floats, n_rows: int) -> Floats:
 
 
 def further_Cs(scores: Floats, Cs: Floats, n_rows: int) -> Floats:
-    """None once the best C is inside the grid, the scores have levelled off, or the grid is at its limit."""
+    """The values to add to the grid. There are none once the scores stop rising or the grid is full."""
     count = min(SETTINGS.points_past_best, SETTINGS.most_points - len(Cs)) if is_rising(scores, n_rows) else 0
     return Cs[-1] * (Cs[1] / Cs[0]) ** np.arange(1, count + 1)
 
 
-def _usual_C(problems: ProblemSet) -> float:
-    """One at which the largest cost is in range, whatever the weights."""
+def _reference_C(problems: ProblemSet) -> float:
+    """A C at which C times the largest weight is in the allowed range, whatever the weights."""
     weights = problems.response.weights
     return 1.0 if weights is None or problems.spec.is_mean else 1 / float(weights.max())
 
 
 def _has_known_null(problem: Problem) -> bool:
-    """Whether `null_model` is the best of the empty models, and its duals are its derivatives."""
+    """Whether `null_model` is the optimum at w = 0, and its dual variables are the loss's derivatives."""
     loss, penalty = problem.loss, problem.penalty
     has_exact_intercept = loss.offsets is None or loss.targets is not None
     is_zero = not problem.null_model()[:-1].any()
@@ -116,46 +121,49 @@ def _has_known_null(problem: Problem) -> bool:
 
 
 def _span(problem: Problem) -> tuple[float, float, float]:
-    """As multiples of the problem's C. They are infinite if no weight can move."""
+    """One problem's `Span`, as multiples of its C. They are infinite if no coefficient can leave zero."""
     design, penalty, costs = problem.design, problem.penalty, problem.loss.costs[:, None]
     null = Point(problem, problem.null_model())
     duals, correlations, total = null.duals, null.correlations, costs.sum()
     sums = design.rmatvec(costs.copy())
-    if design.intercept:  # what a better intercept would leave of them
+    if design.intercept:  # remove the part that a better intercept would explain
         shifts = duals.sum(axis=0) / total
         duals, correlations = duals - costs * shifts, correlations - sums * shifts
-    pulls = penalty.dual_norms(correlations, null.theta)
+    dual_norms = penalty.dual_norms(correlations, null.theta)
     loss = null.value - penalty.value(null.theta)
-    if not (penalty.l1 + penalty.l2 and pulls.max() > 0 and loss > 0):
+    if not (penalty.l1 + penalty.l2 and dual_norms.max() > 0 and loss > 0):
         return math.inf, math.inf, math.inf
-    variance = (duals**2 / costs).sum() / total / duals.shape[1]  # of a row's dual over its cost
+    variance = (duals**2 / costs).sum() / total / duals.shape[1]  # of dual / cost, over the rows
     curvature = variance * duals.shape[1] * total / (2 * loss)
-    factors = np.broadcast_to(penalty.by_column.factors if penalty.by_column else 1.0, pulls.shape)
+    factors = np.broadcast_to(penalty.by_column.factors if penalty.by_column else 1.0, dual_norms.shape)
 
-    direction = np.vstack([np.sign(correlations[:-1]) * pulls / pulls.max(), np.zeros(pulls.shape[1])])
+    direction = np.vstack(
+        [np.sign(correlations[:-1]) * dual_norms / dual_norms.max(), np.zeros(dual_norms.shape[1])]
+    )
     change = design.scores(direction)
     change -= design.intercept * (costs * change).sum(axis=0) / total
-    bend = curvature * max(float((costs * change**2).sum()), 1e-300)
-    first = SETTINGS.first_share * penalty.l2 * float((factors * direction[:-1] ** 2).sum()) / bend
+    curvature_along = curvature * max(float((costs * change**2).sum()), 1e-300)
+    first = SETTINGS.first_share * penalty.l2 * float((factors * direction[:-1] ** 2).sum()) / curvature_along
 
     squares = design.finite(design.column_squares(costs.copy()))[:-1]
-    spreads = np.broadcast_to(squares - sums[:-1] ** 2 / total, pulls.shape)
+    spreads = np.broadcast_to(squares - sums[:-1] ** 2 / total, dual_norms.shape)
     noise = np.sqrt(np.maximum(spreads, 0) * variance * costs.mean())  # the standard errors of g
     is_tall = design.n_rows >= SETTINGS.rows_per_column * design.n_columns
-    counts = (
-        (pulls > 0)
+    is_useful = (
+        (dual_norms > 0)
         & (spreads > 1e-12 * squares)
-        & (is_tall | (pulls * factors > SETTINGS.clear_signal * noise))
+        & (is_tall | (dual_norms * factors > SETTINGS.clear_signal * noise))
     )
-    starts = factors[counts] * (
-        penalty.l2 / (curvature * spreads[counts]) + penalty.l1 / np.maximum(pulls * factors, noise)[counts]
+    starts = factors[is_useful] * (
+        penalty.l2 / (curvature * spreads[is_useful])
+        + penalty.l1 / np.maximum(dual_norms * factors, noise)[is_useful]
     )
     last = SETTINGS.last_multiple * max(starts.max(initial=0), first / SETTINGS.first_share)
-    return first, last, penalty.l1 / pulls.max()
+    return first, last, penalty.l1 / dual_norms.max()
 
 
 def _fitted_entry(problems: ProblemSet, guess: float) -> float:
-    """From the duals of a fit at so small a C that its model is empty."""
+    """The C at which the first coefficient leaves zero, from the duals of a fit at a much smaller C."""
     for _ in range(4):
         fitted = problems.at(C := guess / 100, problems.spec.l1_ratio)
         greatest = 0.0
@@ -170,4 +178,4 @@ def _fitted_entry(problems: ProblemSet, guess: float) -> float:
         guess = C * fitted.penalty.l1 / greatest
         if guess > 2 * C:
             break
-    return (1 - 1e-5) * guess  # those duals are not exact
+    return (1 - 1e-5) * guess  # a little lower, since those duals are not exact

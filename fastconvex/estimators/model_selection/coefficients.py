@@ -1,4 +1,4 @@
-"""The coefficients of all the fits of a search, without their zeros, and on the columns that it ran on."""
+"""Compact storage for the coefficients of all the fits of a search: a bit mask and the nonzero values."""
 
 import math
 from typing import Any, NamedTuple, Self
@@ -8,17 +8,20 @@ from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 
-Point = tuple[int, ...]  # a fold, an l1_ratio and a C
+Point = tuple[int, ...]  # the indices of a fold, an l1_ratio and a C
 
 
 class Coefficients(NamedTuple):
-    """A model is an array by output and by column, with the intercept last. Model files hold these fields."""
+    """Each model is an array of shape (outputs, columns + 1), with the intercept last.
+
+    The columns are those that the search ran on (see `narrowing.py`). Model files hold these fields by name.
+    """
 
     grid: Point  # how many folds, l1_ratios and Cs
     model_shape: tuple[int, int]
-    basis: Any  # from the search's columns to the user's, or None if they are the same
-    is_nonzero: NDArray[np.uint8]  # by point, a bit to each coefficient
-    nonzeros: list[Floats]  # by point, flattened
+    basis: Any  # a matrix from the search's columns to those of X, or None if they are the same
+    is_nonzero: NDArray[np.uint8]  # for each point, one bit for each coefficient
+    nonzeros: list[Floats]  # for each point of the flattened grid
 
     @classmethod
     def empty(cls, grid: Point, model_shape: tuple[int, int], basis: Any) -> Self:
@@ -26,7 +29,7 @@ class Coefficients(NamedTuple):
         return cls(grid, model_shape, basis, bits, [np.empty(0)] * math.prod(grid))
 
     def followed_by(self, later: "Coefficients") -> "Coefficients":
-        """With more Cs."""
+        """These coefficients, with those of `later` appended along the axis of C."""
         bits, parts = np.concatenate([self.is_nonzero, later.is_nonzero], axis=2), (self, later)
         nonzeros = [
             model
@@ -42,19 +45,19 @@ class Coefficients(NamedTuple):
         self.nonzeros[np.ravel_multi_index(point, self.grid)] = model[is_nonzero]
 
     def at(self, point: Point) -> Floats:
-        """On the search's columns."""
+        """The model at a point of the grid, on the search's columns."""
         model = np.zeros(math.prod(self.model_shape))
         is_nonzero = np.unpackbits(self.is_nonzero[point], count=len(model)).view(bool)
         model[is_nonzero] = self.nonzeros[np.ravel_multi_index(point, self.grid)]
         return model.reshape(self.model_shape)
 
     def widened(self, model: Floats) -> tuple[Floats, Floats]:
-        """`coef_` and `intercept_`, on the user's columns."""
+        """The model's `coef_` and `intercept_`, on the columns of X."""
         coef = model[:, :-1] if self.basis is None else (self.basis @ model[:, :-1].T).T
         return np.ascontiguousarray(coef), model[:, -1].copy()
 
     def to_array(self, shape: tuple[int, ...]) -> Floats:
-        """Every model on the user's columns. The shape may leave out the intercepts, and an axis of one."""
+        """Every model, on the columns of X. `shape` may leave out the intercepts, and an axis of length 1."""
         array = np.empty((*self.grid, *shape[-2:]))
         for point in np.ndindex(self.grid):
             array[point] = np.column_stack(self.widened(self.at(point)))[:, : shape[-1]]

@@ -1,4 +1,4 @@
-"""What the classifiers that choose their own C share: a search, its scores, a choice, and a last fit."""
+"""The base class of the classifiers that choose C by cross-validation."""
 
 import copy
 import math
@@ -46,7 +46,7 @@ from .scoring import (
 )
 from .search import Search
 
-MOST_PATH_ENTRIES = 1 << 21  # in a `coefs_paths_` that is made before it is asked for
+MOST_PATH_ENTRIES = 1 << 21  # a larger `coefs_paths_` is built only when it is first read
 SHARED_ARGUMENTS = "tol", "fit_intercept", "class_weight", "max_iter", "n_jobs"
 COLUMN_ARGUMENTS = "standardize", "penalty_factor", "bounds"
 
@@ -64,7 +64,7 @@ class CrossValidated(LinearClassifier):
 
     @abstractmethod
     def _specifications(self) -> list[Specification]:
-        """One to each l1_ratio, at any C."""
+        """One specification for each l1_ratio. Their C is ignored."""
 
     @abstractmethod
     def _estimator_for(self, spec: Specification) -> LinearClassifier:
@@ -76,7 +76,7 @@ class CrossValidated(LinearClassifier):
 
     @cached_property
     def coefs_paths_(self) -> Any:
-        """Every fit's coefficients. A large array is made only when it is first read."""
+        """The coefficients of every fit on every fold. A large array is built only when it is first read."""
         check_is_fitted(self, "_paths")
         fields = dict(self._paths)
         shape = fields.pop("shape")
@@ -85,6 +85,7 @@ class CrossValidated(LinearClassifier):
         return array
 
     def _keep_paths(self, coefficients: Coefficients, grid: tuple[int, ...]) -> None:
+        """Set `coefs_paths_` if it is small, and otherwise keep the compact form that it is built from."""
         shape = (*grid, len(self.coef_), self.coef_.shape[1] + bool(self.fit_intercept))
         for name in "coefs_paths_", "_paths":
             self.__dict__.pop(name, None)
@@ -94,7 +95,7 @@ class CrossValidated(LinearClassifier):
             self._paths = coefficients._asdict() | {"shape": shape}
 
     def _grid(self) -> Floats | None:
-        """None if the data must decide."""
+        """The values of C to try, or None for "auto"."""
         return grid_of_Cs(self.Cs)
 
     def fit(
@@ -111,16 +112,25 @@ class CrossValidated(LinearClassifier):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features), or a table
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The training data, which must be in memory. It may also be a table from `read_table`.
         y : array of shape (n_samples,)
+            The labels. Leave it out if X is a table that includes them.
         sample_weight : array of shape (n_samples,), optional
-            Weights the rows in both fitting and scoring.
+            The weight of each row, in both the fits and the held-out scores.
         groups : array of shape (n_samples,), optional
-            Passed to the splitter. If `cv` is a number, no group is split between folds.
-        offset : array of shape (n_samples,), or with a column to each class, optional
-            Is added to the scores in both fitting and scoring.
+            The group of each row, which is passed to the splitter. If `cv` is a number or None, no group is
+            split between folds.
+        offset : float or array, optional
+            A known number that is added to each row's score, with no coefficient to learn. Its shape is
+            (n_samples,), or (n_samples, n_classes) with more than two classes.
         **params
-            With scikit-learn's metadata routing, whatever else `cv` or `scoring` has requested.
+            Any other metadata that `cv` or `scoring` has requested through scikit-learn's metadata routing.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         refuse_blocks(self, X)
         refuse_unrequested(self, "fit", params)
@@ -136,14 +146,14 @@ class CrossValidated(LinearClassifier):
             offsets = (
                 None if offset is None else checked_offset(offset, X.shape[0], problems.response.n_outputs)
             )
-            for_scorer = routed(self.scoring, "score", metadata, usual="sample_weight")
+            for_scorer = routed(self.scoring, "score", metadata, by_default="sample_weight")
             if (weights := for_scorer.pop("sample_weight", None)) is not None:
                 weights = checked_weights(weights, X.shape[0])
             if is_frame(given):
                 X = unbatched(given)
             elif not (self._fast_scoring() and isinstance(self.cv, Integral | None)):
-                X = problems.design.storage.to_matrix()  # as the user's splitter or scorer knows it
-            for_splitter = routed(self.cv, "split", metadata, usual="groups")
+                X = problems.design.storage.to_matrix()  # a form that the user's splitter or scorer can read
+            for_splitter = routed(self.cv, "split", metadata, by_default="groups")
             folds = stratified_folds(self.cv, X, classes, labels, for_splitter)
             data = ScoringData(X, classes, labels, weights, offsets, for_scorer)
             search = self._search(problems, Cs, [spec.l1_ratio for spec in specs], folds, data)
@@ -168,6 +178,7 @@ class CrossValidated(LinearClassifier):
         folds: list[Fold],
         data: ScoringData,
     ) -> Search:
+        """Fit and score the grid. If `Cs` is None, make a grid and extend it while the scores rise."""
         scorer = Scorer(self.scoring, data.classes)  # a misspelt name should not wait for the fits
         options: dict[str, Any] = {"verbose": arguments.count("verbose", self.verbose) > 0}
         if fast := self._fast_scoring():
@@ -186,7 +197,7 @@ class CrossValidated(LinearClassifier):
             search.extend(np.tile(added, by_ratio))
 
     def _apply_scorer(self, scorer: Scorer, search: Search, count: int, data: ScoringData) -> None:
-        """To the last `count` models of each path. The user's scorer runs in the user's thread."""
+        """Score the last `count` models of each path, in this thread: a scorer may not be thread-safe."""
         with unreported():
             for fold, ratio in np.ndindex(search.scores.shape[:2]):
                 models = partial(self._whole_models, search, fold, ratio, count)
@@ -195,7 +206,7 @@ class CrossValidated(LinearClassifier):
                 )
 
     def _calibrate(self, model: Any, problems: ProblemSet | None) -> None:
-        """Give a fold's model whatever else a scorer may ask of it."""
+        """Fit the probabilities of a fold's model, if they need that. `problems` is None for one class."""
 
     def _fold_model(self, spec: Specification) -> LinearClassifier:
         model = self._estimator_for(spec)
@@ -204,7 +215,7 @@ class CrossValidated(LinearClassifier):
         return model
 
     def _bare_model(self, result: FitResult) -> LinearClassifier:
-        """Without its coefficients, which the search keeps in less room."""
+        """A fold's fitted model without its coefficients, which the search stores more compactly."""
         model = self._fold_model(result.problems.spec)
         model._record(result)
         self._calibrate(model, result.problems)
@@ -212,7 +223,7 @@ class CrossValidated(LinearClassifier):
         return model
 
     def _whole_models(self, search: Search, fold: int, ratio: int, count: int) -> Iterator[Any]:
-        """For a scorer, which has the coefficients of only one at a time."""
+        """The last `count` models of a path, with their coefficients restored one model at a time."""
         for index in range(search.Cs.shape[1])[-count:]:
             if (model := copy.copy(search.models[fold, ratio, index])) is None:  # the fold has one class
                 model = self._fold_model(search.problems.spec)
@@ -223,6 +234,7 @@ class CrossValidated(LinearClassifier):
             yield model
 
     def _refit(self, problems: ProblemSet, search: Search, ratio: int, index: int) -> list[SolverResult]:
+        """Fit all the rows at the chosen point, starting from the median of the folds' models."""
         starts = starts_from(problems, search.median_model(ratio, index))
         result = solve(problems, self._stopping(), starts, verbose=self.verbose > 0)
         self._record(result)
@@ -237,7 +249,27 @@ class CrossValidated(LinearClassifier):
         offset: ArrayLike | None = None,
         **params: Any,
     ) -> float:
-        """The score that `scoring` names, with the same positive class as on the folds."""
+        """Return the score that `scoring` names, with the same positive class as on the folds.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        y : array of shape (n_samples,)
+            The true labels. Leave it out if X is a table or a stream that includes them. A stream's own
+            labels can be used only for accuracy and log loss.
+        sample_weight : array of shape (n_samples,), optional
+            The weight of each row in the score.
+        offset : float or array, optional
+            The offset of each row, as in `fit`. Pass it if the model was fitted with one.
+        **params
+            Any other metadata that `scoring` has requested through scikit-learn's metadata routing.
+
+        Returns
+        -------
+        float
+            The score, for which higher is better.
+        """
         check_is_fitted(self, "coef_")
         refuse_unrequested(self, "score", params)
         self._need_offset(offset := offset_for(self, X, offset))
@@ -253,7 +285,7 @@ class CrossValidated(LinearClassifier):
                 return evaluation.mean_score(evaluation.log_likelihoods, self, X, y, weights, workers, offset)
         if comes_in_blocks(X) and y is None:
             raise ValueError(
-                f"scoring={self.scoring!r} needs y. Only accuracy and log loss use a stream's own."
+                f"scoring={self.scoring!r} needs y. A stream's labels serve only for accuracy and log loss."
             )
         model = self
         if not is_dask(X):
@@ -266,5 +298,5 @@ class CrossValidated(LinearClassifier):
         return Scorer(self.scoring, self.classes_)(model, X, y, metadata | weighted, offset)
 
     def get_metadata_routing(self) -> Any:
-        """This estimator's own requests, and those of `cv` and `scoring`, which it hands on."""
+        """Return this estimator's requests for metadata, including those of `cv` and `scoring`."""
         return search_routing(super().get_metadata_routing(), self.cv, self.scoring)

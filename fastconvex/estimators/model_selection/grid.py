@@ -21,7 +21,7 @@ def is_count(given: Any) -> bool:
 
 
 def grid_of_Cs(Cs: Any) -> Floats | None:
-    """None if the data must decide."""
+    """The values of C that the argument `Cs` stands for, or None for "auto"."""
     if is_auto(Cs):
         return None
     if is_count(Cs):
@@ -36,7 +36,7 @@ def listed_alphas(alphas: Any) -> Floats:
 
 
 def reciprocals(values: Floats) -> Floats:
-    """Between C and alpha, either of which may be infinite."""
+    """Convert C to alpha, or alpha to C. Either may be zero or infinite."""
     with np.errstate(divide="ignore", over="ignore"):
         return 1 / values
 
@@ -54,7 +54,7 @@ def usable_folds(scores: Floats) -> Floats:
 
 
 def mean_and_error(scores: Floats) -> tuple[Floats, Floats]:
-    """Over the folds, which are the first axis."""
+    """The mean and its standard error over the folds, which are the first axis."""
     if len(scores) == 1:
         return scores[0], np.zeros_like(scores[0])
     return scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
@@ -68,7 +68,7 @@ def best_point(scores: Floats, Cs: Floats) -> tuple[int, int]:
 
 
 def judged_folds(name: str, scores: Floats, rule: str) -> Floats:
-    """`usable_folds`, of which there must be enough for the rule."""
+    """The `usable_folds`, with a warning if some were left out, and an error if too few remain."""
     usable = usable_folds(scores)
     if not len(usable):
         raise ValueError("No fold has a finite score for every C. Use another scoring, or larger folds.")
@@ -81,7 +81,10 @@ def judged_folds(name: str, scores: Floats, rule: str) -> Floats:
 
 
 def chosen_point(scores: Floats, Cs: Floats, rule: str) -> tuple[int, int]:
-    """From the `judged_folds`, by fold, l1_ratio and C. `Cs` are by l1_ratio too."""
+    """The indices of the l1_ratio and the C that the rule chooses.
+
+    `scores` has the axes (fold, l1_ratio, C), and `Cs` has the last two.
+    """
     means, errors = mean_and_error(scores)
     ratio, index = best_point(means, Cs)
     if rule == "1se":
@@ -91,13 +94,13 @@ def chosen_point(scores: Floats, Cs: Floats, rule: str) -> tuple[int, int]:
 
 
 def warn_at_edge(name: str, means: Floats, Cs: Floats, is_automatic: bool) -> None:
-    """`means` are by l1_ratio and C."""
+    """Warn if the best C is at an end of the grid. `means` has the axes (l1_ratio, C)."""
     ratio, index = best_point(means, Cs)
     if not (Cs.min() < Cs.max() and Cs[index] in (Cs.min(), Cs.max()) and Cs[index] < np.inf):
         return
     edge = "smallest" if Cs[index] == Cs.min() else "largest"
     if is_automatic and edge == "smallest":
-        advice = "At that edge of the grid the model is all but empty, and no larger C did better."
+        advice = "At that edge of the grid the coefficients are almost zero, and no larger C did better."
     elif np.ptp(means[ratio]) > 0:
         advice = "A better C may lie beyond that edge of the grid, so widen Cs."
     else:

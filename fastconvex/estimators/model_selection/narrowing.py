@@ -20,12 +20,12 @@ from ...data.checks.size import n_models
 from ...data.storage.sparse import Sparse
 from ...problem.problem_set import ProblemSet
 
-WORKING_ARRAYS = 10  # about as many of the size of `coef_` as a fit holds
-FEWEST_COEFFICIENTS = 1 << 16  # in one model. With fewer, neither time nor memory would be saved
+WORKING_ARRAYS = 10  # a fit holds about this many arrays of the size of `coef_`
+FEWEST_COEFFICIENTS = 1 << 16  # to remove from each model. Fewer would save neither time nor memory
 
 
 def narrowed(problems: ProblemSet, Cs: Floats, l1_ratios: list[float]) -> tuple[ProblemSet, Any]:
-    """The problems on X B, and B. If that would not repay a copy of X, they are as given, and B is None."""
+    """The problems on X B, and B. If the saving is not worth a copy of X, the given problems and None."""
     spec, storage = problems.spec, problems.design.storage
     outputs = n_models(len(problems.response.classes))
 
@@ -47,8 +47,8 @@ def narrowed(problems: ProblemSet, Cs: Floats, l1_ratios: list[float]) -> tuple[
     kept = np.flatnonzero((counts > may_merge) | is_never_zero)
     basis = _basis(X, np.ones(len(kept)), kept, np.arange(len(kept) + 1))
     if may_merge:
-        places = np.flatnonzero((counts == 1)[X.indices[: storage.n_entries]])
-        basis = sp.hstack([basis, _unit_rows(X, places[X.data[places] != 0])], format="csc")
+        entries = np.flatnonzero((counts == 1)[X.indices[: storage.n_entries]])
+        basis = sp.hstack([basis, _unit_rows(X, entries[X.data[entries] != 0])], format="csc")
     if not basis.shape[1] or not repays(X.shape[1] - basis.shape[1]):
         return problems, None
     if spec.standardize and spec.is_numeric is not None:
@@ -61,16 +61,16 @@ def narrowed(problems: ProblemSet, Cs: Floats, l1_ratios: list[float]) -> tuple[
     return ProblemSet(spec, storage.times(basis), problems.response, problems.design.workers), basis
 
 
-def _unit_rows(X: Any, places: Indices) -> Any:
-    """For each row that has any of these stored entries, a column that holds them at unit length."""
-    rows, values = np.searchsorted(X.indptr, places, side="right"), X.data[places].astype(np.float64)
+def _unit_rows(X: Any, entries: Indices) -> Any:
+    """A basis vector for each row that has any of the given stored entries: those entries, at unit length."""
+    rows, values = np.searchsorted(X.indptr, entries, side="right"), X.data[entries].astype(np.float64)
     _, firsts, owners = np.unique(rows, return_index=True, return_inverse=True)
     with np.errstate(all="ignore"):  # a NaN or an infinity is left for the fits to report
         values /= np.hypot.reduceat(np.abs(values), firsts)[owners]
-    return _basis(X, values, X.indices[places], np.append(firsts, len(places)))
+    return _basis(X, values, X.indices[entries], np.append(firsts, len(entries)))
 
 
 def _basis(X: Any, values: Floats, columns: Indices, starts: Indices) -> Any:
-    """With narrow indices, or a product would widen those of X."""
+    """A CSC matrix with 32-bit indices, since wider ones would widen the indices of the product X B."""
     arrays = values, columns.astype(np.int32), starts.astype(np.int32)
     return sp.csc_array(arrays, shape=(X.shape[1], len(starts) - 1))

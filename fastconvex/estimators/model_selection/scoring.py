@@ -22,11 +22,11 @@ from ..compatibility.routing import Metadata, of_rows
 from ..linear_model import top_class
 from ..prediction.scores import Finish, probabilities, squeezed
 
-MOST_SCORES = 1 << 18  # or coefficients, of the models that share a pass
+MOST_SCORES = 1 << 18  # limit on the scores, and on the coefficients, of the models that share a pass
 
 
 class ScoringData(NamedTuple):
-    """What a scorer may be shown of every row, weighted or not."""
+    """The data that a scorer may see, for all the rows, including those of weight zero."""
 
     X: Any
     classes: NDArray[Any]
@@ -37,7 +37,10 @@ class ScoringData(NamedTuple):
 
 
 class Scorer:
-    """F1 and its like take the label 1 as positive. Shown the classes as 0 and 1, they take the second."""
+    """A scikit-learn scorer that takes the second class as positive, and supports offsets.
+
+    F1 and similar metrics take the label 1 as positive, so they are shown the classes as 0 and 1.
+    """
 
     def __init__(self, scoring: Any, classes: NDArray[Any]) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
@@ -58,12 +61,12 @@ class Scorer:
         return float(self._scorer(model, X, y, **metadata))
 
 
-def _with_offset(model: Any, usual: Any, X: Any, finish: Finish, offset: Any = None) -> Any:
-    return model._by_rows(X, finish, usual if offset is None else offset)
+def _with_offset(model: Any, default: Any, X: Any, finish: Finish, offset: Any = None) -> Any:
+    return model._by_rows(X, finish, default if offset is None else offset)
 
 
 def reads_only_predictions(scoring: Any) -> bool:
-    """Whether it is a name, or comes from `make_scorer`. Any other function may read X itself."""
+    """Whether the scorer is a name or comes from `make_scorer`. Any other function may read X itself."""
     return not callable(scoring) or hasattr(scoring, "_score_func")
 
 
@@ -79,7 +82,7 @@ def _lacks_a_positive_class(scorer: Any, classes: list[Any]) -> bool:
 
 
 def _class_indices(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
-    """Labels that the model has never seen come after its classes."""
+    """The index of each label in `classes`. Labels that are not there get the indices that follow."""
     names, codes = encoded(y)
     refuse_unlike_labels(names, classes)
     index_of = {name: index for index, name in enumerate(classes.tolist())}
@@ -91,12 +94,14 @@ def _accuracies(spec: Specification, scores: Floats, labels: Labels) -> NDArray[
 
 
 def _log_likelihoods(spec: Specification, scores: Floats, labels: Labels) -> NDArray[Any]:
-    """Clipped as scikit-learn clips them, so that a class which the fold lacked has a finite cost."""
-    chances = probabilities(scores, spec.multi_class == "ovr")
-    return np.log(np.clip(chances.take(np.arange(0, chances.size, chances.shape[1]) + labels), EPSILON, 1))
+    """Each row's log-likelihood, clipped as in scikit-learn so that it is finite for an absent class."""
+    probability = probabilities(scores, spec.multi_class == "ovr")
+    return np.log(
+        np.clip(probability.take(np.arange(0, probability.size, probability.shape[1]) + labels), EPSILON, 1)
+    )
 
 
-# scikit-learn's own versions of these two take longer than the fits that they judge.
+# scikit-learn's versions of these two scorers take longer than the fits that they score.
 RowScores = Callable[[Specification, Floats, Labels], NDArray[Any]]
 FAST_SCORES: dict[str, RowScores] = {"accuracy": _accuracies, "neg_log_loss": _log_likelihoods}
 
@@ -104,7 +109,7 @@ FAST_SCORES: dict[str, RowScores] = {"accuracy": _accuracies, "neg_log_loss": _l
 def fast_scores(
     by_row: RowScores, data: ScoringData, spec: Specification, test: Design, models: Iterable[Floats]
 ) -> list[float]:
-    """Of each model on the rows of `test`. A model is by output and column, with the intercept last."""
+    """Each model's mean score on the rows of `test`. The models are laid out as in `Coefficients`."""
     labels = data.labels[test.rows]
     weights = None if data.weights is None else data.weights[test.rows]
     if not len(labels) or (weights is not None and not weights.any()):
@@ -122,7 +127,7 @@ def fast_scores(
 def negated_squared_errors(
     targets: Floats, weights: Floats | None, test: Design, models: Iterable[Floats]
 ) -> list[float]:
-    """The same for a regression's mean squared error. Many models share a pass."""
+    """Like `fast_scores`, for minus the mean squared error. Many models share one pass over the rows."""
     weights = np.ones(test.n_rows) if weights is None else weights[test.rows]
     if not weights.any():
         return [math.nan for _ in models]
@@ -141,6 +146,7 @@ def negated_squared_errors(
 def scorer_scores(
     scorer: Scorer, models: Callable[[], Iterable[Any]], rows: Indices, data: ScoringData
 ) -> list[float]:
+    """Each model's score on the given rows, from any scorer. They are NaN if the rows have no weight."""
     weights = None if data.weights is None else data.weights[rows]
     if not len(rows) or (weights is not None and not weights.any()):
         return [math.nan for _ in models()]
@@ -158,6 +164,6 @@ def scorer_scores(
         present, firsts = np.unique(data.labels, return_index=True)
         if not len(absent := firsts[~np.isin(present, data.labels[rows])]):
             raise
-    # Scorers of probabilities want to see every class. A row without weight shows one, and changes nothing.
+    # Scorers of probabilities need every class in y, so add a row of weight zero for each absent class.
     weights = np.append(np.ones(len(rows)) if weights is None else weights, np.zeros(len(absent)))
     return scored(np.append(rows, absent), weights)

@@ -27,9 +27,11 @@ MakeModel = Callable[[FitResult], Any]
 
 
 class Search:
-    """Its arrays are by fold, l1_ratio and C, and `Cs` by the last two. It runs on the first Cs at once.
+    """Fits the given grid when it is created, and more values of C with `extend`.
 
-    Each fold's thread either scores its paths, or else keeps `models` for the caller to score.
+    Its arrays have the axes (fold, l1_ratio, C), and `Cs` has the last two. With `score_path`, each path is
+    scored in the thread that fitted it. With `make_model`, the fitted `models` are kept for the caller to
+    score.
     """
 
     def __init__(
@@ -59,10 +61,11 @@ class Search:
 
     @property
     def fits(self) -> list[list[SolverResult]]:
-        """For each fit, its solutions if it fell short, and otherwise none."""
+        """For each fit, its solutions if it did not converge, and an empty list if it did."""
         return [solutions for solutions in self._shortfalls.flat if solutions is not None]
 
     def extend(self, Cs: Floats) -> None:
+        """Fit further values of C, continuing each path from its last fit."""
         first, self.Cs = self.Cs.shape[1], np.hstack([self.Cs, Cs])
         shape, (n_outputs, width) = (len(self.folds), *Cs.shape), self.coefficients.model_shape
         size.need_room_for_search(self._n_columns, width - 1, len(self.folds) * self.Cs.size * n_outputs)
@@ -77,14 +80,14 @@ class Search:
             )
 
     def median_model(self, ratio: int, index: int) -> tuple[Floats, Floats] | None:
-        """A start for the fit of all the rows, unless a fold lacked a class."""
+        """The median of the folds' models, as a start for the final fit. None if a fold lacked a class."""
         models = self._on_every_fold(ratio, index)
         if np.abs(models[..., -1]).max() == -NEVER:
             return None
         return self.coefficients.widened(np.median(models, axis=0, overwrite_input=True))
 
     def median_path(self, ratio: int) -> Any:
-        """The first output's coefficients, as a CSR matrix by C and by the user's column."""
+        """The median of the folds' coefficients, as a CSR matrix with a row for each C. For one output."""
         columns, values = [], []
         for index in range(self.Cs.shape[1]):
             models = self._on_every_fold(ratio, index)[:, 0, :-1]
@@ -99,7 +102,7 @@ class Search:
         return np.array([self.coefficients.at((fold, ratio, index)) for fold in range(len(self.folds))])
 
     def _run(self, path: tuple[int, ...], first: int, workers: Workers, bar: Bar) -> None:
-        """One path, from the C at the place `first` on."""
+        """Fit and score the path of one fold and l1_ratio, from the C at the index `first` onwards."""
         fold, ratio = path
         problems, points = self.problems, [(fold, ratio, index) for index in range(first, self.Cs.shape[1])]
         response = problems.response.take(self.folds[fold].train, problems.design.storage.n_rows)
@@ -108,13 +111,10 @@ class Search:
         if len(response.present) == 1 < len(response.classes):
             self._put_constant(points, int(response.present[0]))
         else:
-            training, Cs, l1_ratio = (
-                problems.on(response, workers),
-                self.Cs[ratio, first:],
-                self.l1_ratios[ratio],
-            )
+            training = problems.on(response, workers)
+            Cs, l1_ratio = self.Cs[ratio, first:], self.l1_ratios[ratio]
             for fitted in follow_path(training, Cs, l1_ratio, self.stopping, self._last.get((fold, ratio))):
-                self._put(point := points[fitted.place], training, fitted.without_duals())
+                self._put(point := points[fitted.position], training, fitted.without_duals())
                 bar.advance(
                     1, f"fold {fold + 1}/{len(self.folds)}, C={fitted.C:.3g}, gap <= {self.gaps[point]:.1e}"
                 )
@@ -137,7 +137,7 @@ class Search:
             self._last[point[:2]] = fitted
 
     def _put_constant(self, points: list[tuple[int, int, int]], only_class: int) -> None:
-        """For a fold that is left with one class. Its model is equally good at every C."""
+        """Store, at every C, the constant model of a fold whose training rows have only one class."""
         n_outputs, width = self.coefficients.model_shape
         scores = np.where(np.arange(len(self.problems.response.classes)) == only_class, -NEVER, NEVER)
         for point in points:

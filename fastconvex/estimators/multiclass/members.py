@@ -40,13 +40,14 @@ def binarized(response: Response, is_positive: NDArray[np.bool_]) -> Response:
 
 
 def shares_data(estimator: Any) -> bool:
-    """Whether it can be fitted on a view of X. A subclass with its own `fit` cannot."""
+    """Whether the estimator can be fitted on a view of X. A class that overrides `fit` cannot."""
     return getattr(type(estimator), "fit", None) is LinearClassifier.fit
 
 
 def fit_on_views(
     wrapper: Any, X: Any, response_of: ResponseOf, numbers: Sequence[int], workers: Workers
 ) -> list[LinearClassifier]:
+    """Fit the members with the given numbers, in threads and on views of one X."""
     estimator, parameters = wrapper.estimator, wrapper.estimator.get_params(deep=False)
     spec, stopping = for_columns(estimator._specification(), wrapper), estimator._stopping()
     if isinstance(spec.class_weight, dict) and not set(spec.class_weight) <= {0, 1}:
@@ -62,9 +63,9 @@ def fit_on_views(
     def problems_of(index: int, workers: Workers) -> ProblemSet:
         return shared.on(response_of(numbers[index]).for_fit(spec.class_weight), workers)
 
-    def fit_group(place: int, workers: Workers) -> list[_Fitted]:
-        results = solve_together([problems_of(index, workers) for index in groups[place]], stopping, workers)
-        return list(map(member_of, groups[place], results))
+    def fit_group(group: int, workers: Workers) -> list[_Fitted]:
+        results = solve_together([problems_of(index, workers) for index in groups[group]], stopping, workers)
+        return list(map(member_of, groups[group], results))
 
     def member_of(index: int, result: FitResult) -> _Fitted:
         member = type(estimator)(**copy.deepcopy(parameters))
@@ -93,7 +94,7 @@ def fit_on_copies(
     n_jobs: int | None,
     verbose: int,
 ) -> list[Any]:
-    """Another library's estimator may be unsafe in threads, so joblib runs these, as scikit-learn does."""
+    """Fit clones through joblib, as scikit-learn does, since the estimator may be unsafe in threads."""
     return Parallel(n_jobs, verbose=verbose)(
         delayed(_fitted)(estimator, X, response_of(n), params) for n in numbers
     )
@@ -114,7 +115,7 @@ def _fitted(estimator: Any, X: Any, response: Response, params: Metadata) -> Any
 
 
 def margins_of(member: Any, X: Any) -> Floats:
-    """Positive for the second class. Swapping the classes changes only its sign."""
+    """A member's score for each row, which is positive for the second class."""
     if hasattr(member, "decision_function"):
         return np.ravel(member.decision_function(X))
     if hasattr(member, "predict_proba"):
@@ -123,6 +124,7 @@ def margins_of(member: Any, X: Any) -> Floats:
 
 
 def log_odds_of(member: Any, X: Any) -> Floats:
+    """A member's log-odds of the second class for each row, with infinities made finite."""
     with np.errstate(divide="ignore"):
         logs = (
             member.predict_log_proba(X)

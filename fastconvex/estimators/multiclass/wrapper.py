@@ -45,7 +45,7 @@ def gives_probabilities(model: "MulticlassWrapper") -> bool:
 
 
 def _encodes_frames(estimator: Any) -> bool:
-    """Ours do. Another library's estimator may have its own use for their text."""
+    """Whether the estimator is one of fastconvex's, which encode text. Others get a frame unchanged."""
     return (
         _encodes_frames(estimator.estimator)
         if isinstance(estimator, MulticlassWrapper)
@@ -54,11 +54,11 @@ def _encodes_frames(estimator: Any) -> bool:
 
 
 def _refuse_offset(wrapper: "MulticlassWrapper", params: Metadata) -> None:
-    """Its members would be fitted with one, and then predict without it."""
+    """Refuse an offset, because the members would be fitted with it and then predict without it."""
     if params.get("offset") is not None and _encodes_frames(wrapper.estimator):
         raise ValueError(
             f"{type(wrapper).__name__} takes no offset. LinearSVM and LogisticRegression do, with a column "
-            "to each class, so fit one of them directly."
+            "for each class, so fit one of them directly."
         )
 
 
@@ -69,34 +69,44 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
     classes_: NDArray[Any]
     estimators_: list[Any]
     encoding_: Encoding
-    _coef: Floats | None  # the members' own, stacked, if all are our linear models
+    _coef: Floats | None  # the members' coefficients, stacked, if they are fastconvex's linear models
     _intercept: Floats | None
-    _sigmoids: Floats | None  # from those scores to log-odds, if a slope and an offset can do it
-    _columns: list[Indices | None] | None  # of a precomputed kernel, for each member
+    _sigmoids: Floats | None  # each member's slope and offset from score to log-odds, if that map is affine
+    _fallbacks: Floats  # the constant score of each member that is None, since its rows have one class
+    _columns: list[Indices | None] | None  # with a precomputed kernel, the columns that each member reads
     _shares_rows = False  # whether every member is fitted on the same rows
 
     @abstractmethod
     def _binarize(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[ResponseOf, Floats]:
-        """Set `classes_`. Returns the members' responses, and their numbers of rows on either side."""
+        """Set `classes_`. Return the members' responses, and the sizes of each member's two classes."""
 
     @abstractmethod
     def _decision_rule(self) -> Finish:
-        """From the members' margins to one score for each class."""
+        """The function from the members' margins to one score for each class."""
 
     @abstractmethod
     def _coupling_rule(self) -> Finish:
-        """From the members' log-odds to the classes' log-probabilities."""
+        """The function from the members' log-odds to the log-probabilities of the classes."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **params: Any) -> Self:
-        """Fit a clone of `estimator` to each two-class problem, with the labels 0 and 1.
+        """Fit a copy of `estimator` to each two-class problem, with the labels 0 and 1.
 
         Parameters
         ----------
-        X : whatever `estimator` takes, in memory
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The training data, in any form that `estimator` accepts. It must be in memory.
         y : array of shape (n_samples,)
+            The labels. Leave it out if X is a table that includes them. `OneVsRestClassifier` also takes a
+            matrix of zeros and ones, with a column for each label.
         sample_weight : array of shape (n_samples,), optional
+            The weight of each row, which must not be negative.
         **params
-            With scikit-learn's metadata routing, whatever else `estimator` has requested.
+            Any other metadata that `estimator` has requested through scikit-learn's metadata routing.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         refuse_blocks(self, X)
         y, sample_weight = labels_and_weights(X, y, sample_weight)
@@ -116,7 +126,11 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
         threads = thread_count(arguments.jobs(estimator.n_jobs) if is_shared and not n_jobs else n_jobs)
         with Workers(threads) as workers:
             is_encoded = is_shared or is_table(X) or (_encodes_frames(estimator) and has_more_than_numbers(X))
-            X = checked_matrix(self, X, workers, True, sample_weight) if is_encoded else self._noted(X)
+            X = (
+                checked_matrix(self, X, workers, True, sample_weight)
+                if is_encoded
+                else self._noted_unchecked(X)
+            )
             n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
             response_of, sizes = self._binarize(y, sample_weight, n_rows)
             need_room_for_members(len(sizes), len(self.classes_))
@@ -140,8 +154,8 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
     def _record_margins(self) -> None:
         """Set whatever is needed to compare the fitted members' margins."""
 
-    def _noted(self, X: Any) -> Any:
-        """Another library's estimator checks X itself, and may want text or a frame."""
+    def _noted_unchecked(self, X: Any) -> Any:
+        """Record the columns of X without converting it, for an estimator that checks X itself."""
         self.__dict__.pop("n_features_in_", None)
         note_columns(self, X := indexable(unmasked(unbatched(X)))[0])
         if not _encodes_frames(self.estimator):
@@ -149,6 +163,7 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
         return X
 
     def _stack(self, fitted: dict[int, Any]) -> None:
+        """Stack the coefficients of fastconvex's linear members, so that one product scores them all."""
         self._coef = self._intercept = self._sigmoids = None
         if not isinstance(self.estimator, ClassifyingModel):
             return
@@ -172,38 +187,102 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
 
     @property
     def n_classes_(self) -> int:
+        """The number of classes."""
         return len(self.classes_)
 
     def decision_function(self, X: Any) -> Floats:
-        """One score to each class, of which the largest wins. With two classes, one number to a row."""
+        """Return a score for each row and class. The class with the largest score is predicted.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `estimator` accepts.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes) or (n_samples,)
+            For one-vs-rest, the scores are the margins. For one-vs-one, they are the votes plus a fraction
+            that breaks ties. With two classes, each row has one score, and a positive score means
+            `classes_[1]`.
+        """
         check_is_fitted(self, "estimators_")
         return self._by_rows(X, self._decision_rule())
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class with the largest score."""
+        """Predict the class of each row, which is the class with the largest score.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `estimator` accepts.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            The predicted labels.
+        """
         check_is_fitted(self, "estimators_")
         return self._by_rows(X, partial(_chained, self._decision_rule(), partial(top_class, self.classes_)))
 
     @available_if(gives_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithms of `predict_proba`, which stay finite however confident the members are."""
+        """Return the logarithms of the probabilities, which stay finite even where those underflow.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `estimator` accepts.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The log-probabilities, with the columns in the order of `classes_`.
+        """
         check_is_fitted(self, "estimators_")
         return self._by_rows(X, self._coupling_rule(), wants_log_odds=True)
 
     @available_if(gives_probabilities)
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probabilities, in the order of `classes_`, if `estimator` gives probabilities."""
+        """Return the probability of each class for each row, if `estimator` gives probabilities.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `estimator` accepts.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`. Each row adds up to one, except
+            after a multilabel fit.
+        """
         check_is_fitted(self, "estimators_")
         return self._by_rows(X, partial(_chained, self._coupling_rule(), np.exp), wants_log_odds=True)
 
     def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows that `predict` gets right. A table or a stream brings its own y."""
+        """Return the accuracy of the predictions for X.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `estimator` accepts.
+        y : array of shape (n_samples,)
+            The true labels. Leave it out if X is a table or a stream that includes them.
+        sample_weight : array of shape (n_samples,), optional
+            The weight of each row in the score.
+
+        Returns
+        -------
+        float
+            The weighted fraction of the rows that are predicted correctly. After a multilabel fit, a row
+            counts only if all its labels are right.
+        """
         if isinstance(X, Source) and y is None:
             return mean_score(accuracies, self, X, y, sample_weight, Workers())
         return accuracy(self, X, y, sample_weight)
 
     def get_metadata_routing(self) -> Any:
-        """What `fit` hands to `estimator`, with scikit-learn's metadata routing."""
+        """Return the metadata that `fit` passes to `estimator` under scikit-learn's metadata routing."""
         return wrapper_routing(self)
 
     def _by_rows(self, X: Any, finish: Finish, wants_log_odds: bool = False) -> Any:
@@ -220,6 +299,7 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
         return finish(squeezed(self._member_scores(log_odds_of if wants_log_odds else margins_of, X)))
 
     def _member_scores(self, score: Any, X: Any) -> Floats:
+        """A column of `score(member, X)` for each member, asking the members one by one."""
         if (is_table(X) or hasattr(self, "encoding_")) and (matched := by_name(self, X)) is not None:
             X = matched
         X, by_member = indexable(unmasked(in_fitted_order(self, X)))[0], {}

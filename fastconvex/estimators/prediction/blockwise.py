@@ -17,7 +17,7 @@ Predict = Callable[[Any], NDArray[Any]]
 
 
 def by_blocks(model: Any, predict: Callable[..., NDArray[Any]], X: Any, empty: NDArray[Any]) -> Any:
-    """`predict` takes a model and a block. `empty` is the prediction for no rows, to show its type."""
+    """Apply `predict(model, block)` to each block of X. `empty` is the prediction for no rows."""
     if not is_dask(X):
         with recoding(model, X) as recode:
             nameless = without_names(model)
@@ -41,7 +41,7 @@ def by_blocks(model: Any, predict: Callable[..., NDArray[Any]], X: Any, empty: N
 
 
 def check_columns(predict: Predict, X: Any) -> None:
-    """A row of zeros shows a mistake now, and not when the result is computed."""
+    """Predict a row of zeros, so that wrong columns raise an error now and not when Dask computes."""
     if len(X.shape) != 2:
         raise ValueError(f"X must have 2 dimensions, rows and columns, but it has {len(X.shape)}.")
     row = np.zeros((1, X.shape[1]))
@@ -49,21 +49,25 @@ def check_columns(predict: Predict, X: Any) -> None:
         predict(type(X._meta)(row, columns=X.columns) if hasattr(X, "columns") else row)
 
 
+def as_pandas(values: NDArray[Any], index: Any, classes: NDArray[Any] | None) -> Any:
+    """Predictions as a series, or as a frame with a column for each class."""
+    import pandas as pd
+
+    return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, classes)
+
+
 def _unless_empty(predict: Predict, block: Any, empty: NDArray[Any]) -> NDArray[Any]:
     return predict(as_scipy(block)) if block.shape[0] else empty
 
 
 class _ForPartition:
-    """Predictions on a partition's index: a series, or a frame with a column to each class."""
+    """Predicts for one partition of a Dask frame, and keeps the partition's index."""
 
     def __init__(
         self, predict: Predict, header: Any, empty: NDArray[Any], classes: NDArray[Any] | None
     ) -> None:
-        import pandas as pd
-
         self.predict, self.header, self.token = predict, header, uuid4().hex
-        index = header.index
-        self.meta = pd.Series(empty, index) if empty.ndim == 1 else pd.DataFrame(empty, index, classes)
+        self.meta = as_pandas(empty, header.index, classes)
 
     def __call__(self, partition: Any) -> Any:
         from ...data.sources.dask_source import with_columns

@@ -1,7 +1,7 @@
-"""What `score` does, so that each row meets its own label: in memory, on a stream or on Dask."""
+"""A classifier's `score`, in memory, on a stream or on Dask, with each row matched to its label."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -27,14 +27,14 @@ RowScore = Callable[[Any, Any, Response], NDArray[Any]]  # from a model and a bl
 
 
 def is_scored_in_blocks(model: Any, X: Any, y: Any) -> bool:
-    """A Dask frame that must be encoded is not: its blocks are no matrices."""
+    """Whether X is scored block by block. A Dask frame that needs encoding is predicted whole instead."""
     if not is_dask(X):
         return comes_in_blocks(X) and y is None
     return not (is_pandas(X) and (encoding := named_encoding(model)) and needs_encoder(encoding))
 
 
 def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> float:
-    """Of predictions in memory. It suits any model, whatever its X and y hold."""
+    """The accuracy of any model, from predictions that are gathered in memory."""
     y, sample_weight = scored_response(model, X, y, sample_weight)
     predictions = model.predict(X) if offset is None else model.predict(X, offset=offset)
     predictions, y, sample_weight = in_memory(predictions, y, sample_weight)
@@ -42,7 +42,10 @@ def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any = None)
 
 
 def in_memory(predictions: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-    """Row for row, and checked: scikit-learn's metrics would count masked cells and NaT."""
+    """The predictions, y and weights as arrays, with their rows matched.
+
+    They are checked here, since scikit-learn's metrics would accept masked cells and NaT.
+    """
     if any(map(is_dask, (predictions, y, sample_weight))):
         from ...data.sources.dask_source import gathered
 
@@ -57,9 +60,9 @@ def in_memory(predictions: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, A
 def mean_score(
     by_row: RowScore, model: Any, X: Any, y: Any, sample_weight: Any, workers: Workers, offset: Any = None
 ) -> float:
-    """In one pass, which gathers neither the labels nor the predictions."""
-    with recoding(model, X) if not is_dask(X) else nullcontext(lambda rows: rows) as recode:
-        blocks = source_of(numbers_in_order(model, X) if is_dask(X) else X, y, sample_weight, offset)
+    """The weighted mean of `by_row`, in one pass that gathers neither the labels nor the predictions."""
+    with matched_blocks(model, X) as (rows, recode):
+        blocks = source_of(rows, y, sample_weight, offset)
         function = partial(_summed, by_row, without_names(model), recode, not is_dask(X))
         summed, total = blocks._map_reduce(function, workers)
     if not total:
@@ -67,8 +70,18 @@ def mean_score(
     return float(summed / total)
 
 
-def numbers_in_order(model: Any, X: Any) -> Any:
-    """Of a Dask collection."""
+@contextmanager
+def matched_blocks(model: Any, X: Any) -> Iterator[tuple[Any, Recode]]:
+    """Yield a stream or Dask collection, and a function from one of its blocks to the model's features."""
+    if is_dask(X):
+        yield _with_fitted_columns(model, X), lambda block: block
+    else:
+        with recoding(model, X) as recode:
+            yield X, recode
+
+
+def _with_fitted_columns(model: Any, X: Any) -> Any:
+    """A Dask collection with just the model's columns, in the model's order."""
     check_columns(
         partial(model.predict, offset=0) if getattr(model, "has_offset_", False) else model.predict, X
     )
@@ -84,7 +97,7 @@ def accuracies(model: Any, X: Any, response: Response) -> NDArray[np.bool_]:
 
 
 def log_likelihoods(model: Any, X: Any, response: Response) -> Floats:
-    """Clipped as scikit-learn's `log_loss` clips them."""
+    """Each row's log-likelihood, clipped as in scikit-learn's `log_loss`."""
     is_own = (response.classes[:, None] == model.classes_)[response.labels]
     if not (is_known := is_own.any(axis=1)).all():
         label = response.classes.tolist()[response.labels[is_known.argmin()]]
@@ -93,12 +106,12 @@ def log_likelihoods(model: Any, X: Any, response: Response) -> Floats:
 
 
 def _offset_of(response: Response) -> dict[str, Floats]:
-    """As keywords, since the wrappers take none."""
+    """The offset as a keyword argument, or no argument if there is none, since the wrappers take none."""
     return {} if response.offsets is None else {"offset": response.offsets}
 
 
 def identity_model(model: Any) -> Any:
-    """A copy of a linear model that predicts from its decision function what the model predicts from X."""
+    """A copy of a linear model that takes the model's scores as its input, in place of X."""
     twin, width = without_names(model), len(model.intercept_)
     twin.coef_, twin.intercept_, twin.n_features_in_ = np.eye(width), np.zeros(width), width
     return twin

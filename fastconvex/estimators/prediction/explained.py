@@ -1,7 +1,6 @@
-"""A regressor's score: 1 - its loss / that of the mean of y. It takes one pass over a stream or Dask."""
+"""A regressor's score, `1 - loss / loss of the mean of y`. It takes one pass over a stream or Dask."""
 
 import math
-from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,27 +15,29 @@ from ...problem.regression import RegressionLoss
 from ...problem.traits import Traits
 from ...runtime.workers import Workers
 from ..inputs.columns import without_names
-from ..inputs.matching import Recode, recoding
+from ..inputs.matching import Recode
 from ..inputs.matrix import scored_response
-from .evaluation import is_scored_in_blocks, numbers_in_order
+from .evaluation import is_scored_in_blocks, matched_blocks
 
 
 class _Part(NamedTuple):
-    """Of some rows. The arrays have a number to each output."""
+    """The sums over some of the rows. Each array has one number for each output."""
 
     weight: float
     means: Floats
     loss: Floats  # of the model
-    null_loss: Floats  # of these rows' own means
+    null_loss: Floats  # of predicting `means`
 
 
 def explained_share(
     model: Any, traits: Traits, X: Any, y: Any, sample_weight: Any, offset: Any, workers: Workers
 ) -> float:
-    """Averaged over the outputs. As in scikit-learn, a constant y gives 1 if it is met, and otherwise 0."""
+    """The score, averaged over the outputs.
+
+    As in scikit-learn, a constant y scores 1 if it is predicted exactly, and otherwise 0.
+    """
     if is_scored_in_blocks(model, X, y):
-        with recoding(model, X) if not is_dask(X) else nullcontext(lambda rows: rows) as recode:
-            rows = numbers_in_order(model, X) if is_dask(X) else X
+        with matched_blocks(model, X) as (rows, recode):
             source = source_of(rows, y, sample_weight, offset, is_regression=True)
             parts = source._map_reduce(partial(_of_block, without_names(model), traits, recode), workers)
     else:
@@ -79,6 +80,7 @@ def _parts(traits: Traits, scores: Floats, response: Response) -> list[_Part]:
 
 
 def _about_means(traits: Traits, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean of each output, and the loss of predicting that mean."""
     means = targets[0] + np.average(targets - targets[0], axis=0, weights=weights)
     scores = np.log(np.maximum(means, math.ulp(0))) if traits.link == "log" else means
     losses = _losses(traits, weights, targets, np.tile(scores, (len(targets), 1)))

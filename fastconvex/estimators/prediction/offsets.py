@@ -1,4 +1,4 @@
-"""Predictions from scores that still lack their offset: in memory, or lazily on Dask."""
+"""Adds an offset to scores and turns them into predictions, in memory or lazily on Dask."""
 
 from functools import partial
 from typing import Any
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from ..._kernels.arrays import Floats
 from ...data.checks.response import checked_offset
 from ...data.sources import is_dask
+from .blockwise import as_pandas
 from .scores import Finish
 
 
 def with_offset(scores: Any, offset: Any, finish: Finish, classes: NDArray[Any] | None) -> Any:
-    """finish(scores + offset), of the kind that the scores are. Rows are matched by position."""
+    """`finish(scores + offset)`, which is a Dask collection if the scores are. Rows match by position."""
     if not is_dask(scores):
         return _finished(finish, scores, offset.compute() if is_dask(offset) else offset)
     import dask
@@ -32,7 +33,7 @@ def with_offset(scores: Any, offset: Any, finish: Finish, classes: NDArray[Any] 
     import dask.dataframe as dd
 
     tasks = [dask.delayed(partial(_on_index, finish, classes))(*pair) for pair in pairs]
-    return dd.from_delayed(tasks, _as_pandas(empty, scores._meta.index, classes), verify_meta=False)
+    return dd.from_delayed(tasks, as_pandas(empty, scores._meta.index, classes), verify_meta=False)
 
 
 def _finished(finish: Finish, scores: Floats, offset: Any) -> NDArray[Any]:
@@ -43,10 +44,4 @@ def _finished(finish: Finish, scores: Floats, offset: Any) -> NDArray[Any]:
 
 
 def _on_index(finish: Finish, classes: NDArray[Any] | None, scores: Any, offset: Any) -> Any:
-    return _as_pandas(_finished(finish, scores.to_numpy(), offset), scores.index, classes)
-
-
-def _as_pandas(values: NDArray[Any], index: Any, classes: NDArray[Any] | None) -> Any:
-    import pandas as pd
-
-    return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, classes)
+    return as_pandas(_finished(finish, scores.to_numpy(), offset), scores.index, classes)

@@ -21,14 +21,14 @@ from ..inputs.matrix import checked_matrix
 # Turns scores into predictions, row by row. With a single model the scores are a vector.
 Finish: TypeAlias = Callable[[Floats], NDArray[Any]]
 
-FEW_PRODUCTS = 100_000  # which take less time than setting up a pass
+FEW_PRODUCTS = 100_000  # this many multiplications take less time than setting up a threaded pass
 MOST_SCORES_AT_ONCE = 1 << 22
 LARGEST_LOG = 709  # of a float64
 FLOAT64, FLOAT32, FLOAT16 = map(np.dtype, FLOATS)
 
 
 def predictions(estimator: Any, X: Any, coef: Floats, intercept: Floats, finish: Finish) -> NDArray[Any]:
-    """`coef` and `intercept` are contiguous, with one row and one number to each model."""
+    """`finish(X coef' + intercept)` for X in memory. `coef` and `intercept` must be contiguous."""
     width, n_columns = coef.shape
     if (
         type(X) is np.ndarray
@@ -56,7 +56,11 @@ def predictions(estimator: Any, X: Any, coef: Floats, intercept: Floats, finish:
 
 
 def probabilities(scores: Floats, one_vs_rest: bool = False) -> Floats:
-    """In log space, so that confident ones stay finite."""
+    """The classes' probabilities, by the logistic function for two classes and otherwise by softmax.
+
+    With `one_vs_rest`, each class's logistic probability is normalised instead. That is done with logarithms,
+    so that it works even if they all underflow.
+    """
     if scores.ndim == 1:
         both = np.empty((len(scores), 2))
         native.two_class_probabilities(np.ascontiguousarray(scores), both)
@@ -70,8 +74,17 @@ def log_probabilities(scores: Floats, one_vs_rest: bool = False) -> Floats:
     return log_softmax(log_expit(scores) if one_vs_rest else scores, axis=1)
 
 
+def huber_probabilities(scores: Floats) -> Floats:
+    """The probabilities of the modified Huber loss, `(clip(score, -1, 1) + 1) / 2`, normalised."""
+    shares = (np.clip(scores, -1, 1) + 1) / 2
+    if scores.ndim == 1:
+        return np.stack([1 - shares, shares], axis=1)
+    shares[~shares.any(axis=1)] = 1
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
 def means(scores: Floats, link: str) -> Floats:
-    """A regression's predictions."""
+    """A regression's predictions, which are the scores under the inverse of the link function."""
     if link == "identity":
         return scores
     if scores.size and scores.max() > LARGEST_LOG:
@@ -92,7 +105,7 @@ def squeezed(scores: Floats) -> Floats:
 
 
 def _in_parts(design: Design, width: int) -> list[Design]:
-    """Many models, as one-vs-one has, would give scores far larger than the predictions."""
+    """Split the rows if there are many models, as in one-vs-one, whose scores would take much memory."""
     if width == 1 or design.n_rows * width <= MOST_SCORES_AT_ONCE:
         return [design]
     count = min(design.n_rows * width // MOST_SCORES_AT_ONCE + 1, design.n_rows)

@@ -1,16 +1,16 @@
-"""What a summary is made of, as plain numbers and arrays. Model files hold them, so the keys are fixed.
+"""The findings: a dict of the numbers and arrays in a summary. Model files hold it, so its keys are fixed.
 
     estimates, errors    shaped like theta, but without the first class, or an intercept that was not fitted
-    classes              the places in `classes_` of those that have weight
+    classes              the indices in `classes_` of the classes that have weight
     redundant            the columns that are combinations of earlier ones
     freedom, inflation   as in `Curvature`
     log_likelihood, n_rows, weight (None without weights)
     C                    the penalty's inverse weight against the summed loss; infinite without one
 
-Those of release 0.1.0 lack the rest:
+Findings that were saved by release 0.1.0 lack the rest:
 
-    root                 of the covariance, with a row for the intercept, fitted or not
-    aliases              thetas that give the training rows scores of zero, and rows unlike them about 1
+    root                 a square root of the covariance, with a row for the intercept, fitted or not
+    aliases              null vectors of the training rows, which detect rows that cannot be predicted
     null_log_likelihood, has_constant
     squares              of a linear model: the sums of its squared residuals, and of the null model's
     clusters, unmeasured of robust errors: the count of clusters or None, and where the errors are zero
@@ -37,16 +37,17 @@ from .redundancy import Redundancy, redundancy
 
 Findings: TypeAlias = dict[str, Any]
 
-EXACT = 1e-20  # a share of the null model's squares that is no more than rounding
-SOLVED = 1e-10  # a gap that shows that a least-squares fit has taken its one exact step
-UNMEASURED = 1e-6  # a robust error, over the classical one, that is only rounding
+EXACT = 1e-20  # residual squares under this fraction of the null model's are rounding errors
+SOLVED = 1e-10  # a gap this small shows that a least-squares fit has taken its one exact step
+UNMEASURED = 1e-6  # a robust error under this fraction of the classical one is zero but for rounding
 
 
-class Meaningless(Exception):
-    """There are no standard errors, for the reason given."""
+class NoStandardErrors(Exception):
+    """Standard errors would have no meaning, for the reason that the message gives."""
 
 
 def findings_at(problems: ProblemSet, optimum: Optimum, is_robust: bool, codes: Labels | None) -> Findings:
+    """The findings at an optimum. `codes` are the rows' clusters, if the errors are clustered."""
     point, curvature, response = optimum.point, optimum.curvature, problems.response
     problem, design, cost = point.problem, problems.design, float(problems.output_costs[0])
     total = float(response.class_totals.sum())
@@ -73,17 +74,17 @@ def findings_at(problems: ProblemSet, optimum: Optimum, is_robust: bool, codes: 
         classical, root = root, _uncentred(design, _robust_root(findings, optimum, codes, total))
         sizes, usual = np.linalg.norm(root, axis=2), np.linalg.norm(classical, axis=2)
         findings["unmeasured"] = sizes < UNMEASURED * usual
-    aliases = design.uncentred(_probes(optimum.left_out, design.n_rows))
+    aliases = design.uncentred(_scaled_aliases(optimum.left_out, design.n_rows))
     return _with_estimates(findings, theta, root, aliases, design.intercept)
 
 
 def kept_sums(problems: ProblemSet, solution: SolverResult) -> Findings | None:
-    """What unpenalised least squares has at hand, for `findings_from_sums`. None if it is not enough."""
+    """The sums that an unpenalised least-squares fit already has, or None if a summary would need more."""
     design, targets = problems.design, problems.problem(0).loss.targets
     is_plain = design.intercept and problems.response.weights is None and not problems.penalty
     if not is_plain or not solution.proof.gap <= SOLVED or design.remembered(near_collinearity):
         return None
-    assert targets is not None  # less a middle one, so the difference below keeps its digits
+    assert targets is not None  # they are centred near their median, so the difference below is accurate
     null_squares = targets @ targets - targets.sum() ** 2 / len(targets)
     return {
         "gram": design.scaled(design.scaled(design.remembered(unweighted_gram), -1).T, -1),
@@ -109,7 +110,7 @@ def findings_from_sums(sums: Findings) -> Findings:
         "has_constant": True,
     }
     root = curvature.root * math.sqrt(_add_squares(findings, sums["squares"], sums["origin"]))
-    theta, aliases = left_out.without(sums["theta"]), _probes(left_out, sums["n_rows"])
+    theta, aliases = left_out.without(sums["theta"]), _scaled_aliases(left_out, sums["n_rows"])
     for centred in theta, root, aliases:
         centred[-1] -= np.tensordot(sums["centre"], centred[:-1], 1)
     theta[-1] += sums["origin"]
@@ -138,17 +139,18 @@ def _uncentred(design: Design, root: Floats) -> Floats:
     return design.uncentred(root.reshape(len(root), -1)).reshape(root.shape)
 
 
-def _probes(left_out: Redundancy, n_rows: int) -> Floats:
+def _scaled_aliases(left_out: Redundancy, n_rows: int) -> Floats:
+    """The null vectors, scaled so that a row which breaks their linear relation scores about 1."""
     return left_out.aliases * math.sqrt(n_rows) / left_out.sizes
 
 
 def _add_squares(findings: Findings, squares: Floats, level: float) -> float:
-    """Adds a linear model's squares and likelihoods, and returns the variance of its noise."""
+    """Add a linear model's sums of squares and likelihoods, and return the variance of its noise."""
     total, residual_freedom = total_weight(findings), _residual_freedom(findings)
     if squares[0] <= EXACT * squares[1] + total * (4 * EPSILON * level) ** 2:
-        raise Meaningless(
+        raise NoStandardErrors(
             "The model fits y exactly, to rounding, so there is no noise to take standard errors from. "
-            "Check that no column gives y away."
+            "Check that no column is derived from y."
         )
     likelihoods = -total / 2 * (np.log(2 * math.pi * squares / total) + 1)
     findings["log_likelihood"], findings["null_log_likelihood"] = likelihoods.tolist()
@@ -160,7 +162,7 @@ def _residual_freedom(findings: Findings) -> float:
     total, freedom = total_weight(findings), findings["freedom"]
     if total <= freedom * (1 + 1e-9):
         weighted = " Weights count as repeated rows, so scale them to add up to the number of rows."
-        raise Meaningless(
+        raise NoStandardErrors(
             f"Standard errors need more rows than coefficients, but there are {total:,.6g} rows and "
             f"{freedom:,.6g} independent coefficients.{weighted if findings['weight'] else ''}"
         )
@@ -168,7 +170,7 @@ def _residual_freedom(findings: Findings) -> float:
 
 
 def _robust_root(findings: Findings, optimum: Optimum, codes: Labels | None, total: float) -> Floats:
-    """Adds what only robust errors have."""
+    """The root of the robust covariance. It also adds the findings that only robust errors have."""
     point, root = optimum.point, optimum.curvature.root
     if codes is not None:
         _residual_freedom(findings)
@@ -182,14 +184,14 @@ def _robust_root(findings: Findings, optimum: Optimum, codes: Labels | None, tot
 
 
 def _saturated(problem: Problem) -> float:
-    """The log-likelihood of a perfect fit, which the loss leaves out. Only that of counts is not zero."""
+    """The log-likelihood of the saturated model, which the loss omits. It is zero except for counts."""
     if (counts := problem.loss.targets) is None:
         return 0.0
     return float(problem.loss.costs @ (xlogy(counts, counts) - counts - gammaln(counts + 1)))
 
 
 def _null_loss(problem: Problem, has_constant: bool) -> float:
-    """With the offsets and, if the model has one, the best constant."""
+    """The loss of the null model, which has the offsets and, if the model has a constant, the best one."""
     loss, n_rows = problem.loss, problem.design.n_rows
     constant = loss.best_intercept() if has_constant else np.zeros(loss.width)
     if not has_constant or loss.offsets is None or loss.traits.is_regression:
@@ -197,5 +199,5 @@ def _null_loss(problem: Problem, has_constant: bool) -> float:
     null = Problem(Design(storage_for(np.zeros((n_rows, 1))), True, problem.design.workers), loss, Penalty())
     try:
         return optimum_near(null, np.vstack([np.zeros(loss.width), constant])).point.value
-    except Undetermined:  # the offsets alone all but settle every class
+    except Undetermined:  # the offsets alone almost separate the classes
         return math.nan

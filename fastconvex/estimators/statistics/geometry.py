@@ -15,9 +15,9 @@ from ..linear_model import ClassifyingModel, dense_coefficients
 from .margins import functional_margins, margins
 
 MOST_COPIED = 1 << 18  # entries. A larger copy would slow the fit, and could be half the size of X.
-WATCHED_ROWS = 16  # in the checksum
+CHECKSUM_ROWS = 16
 
-# The training data of models that did not copy their support vectors. Neither keeps the other alive.
+# The training arrays of models that did not copy their support vectors. Both references are weak.
 _sources: "weakref.WeakKeyDictionary[Geometry, weakref.ref[Any]]" = weakref.WeakKeyDictionary()
 
 
@@ -30,12 +30,12 @@ class Geometry(ClassifyingModel):
             return
         duals, storage = duals[:, 0], problems.design.storage
         sides = np.flatnonzero(duals < 0), np.flatnonzero(duals > 0)
-        places = np.concatenate(sides)
-        rows = places if problems.design.rows is None else problems.design.rows[places]
+        positions = np.concatenate(sides)
+        rows = positions if problems.design.rows is None else problems.design.rows[positions]
         is_copied = not problems.is_member and len(rows) * storage.n_entries / storage.n_rows <= MOST_COPIED
         self._support = {
             "rows": rows,
-            "duals": duals.take(places),
+            "duals": duals.take(positions),
             "counts": np.array([len(side) for side in sides], np.int32),
             "vectors": storage.take_rows(rows).to_matrix() if is_copied else None,
             "checksum": 0,
@@ -46,7 +46,7 @@ class Geometry(ClassifyingModel):
             _sources[self] = weakref.ref(X)
 
     def _support_to_save(self, with_vectors: bool) -> dict[str, Any]:
-        """The checksum is left out too: it is made of training rows, and serves only in this process."""
+        """What a model file holds. The checksum is left out, since it is valid only in this process."""
         support = self._kept_support()
         try:
             return support | (
@@ -59,7 +59,7 @@ class Geometry(ClassifyingModel):
 
     @property
     def support_(self) -> Indices:
-        """The support vectors' row numbers: those of the first class, then those of the second."""
+        """The row numbers of the support vectors. Those of the first class come first."""
         return self._kept_support()["rows"]
 
     @property
@@ -69,12 +69,19 @@ class Geometry(ClassifyingModel):
 
     @property
     def dual_coef_(self) -> Floats:
-        """Each support vector's multiplier, negative in the first class, in an array of one row."""
+        """The Lagrange multipliers of the support vectors, as an array of shape (1, n_support).
+
+        Those of the first class have a negative sign.
+        """
         return self._kept_support()["duals"][None, :]
 
     @property
     def support_vectors_(self) -> Any:
-        """`X[support_]`. If they are many, they are read from the training array while that exists."""
+        """The support vectors, which are the rows `X[support_]` of the training data.
+
+        The model copies them only if they have at most 262,144 entries. Otherwise they are read from the
+        training array, and an `AttributeError` is raised if that has been changed or deleted.
+        """
         support = self._kept_support()
         if support["vectors"] is not None:
             return support["vectors"]
@@ -93,23 +100,62 @@ class Geometry(ClassifyingModel):
 
     @property
     def margin_(self) -> float:
-        """`1 / |w|`: the distance from the boundary to either edge of the margin."""
+        """The distance `1 / |w|` from the decision boundary to either edge of the margin."""
         self._need_two_classes(AttributeError)
         length = float(np.linalg.norm(dense_coefficients(self)))
         return 1 / length if length else math.inf
 
     def functional_margin(self, X: Any, y: ArrayLike | None = None) -> Floats:
-        """Each row's `w.x + b`, with the sign that makes it positive on its own class's side."""
+        """Return each row's `w.x + b`, signed so that it is positive if the row is classified correctly.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        y : array of shape (n_samples,)
+            The labels. Leave it out if X is a table that includes them.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            The functional margins. They exist only for two classes.
+        """
         self._need_two_classes(ValueError)
         return functional_margins(self, X, y)
 
     def geometric_margin(self, X: Any, y: ArrayLike | None = None) -> Floats:
-        """Each row's distance from the boundary, negative on the wrong side."""
+        """Return each row's distance from the decision boundary, which is negative on the wrong side.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        y : array of shape (n_samples,)
+            The labels. Leave it out if X is a table that includes them.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            The functional margins divided by `|w|`. They exist only for two classes.
+        """
         self._need_two_classes(ValueError)
         return margins(self, X, y).geometric
 
     def slack(self, X: Any, y: ArrayLike | None = None) -> Floats:
-        """`max(0, 1 - functional margin)`: above 0 inside the margin, and above 1 if misclassified."""
+        """Return each row's slack, which is `max(0, 1 - functional margin)`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, in any form that `fit` accepts.
+        y : array of shape (n_samples,)
+            The labels. Leave it out if X is a table that includes them.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            The slack is above 0 inside the margin, and above 1 for a misclassified row.
+        """
         return np.maximum(1 - self.functional_margin(X, y), 0)
 
     def _need_two_classes(self, error: type[Exception]) -> None:
@@ -123,14 +169,17 @@ class Geometry(ClassifyingModel):
     def _kept_support(self) -> dict[str, Any]:
         self._need_two_classes(AttributeError)
         if self._support is None:
-            raise AttributeError("Support vectors are known only after a fit on data in memory.")
+            raise AttributeError(
+                "This model has no record of its support vectors. They are recorded only by a call of fit "
+                "on data in memory, and not by path or on a stream or Dask."
+            )
         return self._support
 
 
 def _checksum(X: Any, rows: Indices) -> int:
-    """Of a few rows, which is enough to notice that X was scaled or shuffled in place."""
-    watched = rows[:: len(rows) // WATCHED_ROWS + 1]
+    """A checksum of a few of the rows, which is enough to notice that X was scaled or shuffled in place."""
+    sampled = rows[:: len(rows) // CHECKSUM_ROWS + 1]
     if isinstance(X, np.ndarray):
-        return zlib.crc32(X[watched].tobytes())
+        return zlib.crc32(X[sampled].tobytes())
     # Sorted, since SciPy may reorder a row's entries at any time.
-    return zlib.crc32(b"".join(np.sort(X.data[X.indptr[i] : X.indptr[i + 1]]).tobytes() for i in watched))
+    return zlib.crc32(b"".join(np.sort(X.data[X.indptr[i] : X.indptr[i + 1]]).tobytes() for i in sampled))

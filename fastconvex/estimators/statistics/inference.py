@@ -1,4 +1,4 @@
-"""The way from a fitted model, and perhaps its training data, to its findings or to a refusal."""
+"""Gets the findings for a fitted model's summary, from what it kept or from its data, or refuses to."""
 
 import math
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from ...runtime.messages import listed
 from ...solvers.driver import Stopping
 from ...solvers.solve import SolverResult
 from ..fitting.fit import for_columns, problems_of, solve
-from ..fitting.outcome import FitResult, cause_of_separation
+from ..fitting.outcome import FitResult, describe_separation
 from ..inputs.columns import naming_columns
 from ..inputs.matching import unreported
 from ..inputs.matrix import checked_matrix, offset_for, scored_response
 from ..linear_model import column_names, dense_coefficients
-from .findings import Findings, Meaningless, findings_at, findings_from_sums, kept_sums
+from .findings import Findings, NoStandardErrors, findings_at, findings_from_sums, kept_sums
 from .information import Undetermined, optimum_near
 from .sandwich import cluster_codes
 
@@ -32,17 +32,17 @@ from .sandwich import cluster_codes
 # computed from the data. Model files hold this.
 Inference: TypeAlias = Findings | str | None
 
-MOST_KEPT = 500  # coefficients. With more, they could take longer than the fit.
+MOST_KEPT = 500  # coefficients. With more, their standard errors could take longer than the fit.
 MOST_COEFFICIENTS = 3000  # their dense Hessian takes 72 MB
 NEAR = 1e-4  # a gap from which a few exact Newton steps reach the optimum
 UNDETERMINED = (
-    "Rounding errors swamp the standard errors: some columns are almost combinations of others, or almost "
-    "give y away. Remove them, or use a stronger penalty."
+    "Rounding errors swamp the standard errors: some columns are almost combinations of others, or predict "
+    "y almost perfectly. Remove them, or use a stronger penalty."
 )
 
 
 class TrainingData(NamedTuple):
-    """As the user gave it to `summary`."""
+    """The data as the user gave it to `summary`."""
 
     X: Any
     y: Any
@@ -52,7 +52,10 @@ class TrainingData(NamedTuple):
 
 
 def kept_inference(model: Any, result: FitResult) -> Inference:
-    """Only an unpenalised fit pays for this, since it is made of exact Hessians anyway."""
+    """What a fit keeps so that `summary` needs no data.
+
+    Only an unpenalised fit keeps anything, because it computes exact Hessians anyway.
+    """
     problems, solution = result.problems, result.solutions[0]
     if problems.spec.C < math.inf or not result.has_rows or problems.n_problems > 1:
         return None
@@ -63,17 +66,15 @@ def kept_inference(model: Any, result: FitResult) -> Inference:
     try:
         with _computing():
             return _findings(model, problems, _minimiser(model, problems, solution), False, None)
-    except Meaningless as reason:
+    except NoStandardErrors as reason:
         return str(reason)
 
 
 def findings_for(model: Any, data: TrainingData, covariance: Any) -> Findings:
     data = data._replace(offset=offset_for(model, data.X, data.offset))
     is_clustered = data.clusters is not None
-    if (
-        arguments.option("covariance", covariance, None, "classical", "robust") == "classical"
-        and is_clustered
-    ):
+    arguments.option("covariance", covariance, None, "classical", "robust")
+    if covariance == "classical" and is_clustered:
         raise ValueError("Clustered errors are robust ones, so leave covariance='classical' out.")
     is_robust, kept = is_clustered or covariance == "robust", getattr(model, "_inference", None)
     if isinstance(kept, str):
@@ -81,12 +82,14 @@ def findings_for(model: Any, data: TrainingData, covariance: Any) -> Findings:
     try:
         with _computing():
             if kept is not None and data.X is None and not is_robust:
+                if any(part is not None for part in (data.y, data.sample_weight, data.offset)):
+                    raise ValueError("summary can use y, sample_weight and offset only together with X.")
                 return findings_from_sums(kept) if "gram" in kept else kept
             spec = model._specification()
             _refuse_unsuitable(model, spec, is_robust)
             _need_data(model, spec, data, is_robust)
             return _from_data(model, spec, data, is_robust)
-    except Meaningless as reason:
+    except NoStandardErrors as reason:
         raise ValueError(str(reason)) from None
 
 
@@ -96,7 +99,7 @@ def _computing() -> Iterator[None]:
         with single_threaded_blas(), np.errstate(all="ignore"):
             yield
     except Undetermined:
-        raise Meaningless(UNDETERMINED) from None
+        raise NoStandardErrors(UNDETERMINED) from None
 
 
 def _without_penalty(spec: Specification) -> str:
@@ -163,21 +166,22 @@ def _from_data(model: Any, spec: Specification, data: TrainingData, is_robust: b
 
 
 def _gives_objective(model: Any, problems: ProblemSet, theta: Floats) -> bool:
+    """Whether the data reproduces the model's `objective_`, which shows that it is the training data."""
     problem, units = problems.problem(0), 1.0
     if problems.spec.traits.is_regression:
         units = model._loss_weight(problems.response.class_totals.sum()) / problems.loss_factor
     value = Point(problem, problem.design.centred(theta)).value
-    rounding = 1e-14 * problem.null_objective_limit()  # which is all that an exact fit's objective is
+    rounding = 1e-14 * problem.null_objective_limit()  # an exact fit's objective is only rounding error
     return math.isclose(value, model.objective_ / units, rel_tol=1e-6, abs_tol=rounding)
 
 
 def _minimiser(model: Any, problems: ProblemSet, solution: SolverResult) -> Floats:
+    """The solution's theta, unless the problem has no finite optimum."""
     if solution.reason == "separable":
-        what = "The classes are separable, wholly or in part,"
-        what = "Some counts of zero are set apart" if problems.spec.traits.is_regression else what
-        raise Meaningless(
-            f"{what} {cause_of_separation([solution], model)}. So some coefficients are infinite and have no "
-            "standard errors. Remove the columns that give y away, or penalise them."
+        cause = describe_separation([solution], model)
+        raise NoStandardErrors(
+            f"{cause[0].upper()}{cause[1:]}. So some coefficients are infinite and have no standard errors. "
+            "Remove the columns that predict y perfectly, or penalise them."
         )
     return solution.theta
 
@@ -199,7 +203,7 @@ def _refuse_active_bounds(model: Any, problems: ProblemSet, theta: Floats) -> No
     room = AT_BOUND * np.abs(theta)
     if len(columns := np.flatnonzero(((theta - room <= low) | (theta + room >= high)).any(axis=1))):
         names = column_names(model)
-        raise Meaningless(
+        raise NoStandardErrors(
             f"The coefficients of {listed([names[j] for j in columns])} are held at their bounds, where "
             "estimates are not normally distributed, so standard errors would mislead. Fit without those "
             "bounds, or without those columns."

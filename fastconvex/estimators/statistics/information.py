@@ -1,11 +1,11 @@
-"""A model's optimum to the last digit, and the inverse of the Hessian there.
+"""A model's optimum to full precision, and the inverse of the Hessian there.
 
 The Hessian H = X' diag(weight * variance) X is Fisher's information (McCullagh and Nelder, 1989, "Generalized
 Linear Models"). An L2 penalty is added to H, as in Laplace's approximation. Softmax coefficients are
 determined only as differences, so each class is compared with the first.
 
 A covariance is held as a root R, of the shape (columns + 1, compared classes, rank), and is R R'. A variance
-is then a sum of squares, which keeps its digits where a column lies far from zero.
+is then a sum of squares, which stays accurate when a column has a large mean.
 """
 
 import math
@@ -24,8 +24,8 @@ from ...solvers.smooth.line_search import step_along
 from .redundancy import Redundancy, redundancy
 
 MOST_HESSIANS = 12  # Newton's method converges quadratically here, unless the optimum is undetermined
-SETTLED = 1e-9  # a change of the scores under which the Hessian stays as it is
-NOISY = 1e-4  # a change that may be rounding, if it has stopped shrinking
+SETTLED = 1e-9  # a relative change in the scores that is too small to change the Hessian
+NOISY = 1e-4  # a change this small is taken to be rounding error, if it has stopped shrinking
 GREATEST_INFLATION = 1e13  # of a variance; rounding then leaves it two or three digits
 
 
@@ -45,17 +45,18 @@ class Curvature:
         chosen = np.arange(len(hessian)).reshape(side, -1)[moving, first:].ravel()
         matrix, size = hessian[np.ix_(chosen, chosen)], len(chosen)
         # The penalty falls on each class's difference from the mean of the classes.
-        prior, places = np.eye(contrasts) - first / self.width, np.arange(len(moving))
+        prior, diagonal = np.eye(contrasts) - first / self.width, np.arange(len(moving))
         blocks = matrix.reshape(len(moving), contrasts, len(moving), contrasts)
-        blocks[places, :, places, :] += ridge[moving, None, None] * prior
+        blocks[diagonal, :, diagonal, :] += ridge[moving, None, None] * prior
         self.root = np.zeros((side, contrasts, size))
-        # The most that the other columns multiply a coefficient's variance by.
+        # `inflation` is the largest variance inflation factor of any coefficient.
         root, self.inflation = _inverse_root(matrix) if size else (matrix, 1.0)
         self.root[moving] = root.reshape(len(moving), contrasts, size)
-        # The number of coefficients, less what the penalty holds fixed.
+        # The effective degrees of freedom: the number of coefficients, reduced by the penalty.
         self.freedom = size - float(ridge @ (self.root * (prior @ self.root)).sum(axis=(1, 2)))
 
     def step(self, gradient: Floats) -> Floats:
+        """The Newton step for a gradient."""
         step, compared = np.zeros_like(gradient), slice(int(self.width > 1), None)
         step[:, compared] = self.root @ np.tensordot(-gradient[:, compared], self.root)
         return sum_to_zero(step)
@@ -63,17 +64,18 @@ class Curvature:
 
 @dataclass(frozen=True)
 class Optimum:
-    """In the units of the problem's design, and as if there were no bounds."""
+    """The optimum without the bounds, in the units of the problem's design."""
 
     point: Point
     curvature: Curvature
     change: Floats  # from the start
     redundant: Indices  # columns that are combinations of earlier ones
-    left_out: Redundancy  # those of them that no penalty decides, which are held at zero
+    left_out: Redundancy  # those of them that have no penalty, which are held at zero
     has_constant: bool  # whether the columns can add one number to every score, as an intercept does
 
 
 def optimum_near(problem: Problem, start: Floats) -> Optimum:
+    """Refine a start by Newton's method, with any redundant unpenalised columns held at zero."""
     problem, design = replace(problem, penalty=_without_bounds(problem.penalty)), problem.design
     weights = problem.loss.costs / problem.loss.costs.mean()
     gram, ridge = design.gram(weights), problem.penalty.diagonal(problem.shape)[:, 0]
@@ -97,18 +99,19 @@ def optimum_near(problem: Problem, start: Floats) -> Optimum:
 def _without_bounds(penalty: Penalty) -> Penalty:
     if penalty.by_column is None or not penalty.l2:
         return Penalty(penalty.l2)
-    endless = np.full_like(penalty.by_column.high, np.inf)
-    return replace(penalty, by_column=penalty.by_column._replace(low=-endless, high=endless))
+    infinite = np.full_like(penalty.by_column.high, np.inf)
+    return replace(penalty, by_column=penalty.by_column._replace(low=-infinite, high=infinite))
 
 
 def _spans_ones(gram: Floats, sums: Floats, total: float) -> bool:
-    """Whether a last column of ones, in place of the zeros that the design has there, would be redundant."""
+    """Whether the columns span the constant vector, in a design that has no intercept."""
     bordered = np.pad(gram, (0, 1))
     bordered[-2, :-1] = bordered[:-1, -2] = np.append(sums[:-1], total)
     return len(gram) - 1 in redundancy(bordered).columns
 
 
 def _inverse_root(matrix: Floats) -> tuple[Floats, float]:
+    """A root R of the inverse, so that R R' is the inverse, and the largest variance inflation factor."""
     scale = 1 / np.sqrt(matrix.diagonal())[:, None]
     upper, failed_at = dpotrf(matrix * scale * scale.T)
     root = dtrtri(upper)[0]

@@ -1,6 +1,7 @@
-"""Intervals for predictions. Each is Wald's for the score, and is then put through the link.
+"""Intervals for predictions. Each is a Wald interval for the score, mapped by the inverse link function.
 
-Past two classes, the score of a class is its log-odds against all the others, by the delta method.
+With more than two classes, the score of a class is its log-odds against all the others, and its standard
+error comes from the delta method.
 """
 
 from typing import Any, NamedTuple
@@ -20,11 +21,21 @@ from ..linear_model import dense_coefficients
 from ..prediction.scores import MOST_SCORES_AT_ONCE, means
 from .findings import Findings
 
-UNLIKE = 1e-4  # a score under an alias. Those of the training rows are rounding errors
+ESTIMABLE = (
+    1e-4  # a row's prediction is estimable if its products with the scaled null vectors are below this
+)
 
 
 class Interval(NamedTuple):
-    """Predictions, with the ends of their intervals."""
+    """The result of `Summary.predict`.
+
+    Attributes
+    ----------
+    mean : array
+        The predicted mean of y for each row.
+    low, high : array
+        The ends of each row's interval.
+    """
 
     mean: Floats
     low: Floats
@@ -34,13 +45,13 @@ class Interval(NamedTuple):
 def intervals(
     model: Any, findings: Findings, link: str, X: Any, offset: Any, quantile: float, noise: float
 ) -> Interval:
-    """They reach `quantile` standard errors to each side. `noise` is a deviation to add to those errors."""
+    """Intervals of `quantile` standard errors on each side. `noise` is a standard deviation to add."""
     scores, errors = _scores_and_errors(model, findings, X, offset)
-    if len(unlike := np.flatnonzero(np.isinf(errors).any(axis=1))):
+    if len(inestimable := np.flatnonzero(np.isinf(errors).any(axis=1))):
         warn(
-            f"The training data says nothing of {counted(len(unlike), 'row')} of X, first row {unlike[0]}, "
-            "so the interval there has no limit. Such a row has a new category, or breaks a relation that "
-            "collinear columns always kept."
+            f"The training data does not determine the prediction for {counted(len(inestimable), 'row')} of "
+            f"X, starting at row {inestimable[0]}, so the interval there is infinite. Such a row has a new "
+            "category, or breaks a linear relation that held between the columns in every training row."
         )
     if scores.shape[1] == 1:
         scores, errors = scores[:, 0], errors[:, 0]
@@ -53,17 +64,19 @@ def intervals(
     ends = expit([scores, scores - half_widths, scores + half_widths])
     if scores.ndim == 1:
         return Interval(*ends)
-    by_class = np.zeros((3, len(scores), len(model.classes_)))  # one without weight has no chance
+    by_class = np.zeros((3, len(scores), len(model.classes_)))  # a class without weight has probability 0
     by_class[:, :, findings["classes"]] = ends
     return Interval(*by_class)
 
 
 def _scores_and_errors(model: Any, findings: Findings, X: Any, offset: Any) -> tuple[Floats, Floats]:
+    """Each row's scores and their standard errors, which are infinite where a score is not estimable."""
     if comes_in_blocks(X):
         raise TypeError("Intervals need X in memory. Pass its rows a part at a time.")
     if (offset := offset_for(model, X, offset)) is None and model.has_offset_:
         raise ValueError(
-            "The model was fitted with an offset. Pass these rows' own, or offset=0 if that is what you mean."
+            "The model was fitted with an offset. Pass the offset of these rows, or offset=0 if that is "
+            "what you mean."
         )
     root, estimates, width = findings["root"], findings["estimates"], len(dense_coefficients(model))
     estimates = np.pad(estimates, [(0, len(root) - len(estimates)), (0, 0)])
@@ -83,14 +96,17 @@ def _scores_and_errors(model: Any, findings: Findings, X: Any, offset: Any) -> t
                 scores, errors = by_class[:, :, 0] + offsets[rows], np.linalg.norm(by_class[:, :, 1:], axis=2)
             else:
                 scores, errors = _against_the_rest(by_class, offsets[rows][:, findings["classes"]])
-            errors[(np.abs(products[:, size:]) > UNLIKE).any(axis=1)] = np.inf
+            errors[(np.abs(products[:, size:]) > ESTIMABLE).any(axis=1)] = np.inf
             results.append((scores, errors))
     scores, errors = map(np.vstack, zip(*results, strict=True))
     return scores, errors
 
 
 def _against_the_rest(by_class: Floats, offsets: Floats) -> tuple[Floats, Floats]:
-    """For each row and each class but the first, `by_class` has the score, then its variance's root."""
+    """Each class's log-odds against the rest, and their standard errors.
+
+    For each row and each class but the first, `by_class` has the score and then a root of its variance.
+    """
     by_class = np.pad(by_class, [(0, 0), (1, 0), (0, 0)])
     scores, roots = by_class[:, :, 0] + offsets, by_class[:, :, 1:]
     covariances = roots @ roots.swapaxes(1, 2)

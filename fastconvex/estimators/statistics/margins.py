@@ -1,4 +1,4 @@
-"""Where rows lie against a linear boundary: a fitted model's from any library, or a line of one's own."""
+"""Margins of rows relative to a linear boundary, which is a fitted model's or is given as a pair (w, b)."""
 
 from typing import Any, NamedTuple
 
@@ -17,22 +17,42 @@ from ..prediction.evaluation import in_memory
 
 
 class Margins(NamedTuple):
-    """Each is an array with a number to each row."""
+    """The result of `fastconvex.margins`.
 
-    functional: Floats  # w.x + b, signed to be positive on the row's own side
-    geometric: Floats  # the same as a distance
-    slack: Floats  # max(0, 1 - functional): above 0 inside the margin, and above 1 on the wrong side
+    Attributes
+    ----------
+    functional : array of shape (n_samples,)
+        Each row's `w.x + b`, signed so that it is positive if the row is classified correctly.
+    geometric : array of shape (n_samples,)
+        The functional margin divided by `|w|`, which is the signed distance from the boundary.
+    slack : array of shape (n_samples,)
+        `max(0, 1 - functional)`, which is above 0 inside the margin and above 1 on the wrong side.
+    """
+
+    functional: Floats
+    geometric: Floats
+    slack: Floats
 
 
 def margins(model: Any, X: Any, y: ArrayLike | None = None) -> Margins:
-    """Each row's `functional` and `geometric` margin, and its `slack`.
+    """Measure where each row lies relative to a linear decision boundary.
 
     Parameters
     ----------
-    model : a fitted linear classifier of two classes, or a pair (w, b)
-        Ours or scikit-learn's. The pair is the line `w.x + b = 0`, and the label that sorts last belongs on
-        its positive side.
-    X, y : the rows and their labels. A table brings its own labels.
+    model : fitted linear classifier of two classes, or pair (w, b)
+        The classifier may be fastconvex's or scikit-learn's. A pair stands for the hyperplane `w.x + b = 0`,
+        and the label that sorts last belongs on its positive side.
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        The rows, or a table from `read_table`.
+    y : array of shape (n_samples,)
+        The labels. Leave it out if X is a table that includes them.
+
+    Returns
+    -------
+    Margins
+        A named tuple of three arrays of shape (n_samples,). `functional` is `w.x + b`, signed so that it is
+        positive on the correct side. `geometric` is the signed distance from the boundary, and `slack` is
+        `max(0, 1 - functional)`.
 
     Examples
     --------
@@ -73,15 +93,15 @@ def normal_of(model: Any) -> Floats:
 def functional_margins(model: Any, X: Any, y: ArrayLike | None) -> Floats:
     y, _ = scored_response(model, X, y, None)
     scores, y, _ = in_memory(model.decision_function(X), y, None)
-    given, places = encoded(checked_labels(y, len(scores)))
+    given, codes = encoded(checked_labels(y, len(scores)))
     sign_of = dict(zip(model.classes_.tolist(), (-1.0, 1.0), strict=True))
     if unknown := [label for label in given.tolist() if label not in sign_of]:
         raise ValueError(f"y contains {unknown[0]!r}, but the model's classes are {list(sign_of)}.")
-    return scores * np.array([sign_of[label] for label in given.tolist()])[places]
+    return scores * np.array([sign_of[label] for label in given.tolist()])[codes]
 
 
 class Line:
-    """A pair (w, b), with what a fitted linear classifier has."""
+    """A pair (w, b), with the attributes and methods of a fitted linear classifier."""
 
     def __init__(self, pair: Any, y: Any) -> None:
         try:
@@ -104,12 +124,12 @@ class Line:
 
 
 def _two_classes(y: Any) -> NDArray[Any]:
-    """Rows of one class will do if its label tells its side."""
+    """The two classes of y. If y has only one label, it must be -1, 0 or 1, which shows its side."""
     classes = encoded(checked_labels(y, n_rows=None))[0]
     if len(classes) == 1 and classes[0] in (-1, 0, 1):
         return np.array([min(classes[0], 0), 1])
     if len(classes) != 2:
         raise ValueError(
-            f"A line parts two classes, but y has {len(classes)}. Label them 0 and 1, or -1 and 1."
+            f"A line separates two classes, but y has {len(classes)}. Label them 0 and 1, or -1 and 1."
         )
     return classes

@@ -23,7 +23,7 @@ from ...solvers.driver import Stopping
 from ..fitting.fit import minimisers
 
 FOLDS = 5  # as in LIBSVM
-LEAST_RISE = 1e-3  # of the log-odds, over one standard deviation of the scores
+LEAST_RISE = 1e-3  # the least rise of the log-odds over one standard deviation of the scores
 
 
 def fit_sigmoids(problems: ProblemSet, stopping: Stopping, random_state: object) -> Floats:
@@ -48,10 +48,11 @@ def fit_sigmoids(problems: ProblemSet, stopping: Stopping, random_state: object)
 def _held_out_scores(
     problem: Problem, folds: Indices, is_alone: NDArray[np.bool_], stopping: Stopping
 ) -> Floats:
-    """A class's only row cannot be spared, so it is scored by a model that has seen it.
+    """Each row's score from a model that was fitted without its fold.
 
-    Each class keeps its whole weight in every fit. Otherwise the intercept would lean to the class with the
-    fewer rows held out, and under a strong penalty that would outweigh the scores and reverse them.
+    If a class has only one row, that row is in every fit. Each class also keeps its total weight in every
+    fit. Otherwise the intercept would favour the class with fewer rows held out, and under a strong penalty
+    that bias would outweigh the scores and reverse their order.
     """
     design, loss = problem.design, problem.loss
 
@@ -68,14 +69,17 @@ def _held_out_scores(
 
 
 def _sigmoid(problem: Problem, scores: Floats, weights: Floats) -> Floats:
-    """Each row appears with both labels, weighted by Platt's smoothed target, so an optimum exists."""
+    """Platt's slope and offset, by a logistic fit in which each row appears with both labels.
+
+    The two copies are weighted by the smoothed target t and by 1 - t, so an optimum always exists.
+    """
     positive = problem.loss.signed_costs > 0
     smoothing = 1 / (2 + np.where(positive, weights[positive].sum(), weights[~positive].sum()))
     signed = np.where(positive, weights, -weights)
     loss = margin_loss("logistic", np.concatenate([signed * (1 - smoothing), -signed * smoothing]))
     design = Design(storage_for(np.vstack([scores, scores])), True, problem.design.workers)
     (theta,) = minimisers(lambda _: Problem(design, loss, Penalty()), 1, Stopping(1e-10, 100), design.workers)
-    # Where held-out scores show nothing, the probabilities are the base rate, and still rank as scores do.
+    # If the held-out scores are uninformative, stay near the base rate, but keep the order of the scores.
     least_slope = LEAST_RISE / (float(scores.std()) or 1.0)
     if theta[0, 0] >= least_slope:
         return theta[:, 0]

@@ -1,4 +1,4 @@
-"""Which columns add nothing to the intercept and the columns before them, so that a table leaves them out."""
+"""Finds the columns that are linear combinations of the intercept and of earlier columns."""
 
 import math
 from typing import NamedTuple
@@ -10,16 +10,19 @@ from ..._kernels.arrays import EPSILON, Floats, Indices
 
 class Redundancy(NamedTuple):
     columns: Indices
-    aliases: Floats  # a column to each: a theta that is 1 there, and whose scores are all zero
-    sizes: Floats  # of each, the length of the terms that cancel in those scores
+    aliases: Floats  # for each of those columns, a null vector of the design that is 1 at that column
+    sizes: Floats  # for each null vector, the norm of the terms that cancel in its scores
 
     def without(self, theta: Floats) -> Floats:
-        """The same model on the other columns."""
+        """An equivalent theta, whose coefficients are zero on the redundant columns."""
         return theta - self.aliases @ theta[self.columns]
 
 
 def redundancy(gram: Floats, among: Indices | None = None) -> Redundancy:
-    """By Gram-Schmidt, in the inner product of a Gram matrix whose last column is the constant one."""
+    """Find them by Gram-Schmidt on a Gram matrix whose last column is the constant.
+
+    If `among` is given, only those columns are considered.
+    """
     side = len(gram)
     order = np.append(side - 1, np.arange(side - 1) if among is None else among)
     lengths = np.sqrt(gram.diagonal()[order])

@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime.messages import listed, printable
 from .findings import Findings
 
-NEARLY_COLLINEAR = 1e6  # an inflation of variance
+NEARLY_COLLINEAR = 1e6  # a variance inflation factor
 FEW_CLUSTERS = 30  # a usual rule of thumb
 FORMATS = {"z": ".2f", "t": ".2f", "p_value": "#.3g"}  # the other fields have five digits
 
@@ -27,7 +27,7 @@ class Report(NamedTuple):
         return "\n\n".join(["\n".join(self.heading), "\n".join(table), *notes])
 
     def html(self) -> str:
-        """The classes keep a notebook from reading names such as `$a$` as mathematics."""
+        """The table as HTML. Its CSS classes stop a notebook from typesetting a name like `$a$`."""
 
         def tagged(tag: str, texts: list[str]) -> str:
             return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)

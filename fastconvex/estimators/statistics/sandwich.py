@@ -15,18 +15,18 @@ from ...data.checks.arrays import with_nan_for_missing
 from ...data.design import Design
 from ...data.response import encoded
 
-COPIED_ENTRIES = 1 << 21  # of X at a time, times the classes
-DENSE_SHARE = 0.1  # of nonzeros, past which a dense product is the quicker
+COPIED_ENTRIES = 1 << 21  # the most entries of X, times the classes, to copy at a time
+DENSE_SHARE = 0.1  # with a larger share of nonzeros, a dense product is quicker
 
 
 def cluster_codes(clusters: Any, n_rows: int, rows: Indices | None) -> Labels:
-    """Numbered from 0, for the given rows of X."""
+    """The cluster of each of the given rows of X, numbered from 0."""
     given = np.asarray(with_nan_for_missing(clusters))
     if given.dtype.kind == "U" and isinstance(clusters, list | tuple):  # NaN has become the word "nan"
         given = np.array(clusters, object)
     if given.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(
-            f"clusters must have one label to each of {n_rows} rows, not the shape {given.shape}."
+            f"clusters must have one label for each of {n_rows} rows, not the shape {given.shape}."
         )
     given = given.ravel()
     is_missing = given != given
@@ -78,7 +78,7 @@ def _clustered(design: Design, duals: Floats, codes: Labels) -> Floats:
 
 
 def _cluster_sums(design: Design, rows: Indices, duals: Floats, codes: Labels) -> Any:
-    """A row to each cluster. The codes are sorted, from 0."""
+    """The sum of the gradients in each cluster, one row for each. The codes must be sorted and start at 0."""
     X, starts = design.copy_rows(rows).to_matrix(), np.append(0, np.cumsum(np.bincount(codes)))
     adders = [sp.csr_array((column.copy(), np.arange(len(rows)), starts)) for column in duals.T]
     ones = np.ones((len(rows), 1))
@@ -95,13 +95,13 @@ def _dense(matrix: Any) -> Floats:
 
 
 def square_root(spread: Floats) -> Floats:
-    """With few clusters it is singular, so Cholesky's would fail."""
+    """A root of a covariance, from its eigenvalues. With few clusters it is singular, so Cholesky fails."""
     values, vectors = np.linalg.eigh(spread)
     return vectors * np.sqrt(np.maximum(values, 0))
 
 
 def wald_statistic(point: Point, root: Floats, spread: Floats, has_constant: bool) -> float:
-    """Of a linear model, against one whose scores are constant or, without a constant, zero.
+    """The Wald statistic of a linear model against the null model, which is a constant or else zero.
 
     It is NaN if the covariance is singular, as it is with no more clusters than coefficients.
     """
@@ -109,7 +109,7 @@ def wald_statistic(point: Point, root: Floats, spread: Floats, has_constant: boo
     estimates, constant = design.rmatvec(np.hstack([costs * point.scores, costs])).T @ root[:, 0]
     tested = np.linalg.qr(constant[:, None], "complete")[0][:, 1:] if has_constant else np.eye(len(spread))
     values, vectors = np.linalg.eigh(tested.T @ spread @ tested)
-    variance = 2 * point.value / costs.sum()  # which they would all be, for classical errors
+    variance = 2 * point.value / costs.sum()  # with classical errors, every eigenvalue would be this
     if not len(values) or values[0] <= 1e-12 * max(values[-1], variance):
         return np.nan
     return float(np.sum(np.square(estimates @ tested @ vectors) / values))

@@ -1,4 +1,4 @@
-"""An SGDClassifier's settings, its epochs, and when each class's model stops. It makes no other pass."""
+"""The epochs of an SGDClassifier, its settings, and the rule by which each class's model stops."""
 
 import math
 import sys
@@ -19,7 +19,8 @@ from ...solvers.driver import Record
 from ...solvers.sgd.descent import Descent, Schedule, fitted_to, rule_for, run_epoch
 from ..compatibility.parameters import sgd_penalty_weights
 from ..inputs.by_column import coefficient_bounds, penalty_factors
-from .data import ArrayRows, StandardUnits, StreamRows
+from .data import ArrayRows, StreamRows
+from .standardization import StandardUnits
 
 RATE_KINDS = {
     "optimal": updates.FROM_DATA,
@@ -76,14 +77,17 @@ def _schedule(model: Any, learning_rate: str) -> Schedule | None:
 @dataclass
 class _Run:
     descent: Descent
-    objective: float = math.inf  # the mean loss as the last epoch met it, plus the penalty at its end
+    objective: float = math.inf  # the mean of the losses during the last epoch, plus the penalty at its end
     best: float = math.inf
-    idle: int = 0  # epochs in a row that have not improved on `best`
+    stalled: int = 0  # epochs in a row that have not improved on `best`
     is_done: bool = False
 
 
 class Training:
-    """One model for two classes, and otherwise one to each. `is_whole` is false for `partial_fit`."""
+    """Trains one model for two classes, and otherwise one for each class.
+
+    `has_all_rows` is false for `partial_fit`, which sees only a part of the data.
+    """
 
     def __init__(
         self,
@@ -94,22 +98,22 @@ class Training:
         thetas: Floats,
         random: np.random.Generator,
         workers: Workers,
-        is_whole: bool,
+        has_all_rows: bool,
     ) -> None:
         self.settings, self.data, self.random, self.workers = settings, data, random, workers
         self.units, fraction = units, settings.validation_fraction
         self.error_rate = data.hold_out(fraction, random, workers) if fraction else None
         storage = units.sample if units else data.storage
-        rule = fitted_to(settings.rule, settings.loss, storage, data.n_rows, is_whole)
+        rule = fitted_to(settings.rule, settings.loss, storage, data.n_rows, has_all_rows)
         self.bounds = coefficient_bounds(model, model.bounds)
         if (factors := penalty_factors(model, model.penalty_factor)) is not None:
-            # The rule takes the usual factor, since columns with any other need work at every step.
-            usual = float(np.quantile(factors, 0.5, method="higher")) or 1.0
-            rule, factors = rule._replace(l2=usual * rule.l2, l1=usual * rule.l1), factors / usual
+            # The rule absorbs the median factor, since columns with any other need work at every step.
+            median = float(np.quantile(factors, 0.5, method="higher")) or 1.0
+            rule, factors = rule._replace(l2=median * rule.l2, l1=median * rule.l1), factors / median
         terms = self._terms(factors)
         self.descents = [
             Descent(rule._replace(positive=1 if len(thetas) == 1 else label), settings.schedule, theta, terms)
-            for label, theta in enumerate(units.from_user(thetas) if units else thetas)
+            for label, theta in enumerate(units.standardised(thetas) if units else thetas)
         ]
         self.history: list[Record] = []
         self._runs = [_Run(descent) for descent in self.descents]
@@ -121,15 +125,15 @@ class Training:
 
     @property
     def has_diverged(self) -> bool:
-        """Whether the last epoch, at a rate of the user's, was far worse than having no model."""
+        """Whether the last epoch, at a learning rate that the user set, was far worse than w = 0."""
         is_given = self.settings.schedule is not None and len(self.history) > 1
         return is_given and max(run.objective for run in self._runs) > DIVERGED * self._null_objective() > 0
 
     def models(self, descents: list[Descent]) -> Floats:
-        """A row to each, in X's units."""
+        """The theta of each descent as a row, in the units of X."""
         thetas = np.array([descent.model() for descent in descents])
         if self.units:
-            thetas = self.units.for_user(thetas)
+            thetas = self.units.in_original_units(thetas)
             if self.bounds:  # the change of units has rounded them
                 thetas[:, :-1] = np.clip(thetas[:, :-1], *self.bounds)
         return thetas
@@ -141,7 +145,7 @@ class Training:
                 bar.show(len(self.history), self.history[-1].objective)
 
     def _terms(self, factors: Floats | None) -> ColumnTerms | None:
-        """In the units of the steps."""
+        """The penalty factors and bounds, in the units in which the steps are taken."""
         if factors is None and self.bounds is None:
             return None
         ones = np.ones(self.data.storage.n_columns)
@@ -153,15 +157,15 @@ class Training:
         )
 
     def _null_objective(self) -> float:
-        """At the least w that the bounds allow, were a typical score there on the wrong side."""
+        """The objective of the shortest w within the bounds, if every row had a typical but wrong score."""
         descent, offsets, penalty = self.descents[0], self.data.offsets, 0.0
         score = 0.0 if offsets is None else float(np.sqrt(np.square(offsets).mean()))
         if terms := descent.state.terms:
-            least = Descent(descent.rule, None, np.zeros(len(terms.factors) + 1), terms)
+            shortest = Descent(descent.rule, None, np.zeros(len(terms.factors) + 1), terms)
             row_length = math.sqrt(
                 descent.scalars["squares"] / descent.scalars["rows"] / self.data.mean_weight
             )
-            score, penalty = score + row_length * float(np.linalg.norm(least.latest())), least.penalty()
+            score, penalty = score + row_length * float(np.linalg.norm(shortest.latest())), shortest.penalty()
         return self.data.mean_weight * float(self.settings.loss(-score)) + penalty
 
     def _epoch(self, runs: list[_Run]) -> None:
@@ -192,13 +196,13 @@ class Training:
         watched = objective
         if self.error_rate:
             watched = self.error_rate(self.models([descent])[0], descent.rule.positive)
-        run.idle = run.idle + 1 if watched > run.best - settings.tol else 0
+        run.stalled = run.stalled + 1 if watched > run.best - settings.tol else 0
         run.best = min(run.best, watched)
-        if run.idle < settings.patience:
+        if run.stalled < settings.patience:
             return
         if settings.learning_rate == "adaptive" and descent.scalars["rate"] > SMALLEST_ADAPTIVE_RATE:
             descent.decay_rate(ADAPTIVE_DECAY)
-            run.idle = 0
+            run.stalled = 0
         else:
             run.is_done = True
 
