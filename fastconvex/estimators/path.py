@@ -80,7 +80,8 @@ class Path:
         return vars(self) | {"_models": list(self)}
 
     def __repr__(self) -> str:
-        ends = f"C from {self.Cs.min():.3g} to {self.Cs.max():.3g}"
+        name, grid = ("alpha", self.alphas) if isinstance(self[0], LinearRegressor) else ("C", self.Cs)
+        ends = f"{name} from {grid.min():.3g} to {grid.max():.3g}"
         return f"<Path of {len(self)} {type(self[0]).__name__} models, {ends}, gaps <= {self.gaps.max():.1e}>"
 
 
@@ -108,9 +109,9 @@ def path(
     Cs : "auto", int or list of floats, default="auto"
         The values of C, in any order, or how many. A number of values is spaced logarithmically, from where
         the coefficients are zero or nearly so to where columns of every scale have entered the model. "auto"
-        is 100 such values. For a regressor, C is `1 / alpha`.
+        is 100 such values. A regressor has no C, so it takes a list only as `alphas`.
     alphas : "auto", int or list of floats, optional
-        The values of `1 / C`, which you can give instead of `Cs`.
+        The values of alpha, or how many, instead of `Cs`. For a classifier, alpha is `1 / C`.
     sample_weight : array of shape (n_samples,), optional
         The weight of each row, which must not be negative. A whole number acts as that many copies of the
         row.
@@ -138,6 +139,8 @@ def path(
         )
     if alphas is not None and not is_auto(Cs):
         raise ValueError("alphas are 1 / Cs, so give only one of them.")
+    if isinstance(model, LinearRegressor) and np.ndim(Cs):  # the user would take them for alphas
+        raise ValueError(f"{type(model).__name__} has no C, so give the values of the grid as alphas=[...].")
     spec, stopping = model._specification(), model._stopping()
     y, sample_weight, offset = training_response(X, y, sample_weight, offset, spec.traits.is_regression)
     with fitting(model), model._workers() as workers, single_threaded_blas():
@@ -169,9 +172,10 @@ def _template(estimator: Any) -> Any:
     """An unfitted copy of the estimator, with C = 1 or alpha = 1."""
     given = estimator.get_params(deep=False) if isinstance(estimator, CertifiedModel) else {}
     if "C" not in given and "alpha" not in given:
+        library = type(estimator).__module__.partition(".")[0]
         raise ValueError(
             "path needs one of fastconvex's estimators that has a C or an alpha and proves its fits, such as "
-            f"LogisticRegression() or Lasso(), not {estimator!r}."
+            f"fastconvex.LogisticRegression() or fastconvex.Lasso(), not {estimator!r} from {library}."
         )
     if given.get("penalty", "l2") in (None, "none"):
         raise ValueError("With no penalty there is no path. Leave penalty out.")

@@ -33,7 +33,8 @@ class Summary:
 
     A model's method `summary` returns it. Print it to see the table. `summary[name]` is one row of the table,
     as a named tuple, and iterating gives the names. Each column of the table is an attribute, in the order of
-    `names`. A collinear column that was left out has NaN in each of them.
+    `names`. A feature that was left out, such as the baseline of a column of categories, has NaN in each of
+    them.
 
     Attributes
     ----------

@@ -156,7 +156,7 @@ def test_the_batched_proof_believes_no_model(model, shape):
     spec = model._specification()
     bounds = spec.bounds and (np.zeros(shape[1]), np.full(shape[1], np.inf))
     spec = Specification(spec.loss, 1.0, spec.l1_ratio, is_mean=spec.is_mean, bounds=bounds)
-    problems, exact = problems_of(spec, X, y, None, Workers()), fc.path(model, X, y, growths)
+    problems, exact = problems_of(spec, X, y, None, Workers()), fc.path(model, X, y, alphas=1 / growths)
     thetas = np.column_stack([exact.coefs.reshape(24, -1), exact.intercepts])
     thetas = problems.design.centred(thetas.T.copy()).T - np.eye(shape[1] + 1)[-1] * problems.origin
     thetas += random.normal(size=thetas.shape) * np.tile(np.geomspace(1e-7, 1e3, 8), 3)[:, None]
@@ -175,6 +175,7 @@ def test_an_exact_fit_is_not_proved_from_a_gram_matrix_that_rounding_has_spoilt(
     y = X @ [1.0, 2, 3]
     path = fc.path(fc.Lasso(), X, y, alphas=[0.1, 1e-11])
     assert path[0].solvers_ == ("active set",) != path[1].solvers_
+    assert "alpha from 1e-11 to 0.1" in repr(path)
     assert_allclose(path.objectives[1], 6e-11, rtol=1e-4)
 
 
@@ -202,12 +203,13 @@ def test_faults_are_named():
         (fc.Lasso(), {"Cs": 3, "alphas": 3}, "only one of them"),
         (fc.Lasso(), {"alphas": [-1]}, "Each of alphas"),
         (fc.Lasso(), {"Cs": "all"}, "Cs must be 'auto'"),
-        (fc.Lasso(), {"Cs": [1, 1e200]}, "1e100"),
+        (fc.Lasso(), {"alphas": [1, 1e-200]}, "1e100"),
+        (fc.Lasso(), {"Cs": [0.1, 1]}, "Lasso has no C"),
     ]:
         with pytest.raises(ValueError, match=cause):
             fc.path(model, X, y, **options)
     X[5, 1] = np.nan
-    for Cs in "auto", [1.0]:
+    for alphas in "auto", [1.0]:
         for model in fc.Lasso(), fc.LogisticRegression(l1_ratio=1):
             with pytest.raises(ValueError, match="NaN at row 5, column 1"):
-                fc.path(model, X, y, Cs)
+                fc.path(model, X, y, alphas=alphas)

@@ -171,6 +171,8 @@ def test_an_exposure_is_an_offset_or_else_a_weight_on_rates(convert):
     assert_allclose(by_offset.predict(convert(X), offset=np.log(EXPOSURE)), expected.mu, rtol=1e-8)
     assert_allclose(by_weight.predict(convert(X)) * EXPOSURE, expected.mu, rtol=1e-8)
     assert 2 * 400 * by_offset.objective_ == pytest.approx(expected.deviance)
+    on_rates = by_offset.score(convert(X), COUNTS / EXPOSURE, EXPOSURE, offset=0)
+    assert on_rates == pytest.approx(1 - expected.deviance / expected.null_deviance)
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])

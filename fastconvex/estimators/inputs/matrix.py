@@ -1,5 +1,6 @@
 """Converts any X into a float matrix with the model's columns, and takes y, weights and offsets from it."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,11 @@ def scored_response(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any
 
     A table's labels are converted to the type of the model's classes, or to numbers for a regressor.
     """
+    if isinstance(y, str):
+        raise ValueError(
+            f"y must have a value for each row, not the name {y!r}. To take y from a column of a frame or a "
+            "file, pass fastconvex.read_table(data, target=name) as X."
+        )
     if not is_table(X):
         return y, sample_weight
     if y is None and X.y is None:
@@ -131,6 +137,11 @@ def _for_training(
 
 
 def _refuse_near_frames(X: Any) -> None:
+    """Explain what to do with inputs that are often mistaken for a frame."""
+    if isinstance(X, str | PathLike):
+        raise ValueError("X is a string or a path. To use a file, pass fastconvex.read_table(path) as X.")
+    if hasattr(X, "iloc") and X.ndim == 1 and X.dtype.kind == "O":  # scikit-learn explains one of numbers
+        raise ValueError("X is a series. Put one row in a list, or call to_frame() on one column.")
     if isinstance(X, dict) and not sp.issparse(X):
         raise TypeError("X is a dict. Put one record in a list, or make a frame of a dict of columns.")
     if hasattr(type(X), "collect_schema") and not is_frame(X):
