@@ -142,6 +142,13 @@ def test_bad_input_is_named(options, offset, message):
         fc.Ridge(**options).fit(FRAME, COUNTS, offset=offset)
 
 
+def test_the_bounds_of_two_features_cannot_be_mistaken_for_scipys_pairs():
+    for bounds in [(0, 1), (0, 2)], ((0, 1), (0, 2)), [[0, 1], [0, 2]], np.array([[0, 1], [0, 2]]):
+        with pytest.raises(ValueError, match="two ways"):
+            fc.Ridge(bounds=bounds).fit(X[:, :2], SCORES)
+    assert fc.Ridge(bounds=([0, 1], [0, 2])).fit(X[:, :2], SCORES).coef_.tolist() == [0, 1]
+
+
 def test_the_hard_margin_refuses_what_it_cannot_prove():
     with pytest.raises(ValueError, match="takes no bounds"):
         fc.LinearSVM(C=np.inf, bounds=(0, 1)).fit(X, X[:, 0] > 0)

@@ -88,6 +88,14 @@ def test_an_error_is_measured_in_the_values_of_ordered_classes():
     assert_both_scores(model, y, -np.abs(y - model.predict(rows)).mean(), rows)
 
 
+@pytest.mark.parametrize(
+    ("scoring", "cause"), [(metrics.f1_score, "a metric, not a scorer"), ("neg_log_loss", "probability=True")]
+)
+def test_an_unusable_scorer_is_refused_before_any_fit(scoring, cause):
+    with pytest.raises(ValueError, match=cause):
+        fc.LinearSVMCV(scoring=scoring).fit(*table())
+
+
 def test_new_rows_may_lack_a_class_or_bring_another():
     model = fitted("recall", y := np.take(["ham", "spam"], Y))
     assert model.score(X[Y == 1], y[Y == 1]) == model.score(X, y)

@@ -38,6 +38,11 @@ def coefficient_bounds(model: Any, given: Any) -> tuple[Floats, Floats] | None:
         )
     low = _by_column(model, "The lower bound", given[0], -np.inf)
     high = _by_column(model, "The upper bound", given[1], np.inf)
+    if model.n_features_in_ == 2 and _could_be_pairs(given):
+        raise ValueError(
+            f"With two features, bounds={given!r} can be read in two ways. Write a tuple of two lists: "
+            "([low0, low1], [high0, high1])."
+        )
     if not (is_valid := (low <= high) & (low < 1e100) & (high > -1e100)).all():
         column = int(is_valid.argmin())
         cause = "cross" if low[column] > high[column] else "allow no number under 1e100"
@@ -48,9 +53,15 @@ def coefficient_bounds(model: Any, given: Any) -> tuple[Floats, Floats] | None:
     return None if np.isinf([low, high]).all() else (low, high)
 
 
+def _could_be_pairs(bounds: Any) -> bool:
+    """Whether the bounds of two features could be in SciPy's form, [(low0, high0), (low1, high1)]."""
+    is_square = all(isinstance(side, tuple | list | np.ndarray) and np.ndim(side) == 1 for side in bounds)
+    return is_square and (not isinstance(bounds, tuple) or all(isinstance(side, tuple) for side in bounds))
+
+
 def _by_column(model: Any, name: str, given: Any, default: float) -> Floats:
     values = np.full(model.n_features_in_, default)
-    if _is_named_series(given):
+    if is_named_series(given):
         if not given.index.is_unique:
             raise ValueError(f"{name} names the column {given.index[given.index.duplicated()][0]} twice.")
         given = given.to_dict()
@@ -72,7 +83,7 @@ def _by_column(model: Any, name: str, given: Any, default: float) -> Floats:
     return values
 
 
-def _is_named_series(given: Any) -> bool:
+def is_named_series(given: Any) -> bool:
     """A pandas series is matched by its index, unless that is the default one: 0, 1, 2 and so on."""
     is_series = hasattr(given, "to_dict") and getattr(given, "ndim", None) == 1
     return is_series and not are_positions(list(map(str, given.index)))

@@ -180,6 +180,8 @@ class CrossValidated(LinearClassifier):
     ) -> Search:
         """Fit and score the grid. If `Cs` is None, make a grid and extend it while the scores rise."""
         scorer = Scorer(self.scoring, data.classes)  # a misspelt name should not wait for the fits
+        if scorer.needs_probabilities and not hasattr(self, "predict_proba"):
+            raise ValueError(f"scoring={self.scoring!r} needs probabilities, so pass probability=True.")
         options: dict[str, Any] = {"verbose": arguments.count("verbose", self.verbose) > 0}
         if fast := self._fast_scoring():
             options["score_path"] = partial(fast_scores, fast, data, problems.spec)
@@ -268,7 +270,8 @@ class CrossValidated(LinearClassifier):
         Returns
         -------
         float
-            The score, for which higher is better.
+            The score, for which higher is better. With "neg_log_loss" it is negative, and is not the
+            accuracy.
         """
         check_is_fitted(self, "coef_")
         refuse_unrequested(self, "score", params)

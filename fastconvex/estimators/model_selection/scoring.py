@@ -45,7 +45,13 @@ class Scorer:
     def __init__(self, scoring: Any, classes: NDArray[Any]) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(f"scoring must be one scorer, by name or as a function, not {scoring!r}.")
+        if inspect.isfunction(scoring) and scoring.__module__.startswith("sklearn.metrics."):
+            raise ValueError(
+                f"scoring={scoring.__name__} is a metric, not a scorer. Give a scorer's name, or "
+                f"make_scorer({scoring.__name__})."
+            )
         self._scorer = get_scorer("accuracy" if scoring is None else scoring)
+        self.needs_probabilities = getattr(self._scorer, "_response_method", None) == "predict_proba"
         if callable(scoring):
             self._sees_indices = len(classes) == 2 and _lacks_a_positive_class(scoring, classes.tolist())
         else:  # an error such as "neg_mean_absolute_error" needs the values of ordered classes
