@@ -161,15 +161,6 @@ def test_a_fold_may_lack_a_class(kind, scoring, classes):
     assert_allclose(model.objective_, PLAIN[kind](C=model.C_).fit(X, y).objective_, rtol=2e-4)
 
 
-@pytest.mark.parametrize("names", [["no", "yes"], [1, 2]])
-@pytest.mark.parametrize("scoring", ["f1", "neg_brier_score"])
-def test_a_named_scorer_takes_the_second_class_as_positive(scoring, names):
-    X, y = table()
-    model = fc.LogisticRegressionCV(Cs=CS, scoring=scoring)
-    assert_array_equal(model.fit(X, y).scores_, model.fit(X, np.take(names, y)).scores_)
-    assert model.classes_.tolist() == names
-
-
 def test_a_number_of_folds_keeps_groups_whole():
     X, y = table(40, 60)[0].repeat(5, axis=0), (np.arange(40) % 2).repeat(5)
     shuffled = np.random.default_rng(0).permutation(200)

@@ -30,8 +30,8 @@ def by_hand(loss, batch, rate, alpha):
     rows, signs, theta, iterates = np.c_[X, np.ones(len(Y))], 2 * Y - 1, np.zeros(7), []
     for first in 2 * list(range(0, len(Y), batch)):
         part = slice(first, first + batch)
-        pulls = WEIGHTS[part] * signs[part] * MARGIN_SLOPES[loss](signs[part] * (rows[part] @ theta))
-        gradient = pulls @ rows[part] / len(pulls) + alpha * np.append(theta[:-1], 0)
+        slopes = WEIGHTS[part] * signs[part] * MARGIN_SLOPES[loss](signs[part] * (rows[part] @ theta))
+        gradient = slopes @ rows[part] / len(slopes) + alpha * np.append(theta[:-1], 0)
         iterates.append(theta := theta - rate(len(iterates) + 1) * gradient)
     return np.array(iterates)
 
