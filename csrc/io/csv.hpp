@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -49,7 +50,7 @@ inline Index count_lines(const char* at, Index size) {
     return count;
 }
 
-// Goes through text that ends where a line does. A `width` of 0 lets rows have any number of cells.
+// Iterates over the rows of text that ends at the end of a line. A `width` of 0 allows any number of cells.
 class Rows {
 public:
     std::vector<Cell> cells;   // of the last row. They stay valid as long as the text and this object do
@@ -112,8 +113,9 @@ private:
         return Cell(at_, stop - at_).find("\\\"") != Cell::npos;
     }
 
-    // Two stray marks can enclose rows. Cells seldom hold tabs, but prose holds commas, so it takes more
-    // evidence there: many full lines, or numbers in the same place on each.
+    // Decides whether a row of several lines is really several rows, which two stray quotation marks have enclosed. It
+    // may be if each line has a full row of cells. That is enough evidence with tabs, which cells seldom contain. Prose
+    // does contain commas, so other separators also need many such lines, or numbers in the same column of each.
     Outcome check_lines() {
         const char* stop = next_;
         std::vector<bool> is_numeric;
@@ -168,7 +170,7 @@ private:
 
     bool is_padding(char c, bool aligned) const { return is_blank(c) && (aligned || c != separator_); }
 
-    // Looking at eight bytes at once spares a branch on each, which the CPU could not predict.
+    // Testing eight bytes at once avoids an unpredictable branch on each.
     const char* cell_end(const char* at, bool aligned) const {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
         constexpr std::uint64_t each = 0x0101010101010101;
@@ -207,7 +209,7 @@ private:
     }
 };
 
-// Where the last whole row ends, in text that more will follow. A fault is left for the parser to name.
+// The end of the last complete row, in text that more will follow. A malformed row is left for the parser to report.
 inline Index whole_rows_end(const char* text, Index size, char separator, Index width) {
     if (!std::memchr(text, '"', size)) return size;
     for (Rows rows(text, size, separator, width, false); !rows.is_done();) {
@@ -217,7 +219,7 @@ inline Index whole_rows_end(const char* text, Index size, char separator, Index 
     return size;
 }
 
-// Numbers distinct words as they first appear. It is a hash table with linear probing.
+// Gives each distinct word a code, in order of first appearance. It is a hash table with linear probing.
 class Dictionary {
 public:
     std::vector<Cell> words;
@@ -282,7 +284,7 @@ struct Column {
     std::int32_t* codes = nullptr;  // -1 where a cell is a number, or empty
     Dictionary dictionary;
 
-    // Whether numerals may differ where their numbers do not: 0420, 20 digits, or 3.10 beside 3.1.
+    // Whether the numerals may be identifiers, since parsing would lose a difference: 0420, 20 digits, or 3.10 and 3.1.
     bool may_hold_codes() const { return is_padded_or_long_ || (has_final_zero_ && fewest_ < most_); }
 
     void set(Index row, Cell cell, char decimal) {
@@ -315,7 +317,7 @@ private:
 
 struct Counts {
     Index rows = 0, empty_rows = 0, headers = 0;
-    int outcome = row;  // anything else is a fault at the offset of `rows`
+    int outcome = row;  // anything else describes the malformed row at `Rows::offset`
 };
 
 // Files that were joined end to end repeat their header, and any byte-order mark before it.

@@ -29,8 +29,8 @@ inline const char* word_end(const char* at, const char* end) {
 constexpr double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                     1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
 
-// Appends a run of digits to `number`, which wraps round past nineteen. Returns the run's end.
-// Taking eight bytes at once spares a branch on each, which the CPU could not predict.
+// Appends a run of digits to `number`, which wraps around beyond nineteen digits. Returns the end of the run. Reading
+// eight bytes at once avoids an unpredictable branch on each.
 inline const char* read_digits(const char* at, const char* end, std::uint64_t& number) {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     constexpr std::uint64_t each = 0x0101010101010101;
@@ -65,7 +65,7 @@ __attribute__((noinline)) inline const char* read_any_number(const char* at, con
 
 // Reads a finite number that fills the rest of its word. Returns the word's end, or null.
 inline const char* read_number(const char* at, const char* end, double& value, char decimal = '.') {
-    // Digits up to 2^53 and a power of ten up to 1e19 are exact doubles, so one division rounds rightly.
+    // Digits up to 2^53 and a power of ten up to 1e19 are exact doubles, so one division rounds correctly.
     // Most files hold only such numbers, and fast_float would take up to 1.7 times as long over them.
     const bool is_negative = at < end && *at == '-';
     const char* first = at + is_negative;

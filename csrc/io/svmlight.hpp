@@ -94,7 +94,7 @@ inline Parsed parse(const char* text, Index size, double* labels, Index* row_end
 
 constexpr Index longest_word = 22 + longest_number;  // a space, an index, a colon and a number
 
-// `text` needs `longest_word` bytes to each row and each entry. Returns how many were used.
+// `text` needs `longest_word` bytes for each row and each entry. Returns how many were used.
 inline Index write(Index rows, const double* labels, const Index* row_ends, const Index* indices, const double* values,
                    char* text) {
     char* at = text;

@@ -6,14 +6,14 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// An infinite dual bound makes it the constraint m >= 1, of which `at` gives the violation.
+// With an infinite dual bound it is the hard margin's constraint m >= 1, and `at` gives the violation.
 struct Hinge : Formulas {
     static constexpr bool gains_from_fma = false;
 
     Terms at(double margin) const { return {larger(1 - margin, 0), margin < 1 ? 1. : 0., 0}; }
     double dual_value(double alpha) const { return alpha; }
 
-    // It is exact for the Huberised losses. The hinge's own optimum is the sign of this.
+    // This is the optimum for the Huberised losses. For the hinge itself, the optimum is its sign.
     double best_intercept(double negative, double positive) const {
         return (positive - negative) / (positive + negative);
     }

@@ -15,11 +15,12 @@ struct Logistic : Formulas {
     double dual_value(double alpha) const { return -alpha * log(alpha) - (1 - alpha) * log1p(-alpha); }
     double best_intercept(double negative, double positive) const { return std::log(positive / negative); }
 
-    // Newton's method on the new margin needs no bracket, since it is monotone on the root's side of zero.
+    // Newton's method on the new margin. It needs no bracket, since it converges monotonically on the root's side of
+    // zero.
     double coordinate_step(double margin, double old, double q) const {
-        constexpr double settled = 0.3, most_rounds = 50;  // later sweeps mend a rough step for less
-        // A dual that is nearly right needs one step from where it is. Little of that waits for the margin,
-        // so the processor overlaps it with the row before.
+        constexpr double settled = 0.3, most_rounds = 50;  // later sweeps correct a rough step more cheaply
+        // A dual that is nearly optimal needs only one step. Most of that step does not depend on the margin, so the
+        // CPU overlaps it with the work on the previous row.
         const double variance = old * (1 - old), damping = 1 / (1 + q * variance);
         const double change = (log((1 - old) / old) - margin) * damping;  // of the dual's logit
         if (std::fabs(change) < 1 && variance > tiny)

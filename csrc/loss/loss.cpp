@@ -12,7 +12,7 @@ inline softmax::ByClass<Lanes> softmax_tile(const Loss& loss, Index first, Index
     return {loss.costs + first, loss.labels + first, offsets, std::min(count, softmax::tile_rows), loss.width, scratch};
 }
 
-// `duals` may be `scores`.
+// `duals` may be the same array as `scores`.
 template <int Lanes>
 inline double evaluate_tile(const Loss& loss, Index first, Index count, const double* scores, double* duals,
                             double* curvature) {
@@ -49,7 +49,7 @@ inline double evaluate_tile(const Loss& loss, Index first, Index count, const do
     return sum<Lanes>(values, count);
 }
 
-// Without the offsets' part. A Huberised regression has that of the loss that it stands for.
+// Leaves out the offsets' term. A Huberised regression loss gives the dual value of the loss before smoothing.
 template <int Lanes>
 inline double dual_value_of_tile(const Loss& loss, Index first, Index count, const double* duals) {
     double values[loss_tile];

@@ -1,4 +1,4 @@
-// A loss joined to its rows' labels or targets, costs and offsets, summed over a range of rows. It never sees X.
+// A loss with its rows' labels or targets, costs and offsets, summed over a range of rows. It never reads X.
 //
 // Per-row arrays have `width` numbers to a row and start at the first row of the range.
 // A row's dual is minus the derivative of its weighted loss by its score: y cost alpha, for a margin loss.
@@ -14,10 +14,10 @@ struct Loss : Formulas {
     int number;  // in the registry
     bool has_flat_region;
     Index width;
-    const double* costs;         // for a margin loss they carry the label as their sign
+    const double* costs;         // for a margin loss, their sign is the label
     const std::int32_t* labels;  // for softmax, or null
     const double* targets;       // for a regression, or null
-    const double* offsets;       // that are added to the scores, or null
+    const double* offsets;       // added to the scores, or null
     const double* multipliers;   // for a Huberised loss, or null: the rows' dual variables at the kink
 };
 
@@ -50,7 +50,7 @@ inline void apply_row_hessians(const double* curvature, Index count, Index width
     });
 }
 
-// The ends of a regression's duals.
+// The least and the greatest value that each dual of a regression may take.
 inline void dual_ranges(const Loss& loss, Index count, double* low, double* high) {
     with_regression(loss.number, loss, [&](auto formulas) {
         for (Index i = 0; i < count; ++i) {
@@ -60,9 +60,9 @@ inline void dual_ranges(const Loss& loss, Index count, double* low, double* high
     });
 }
 
-// Sums each column of a table, to the last bit or so, and returns the sum of all absolute values.
+// Sums each column of a table with compensated sums, and returns the sum of all absolute values.
 inline double column_totals(const double* table, Index count, Index width, double* totals) {
-    constexpr Index independent_sums = 32;  // to each column: they fill the vector lanes and hide the latency
+    constexpr Index independent_sums = 32;  // per column, to fill a vector and hide the latency of additions
     const Index span = independent_sums * width, size = count * width;
     std::vector<double> work(3 * span);
     vectorised([=, sums = work.data()](auto) {

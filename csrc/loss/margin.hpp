@@ -1,4 +1,4 @@
-// What a loss of the two-class margin m = y (w.x + b) must give. It is convex, falls towards zero, and
+// The interface of a loss of the two-class margin m = y (w.x + b). The loss is convex, falls towards zero, and
 //
 //     loss(m) = max over 0 <= alpha <= dual_bound of dual_value(alpha) - alpha m,
 //
@@ -17,13 +17,14 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// Gives a smooth loss its coordinate step. The new margin is the root of m + q (alpha(moved) - old) - moved, which
-// falls as `moved` rises. Newton's method finds it within a bracket, which is halved when the steps stop halving.
+// Supplies the coordinate step of any smooth loss. The new margin m is the root of the decreasing function
+// margin + q (alpha(m) - old) - m. Newton's method finds it within a bracket, which is bisected whenever a step is
+// not under half as long as the one before.
 template <class Self>
 struct Smooth : Formulas {
     double coordinate_step(double margin, double old, double q) const {
-        constexpr double settled = 1e-3;  // of a step in the margin; it leaves an error of about its square
-        constexpr int most_rounds = 100;  // the bracket may begin as wide as the doubles
+        constexpr double settled = 1e-3;  // a Newton step this short leaves an error of about its square
+        constexpr int most_rounds = 100;  // the first bracket may span the whole range of doubles
         double moved = margin, low = -1 / tiny, high = 1 / tiny, last_size = INFINITY;
         for (int round = 0; round < most_rounds; ++round) {
             const Terms terms = static_cast<const Self*>(this)->at(moved);

@@ -1,4 +1,4 @@
-// Half the Poisson deviance, for the mean exp(s). Its dual variable is the count less that mean.
+// Half the Poisson deviance, for the mean exp(s). Its dual variable is the count minus that mean.
 #pragma once
 
 #include "loss/regression.hpp"
@@ -7,9 +7,9 @@ namespace fc {
 FC_KERNELS_BEGIN
 
 struct Poisson : Formulas {
-    // The loss is y (exp(d) - 1 - d) for d = s - log(y). Near a perfect fit, its series keeps the digits.
+    // The loss is y (exp(d) - 1 - d) for d = s - log(y). For a small d, its Taylor series avoids cancellation.
     Terms at(double score, double target) const {
-        constexpr double steepest = 300;  // past it the value overflows, and the derivatives stay finite
+        constexpr double steepest = 300;  // beyond this score the value is infinite, but the derivatives stay finite
         const double mean = exp(smaller(score, steepest)), d = score - log(target);
         const double series = polynomial(d, 1 / 2., 1 / 6., 1 / 24., 1 / 120., 1 / 720., 1 / 5040., 1 / 40320.,
                                          1 / 362880., 1 / 3628800.);

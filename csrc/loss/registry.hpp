@@ -1,5 +1,5 @@
-// The losses, one line to each: those of the margin, in the order that messages list them, and then those of
-// regression. Nothing else names them all.
+// The list of losses: first the margin losses, in the order in which messages list them, and then the regression
+// losses. No other file names them all.
 #pragma once
 
 #include <cfloat>
@@ -26,19 +26,19 @@ constexpr int count_margin_losses() {
 
 constexpr int n_margin_losses = count_margin_losses();
 
-// For loops that are compiled elsewhere. It returns the loss and writes its derivative, as a user's loss does.
+// The signature that the Numba loops call, which a user's loss also has. It returns the loss and writes its slope.
 using LossFunction = double (*)(double margin, double* slope);
 
 FC_KERNELS_BEGIN
 
-// Calls visit(formulas) for the margin loss of that number. Neighbours with the same formulas share their code.
+// Calls visit(formulas) for the margin loss of that number. Adjacent losses of one struct share their machine code.
 template <int N = 0, int End = n_margin_losses, class Visitor>
 inline auto with_formulas(int number, Formulas parameters, Visitor visit) {
-    using Own = typename Registered<N>::Formulas;
+    using Type = typename Registered<N>::Formulas;
     if constexpr (N + 1 < End)
-        if (std::is_same_v<Own, typename Registered<N + 1>::Formulas> || number > N)
+        if (std::is_same_v<Type, typename Registered<N + 1>::Formulas> || number > N)
             return with_formulas<N + 1, End>(number, parameters, visit);
-    return visit(Own{parameters});
+    return visit(Type{parameters});
 }
 
 template <class Visitor>
@@ -48,14 +48,14 @@ inline auto with_regression(int number, Formulas parameters, Visitor visit) {
 
 template <int N>
 inline double value_and_slope(double margin, double* slope) {
-    using Own = typename Registered<N>::Formulas;
+    using Type = typename Registered<N>::Formulas;
     constexpr Traits traits = Registered<N>::traits;
-    const auto kernel = [=](auto) {  // a finite bound keeps infinity from being taken from itself
-        const Terms terms = Own{Formulas{smaller(traits.dual_bound, DBL_MAX), traits.rho, 0}}.at(margin);
+    const auto kernel = [=](auto) {  // a finite bound avoids infinity minus infinity
+        const Terms terms = Type{Formulas{smaller(traits.dual_bound, DBL_MAX), traits.rho, 0}}.at(margin);
         *slope = 0 - terms.alpha;  // the zeros turn -0 into 0
         return 0 + terms.value;
     };
-    return Own::gains_from_fma ? vectorised(kernel) : kernel(0);
+    return Type::gains_from_fma ? vectorised(kernel) : kernel(0);
 }
 
 template <int N = 0>

@@ -1,4 +1,4 @@
-// The squared hinge is the Huberised hinge whose quadratic part never ends.
+// The squared hinge is a Huberised hinge with no linear part, since its dual bound is infinite.
 #pragma once
 
 #include "loss/hinge.hpp"

@@ -15,7 +15,7 @@ struct Traits {
     bool is_smooth = true;
     bool has_flat_region = false;           // it is zero at margins of 1 and more, and only there
     const char* at_infinite_C = "refused";  // or "no penalty", or "hard margin"
-    bool is_svm_loss = false;               // the SVMs offer it, as SGD and Objective offer every margin loss
+    bool is_svm_loss = false;               // whether the SVMs offer it; SGD and Objective offer all
     const char* link = "";                  // "logit" or "linear" to probabilities; "identity" or "log" to targets
     bool is_regression = false;
     bool is_quadratic = false;
@@ -30,10 +30,10 @@ struct Range {
     double low, high;
 };
 
-// The traits that a fit may set.
+// The base of every loss's struct. It holds the traits that a fit may change.
 struct Formulas {
     double dual_bound, rho, quantile;
-    static constexpr bool gains_from_fma = true;  // enough to choose the SIMD level for a single margin
+    static constexpr bool gains_from_fma = true;  // whether one call of `at` is worth a SIMD dispatch
 };
 
 template <int Number>

@@ -1,7 +1,7 @@
-// A table's rows as records: numbers as they are, and for each category a code in place of a one-hot entry.
+// A table's rows as packed records, which hold each categorical field as an integer code instead of one-hot columns.
 //
-// A record packs its fields by type, in the order of `FieldType`. A number sets the column `firsts[f]`. A code
-// sets the column `firsts[f] + code` to 1, but for the type's greatest value, which sets none.
+// A record's fields are ordered by type, as in `FieldType`. A numeric field f is the value of the column firsts[f]. A
+// code puts a 1 in the column firsts[f] + code. The greatest value of a code's type means no category.
 #pragma once
 
 #include <limits>
@@ -27,13 +27,13 @@ inline T read_field(const std::uint8_t* address) {
 struct Coded {
     const std::uint8_t* records;
     Index record_bytes;
-    const Index* ends;     // for each type, how many fields there are up to its last
-    const Index* firsts;   // by field
-    const double* centre;  // by field, for the numbers
+    const Index* ends;     // for each type, the number of fields of that type or an earlier one
+    const Index* firsts;   // each field's first column
+    const double* centre;  // of each numeric field
 
     Index tile_rows(Index) const { return 64; }
 
-    // A record's place is known without reading anything, so all of it can be asked for this early.
+    // A record's address needs no lookup, so the whole record is prefetched at once.
     void prefetch_row_start(Index row) const { prefetch(records + row * record_bytes, record_bytes); }
     void prefetch_row(Index row) const { prefetch_row_start(row); }
 
@@ -48,7 +48,7 @@ struct Coded {
         each_code<std::uint8_t>(at, f, ends[uint8_field], visit);
     }
 
-    // Two running sums take turns, which hides the latency of the additions.
+    // Two running sums alternate, which hides the latency of the additions.
     template <int Lanes>
     double dot(Index row, const double* weights, Index later) const {
         prefetch_rare_weights(later, weights);
@@ -87,7 +87,7 @@ struct Coded {
     }
 
 private:
-    static constexpr Index far = 12, near = 4;  // rows ahead; a record must have arrived before its codes are read
+    static constexpr Index far = 12, near = 4;  // rows ahead at which records, and then weights, are prefetched
 
     template <class Code, class Visitor>
     void each_code(const std::uint8_t*& at, Index& f, Index end, Visitor& visit) const {
@@ -100,15 +100,15 @@ private:
     void prefetch_rare_weights(Index row, const double* weights) const {
         Index f = ends[float32_field];
         const std::uint8_t* at = records + row * record_bytes + 4 * (ends[float64_field] + f);
-        const auto ask = [=](Index j, double) { prefetch(weights + j); };
-        each_code<std::uint32_t>(at, f, ends[uint32_field], ask);
+        const auto fetch = [=](Index j, double) { prefetch(weights + j); };
+        each_code<std::uint32_t>(at, f, ends[uint32_field], fetch);
     }
 };
 
 FC_KERNELS_END
 
-// Appends the nonzeros of some records to a CSR matrix, where `starts[0]` is the first free place. A row of
-// `fields` has a field's type, its offset in the record and its first column, and they are in the columns' order.
+// Appends the nonzeros of some records to a CSR matrix, from the entry starts[0] on. Each row of `fields` holds a
+// field's type, its offset in the record and its first column. They are sorted by column.
 inline void write_csr(const std::uint8_t* records, Index record_bytes, Index count, const Index* fields, Index n_fields,
                       double* values, std::int32_t* columns, Index* starts) {
     Index at = starts[0];

@@ -1,4 +1,4 @@
-// A dense matrix in the user's own memory, in any order, read as X - centre in double precision.
+// A dense matrix with any strides, which is read in place as X - centre in double precision.
 #pragma once
 
 #include "matrix/several_outputs.hpp"
@@ -27,7 +27,7 @@ struct Dense {
     Index tile_rows(Index width) const {
         constexpr Index packed_entries = 8192, strided_entries = 32768;  // well within the second-level cache
         if (width > 1) return std::clamp<Index>(packed_entries / n_columns, 16, 64) / 4 * 4;
-        if (by_rows()) return 256;  // only the narrowest come here; see row_pass.hpp
+        if (by_rows()) return 256;  // only for very few columns; row_pass.hpp handles the rest
         return std::clamp<Index>(strided_entries / n_columns, 64, tallest_tile) / 8 * 8;
     }
 
@@ -78,7 +78,7 @@ struct Dense {
         }
     }
 
-    // Calls visit(j, size) on groups of columns, and meanwhile asks for the next tile's part of them.
+    // Calls visit(j, size) on groups of columns, and meanwhile prefetches those columns of the next tile.
     template <class Visitor>
     void across_columns(const Tile& tile, Visitor visit) const {
         Index lines[tallest_tile], count = 0, last = -64;
@@ -117,7 +117,7 @@ struct Dense {
         });
     }
 
-    // Readies a tile for `add_scores` and `add_rmatvec`.
+    // Prepares a tile for `add_scores` and `add_rmatvec`.
     void open(const Tile& tile, Index width, std::vector<double>& scratch) const {
         if (width == 1) return;
         scratch.resize(tile.count * n_columns);

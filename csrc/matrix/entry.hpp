@@ -1,4 +1,4 @@
-// A nonzero of a column. Its row and its value are side by side, so that a column is one stretch of memory.
+// A nonzero of a sparse column. Its row and value are stored together, so that a column is contiguous in memory.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 namespace fc {
 
 struct Entry {
-    std::int32_t row;
+    std::int32_t row;  // data/checks/size.py refuses 2^31 rows or more
     float value;
 };
 

@@ -1,8 +1,8 @@
-// Finds the one-hot fields of a sparse matrix, and writes its rows as one code to each field, beside its numbers.
+// Finds the one-hot fields of a sparse matrix, and rewrites it as a table of codes and a table of numbers.
 //
-// A field is a run of columns in which no row has two entries, apart from columns of numbers: those with an entry
-// other than 0 and 1. A row's code is its column's place in the field, from 1, or 0 if it has no entry there.
-// The tables have a line to each field, and to each column of numbers.
+// A numeric column is one with a value other than 0 and 1. A field is a run of the other columns in which no row has
+// two entries. A row's code is the position of its entry in the field, from 1, or 0 if it has no entry there. Each
+// field, and each numeric column, is one contiguous line of its table.
 #pragma once
 
 #include "matrix/summaries.hpp"
@@ -12,8 +12,9 @@ FC_KERNELS_BEGIN
 
 constexpr Index longest_sort = 128, holds_numbers = -1;
 
-// Lowers limits[j] to the next one-hot column that some row has after j, or to the end of the columns. That is where
-// j's field must stop. A column of numbers gets `holds_numbers`. Returns false if a row is too long to sort.
+// Lowers limits[j] to the next one-hot column that some row has after j, or to the number of columns. A field that
+// contains j must end before there. A numeric column gets `holds_numbers`. Returns false if an unsorted row is too long
+// to sort.
 inline bool limit_fields(const Matrix& matrix, Index first, Index count, Index* limits) {
     return with_storage(matrix, [=, &matrix](const auto& storage, auto) {
         for (Index i = first; i < first + count; ++i) {
@@ -46,7 +47,7 @@ inline bool limit_fields(const Matrix& matrix, Index first, Index count, Index* 
     });
 }
 
-// Column j's line starts at line_of[j]. Its code is code_of[j], or 0 if it holds numbers. The tables begin as zeros.
+// Column j's line starts at line_of[j]. Its code is code_of[j], or 0 if it is numeric. The tables must begin as zeros.
 template <class Code>
 inline void write_table(const Matrix& matrix, Index first, Index count, const Index* line_of, const Code* code_of,
                         Code* codes, double* numbers) {
@@ -58,8 +59,9 @@ inline void write_table(const Matrix& matrix, Index first, Index count, const In
     });
 }
 
-// Each fine code's parent is the coarse code that most of its rows have, if there is one (Boyer and Moore, 1991).
-// `parents` must begin as zeros, and code 0 keeps the parent 0.
+// For two nested fields, such as city (fine) and country (coarse), finds each fine code's parent: the coarse code that
+// most of its rows have, if there is one. This is the majority vote of Boyer and Moore (1991). `parents` must begin as
+// zeros, and code 0 keeps the parent 0.
 template <class Code>
 inline void vote_for_parents(const Code* fine, const Code* coarse, Index count, Index n_codes, Index* parents) {
     std::vector<Index> leads(n_codes);
@@ -71,7 +73,7 @@ inline void vote_for_parents(const Code* fine, const Code* coarse, Index count, 
     parents[0] = 0;
 }
 
-// Lists the rows whose coarse code is not their fine code's parent, and returns their number.
+// Lists the strays, which are the rows whose coarse code is not their fine code's parent. Returns their number.
 template <class Code>
 inline Index find_strays(const Code* fine, const Code* coarse, Index count, const Index* parents, Index* rows) {
     Index found = 0;

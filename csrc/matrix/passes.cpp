@@ -1,11 +1,11 @@
-// Every pass is one sweep over tiles, with its own step between the two products.
+// Every pass is one sweep over tiles: X theta, then a step on each row's scores, then the product with X'.
 #include "matrix/passes.hpp"
 
 #include "matrix/row_pass.hpp"
 
 namespace fc {
 
-// The first half is skipped if `theta` is null, and the second if `sums` is.
+// The product X theta is skipped if `theta` is null, and the product with X' if `sums` is null.
 struct Sweep {
     const Matrix& matrix;
     Index first, count, width;

@@ -1,4 +1,4 @@
-// Scores for a few rows, with no set-up at all, and two-class probabilities.
+// Prediction: scores for a few rows, with no set-up cost, and two-class probabilities.
 #pragma once
 
 #include "loss/registry.hpp"

@@ -1,6 +1,6 @@
 // The inner products of a dense matrix's rows, over a range of its columns.
 //
-// As in summaries.hpp, the kernel adds a half: the matrix is sums + transpose(sums).
+// As in summaries.hpp, the kernel computes half of the result: the whole matrix is sums + transpose(sums).
 #pragma once
 
 #include "matrix/matrix.hpp"
@@ -8,7 +8,7 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// Some columns of every row, centred and scaled. Zeros pad them to whole vectors and to rows in fours.
+// A strip of columns, centred and scaled. It is padded with zeros to whole vectors and to a multiple of four rows.
 class RowStrips {
 public:
     static constexpr Index length = 376;  // an odd number of cache lines, so that rows spread over the cache's sets
@@ -29,7 +29,7 @@ public:
         }
     }
 
-    // A band of rows stays in the second-level cache while all the later rows pass it.
+    // A band of rows stays in the second-level cache while it is multiplied by all the later rows.
     template <int Lanes>
     void add_gram(Index count, double* sums) const {
         constexpr Index band = 64, across = Lanes == 8 ? 4 : 2;  // as many sums as the registers hold

@@ -1,10 +1,10 @@
-// A pass over dense rows that lie in order in memory, at the speed of that memory.
+// A pass over a dense matrix with contiguous rows, which is limited by memory bandwidth alone.
 //
-// A tile takes its rows in turn from two distant stretches, since reading two at once is faster than
-// reading one. It fits the first-level cache. The next tile is requested evenly through the arithmetic on
-// this one, so that memory is never idle, and only into the second level, which can await more lines at once.
-// Columns fill the vector lanes: theta and sums are held by output.
-// Rows of half precision are converted once, a tile at a time, and then take the pass of single precision.
+// A tile fits the first-level cache. It takes its rows alternately from the two halves of the block, since two streams
+// are read faster than one. Prefetches of the next tile are spread evenly through the arithmetic on this one, so that
+// memory is never idle. They go to the second-level cache, which allows more outstanding requests. A SIMD vector holds
+// adjacent columns, so theta and the sums are copied with one output after another. Half-precision rows are converted
+// to single precision a tile at a time.
 #pragma once
 
 #include "matrix/matrix.hpp"
@@ -20,7 +20,7 @@ struct RowKernels {
     const double* centre;
     Index n_columns, stride;  // between the outputs of theta and of sums
 
-    // The last vector of a row overlaps the one before it, and this drops the lanes that they share.
+    // The last vector of a row overlaps the one before it. This mask is 0 in the elements that they share.
     Vector<Lanes> unshared() const {
         Vector<Lanes> mask;
         for (int lane = 0; lane < Lanes; ++lane) mask[lane] = lane >= Lanes - n_columns % Lanes;
@@ -75,7 +75,7 @@ struct RowKernels {
     }
 };
 
-// A row must fill the widest vector, and with many outputs to a column it is better to put those in the lanes.
+// A row must fill the widest vector. With many outputs per column, it is faster to vectorise over the outputs.
 template <class Real>
 inline bool suits_row_pass(const Dense<Real>& X, Index width) {
     return X.by_rows() && X.n_columns >= std::max<Index>(8, 4 * width);
@@ -84,7 +84,7 @@ inline bool suits_row_pass(const Dense<Real>& X, Index width) {
 template <class Real>
 class RowPass {
 public:
-    // Either half is skipped if `theta` or `sums` is null.
+    // The product X theta is skipped if `theta` is null, and the product with X' if `sums` is null.
     RowPass(const Matrix& matrix, const Dense<Real>& X, Index width, const double* theta, double* sums)
         : matrix(matrix), X(X), width(width), n(X.n_columns), stride(n / 8 * 8 + 8), theta(theta), sums(sums),
           weights(theta ? stride * width : 0), totals(sums ? stride * width : 0), values(tallest_row_tile * width) {
@@ -113,7 +113,7 @@ public:
 private:
     const Matrix& matrix;
     const Dense<Real> X;
-    const Dense<Half>* halves = nullptr;  // if it is given, the rows are read from there
+    const Dense<Half>* halves = nullptr;  // if not null, the rows are read from here and not from X
     const Index width, n, stride;
     const double* theta;
     double* sums;
@@ -129,7 +129,7 @@ private:
         };
         const Real* pointers[2][tallest_row_tile];
         Index places[tallest_row_tile];
-        std::vector<Real, OnCacheLines<Real>> converted(halves ? 2 * height * stride : 0);
+        std::vector<Real, AlignedAllocator<Real>> converted(halves ? 2 * height * stride : 0);
         const auto row_at = [&](Index turn) { return matrix.stored_row(first + place_of(turn)); };
         const auto locate = [&](Index turn, const Real** rows) {
             if constexpr (std::is_same_v<Real, float>)
@@ -158,7 +158,7 @@ private:
         for (Index j = 0; j < n; ++j) copy[j] = x[j];
     }
 
-    // With both halves to do, each asks for half of the next tile.
+    // In a pass with both products, each prefetches half of the next tile.
     template <int Lanes>
     void score(const RowKernels<Lanes, Real>& kernels, Vector<Lanes> mask, const Real** rows, const Real** ahead,
                Index count) {

@@ -1,4 +1,4 @@
-// Products with a narrow matrix, one column to a class, with the classes in the vector lanes.
+// Products with a narrow matrix that has one column per class. They are vectorised over the classes.
 #pragma once
 
 #include "simd/simd.hpp"
@@ -6,8 +6,8 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// Some neighbouring outputs, held in registers. The last vector overlaps its neighbour instead of
-// running over the edge; both compute the shared lanes alike, so nothing needs padding.
+// Some adjacent outputs, held in registers. The last vector overlaps the one before it instead of running past the end.
+// Both compute the same values for the elements that they share, so no padding is needed.
 template <int Lanes, int Vectors>
 struct Strip {
     Index first, last;  // where the first and the last vector start

@@ -1,4 +1,4 @@
-// A CSR matrix in the user's own memory. Indices are in range and unique within a row, in any order.
+// A CSR matrix that is read in place. Its indices are in range and unique within a row, but need not be sorted.
 #pragma once
 
 #include "matrix/several_outputs.hpp"
@@ -32,24 +32,25 @@ struct Sparse {
         }
     }
 
-    // Asks for a later row, eight entries at a time, in step with the work on the present one.
-    // Asked for all at once, it would fill the queue to memory and stall that work.
+    // Prefetches a later row, eight entries at a time, in step with the work on the current row. Prefetching all of it
+    // at once would fill the queue of memory requests and stall that work.
     struct Upcoming {
         const Real* data;
         const Integer* columns;
         Index at, end;
 
-        void ask_for_eight() {
+        void fetch_eight() {
             if (at < end + 7) prefetch(data + at), prefetch(columns + at), at += 8;
         }
 
-        void ask_for_rest() {
-            constexpr Index longest = 256;  // the hardware follows on from there
-            for (end = std::min(end, at + longest); at < end + 7;) ask_for_eight();
+        void fetch_rest() {
+            constexpr Index longest = 256;  // the hardware prefetcher continues from there
+            for (end = std::min(end, at + longest); at < end + 7;) fetch_eight();
         }
     };
 
-    // Calls visit(place among eight, j, value), and meanwhile fetches the row `later`.
+    // Calls visit(k, j, value), where k counts from 0 to 7 in the unrolled loop. Meanwhile it prefetches the row
+    // `later`.
     template <class Visitor>
     void for_each_fetching(Index row, Index later, Visitor visit) const {
         if (centre) return prefetch_row(later), for_each(row, [&](Index j, double value) { visit(0, j, value); });
@@ -57,12 +58,12 @@ struct Sparse {
         Index at = starts[row];
         const Index end = starts[row + 1];
         for (; at + 8 <= end; at += 8) {
-            next.ask_for_eight();
+            next.fetch_eight();
 #pragma GCC unroll 8
             for (int k = 0; k < 8; ++k) visit(k, Index{columns[at + k]}, double{data[at + k]});
         }
         for (; at < end; ++at) visit(0, Index{columns[at]}, double{data[at]});
-        next.ask_for_rest();
+        next.fetch_rest();
     }
 
     // Four running sums hide the latency of the additions. Vector gathers are no faster.
@@ -75,7 +76,7 @@ struct Sparse {
 
     void open(const Tile&, Index, std::vector<double>&) const {}
 
-    // Short rows in order are left to the hardware, since asking for one would cost as much as reading it.
+    // Short consecutive rows are left to the hardware prefetcher, since a prefetch would cost as much as reading one.
     bool needs_fetching(const Tile& tile) const {
         return tile.selection || starts[tile.first + tile.count] - starts[tile.first] >= 12 * tile.count;
     }
@@ -101,7 +102,7 @@ struct Sparse {
         });
     }
 
-    // It fetches the next tile, or else memory would stand idle for this half of a fused pass.
+    // It prefetches the next tile, since memory would otherwise be idle during this half of a fused pass.
     void add_rmatvec(const Tile& tile, const double* duals, Index width, double* out, const double*) const {
         if (width == 1 && !needs_fetching(tile)) {
             for (Index i = 0; i < tile.count; ++i)
@@ -126,12 +127,13 @@ FC_KERNELS_END
 
 enum CsrFinding : int { csr_sound, csr_has_duplicates, csr_out_of_range };
 
-// The usual case, seen in one vector loop over all the rows: the only descents are from one row to the next.
+// A fast check of the usual case, in which all indices are in range and rise within each row. One vectorised loop
+// counts the places where they do not rise, and a second subtracts those that lie between two rows.
 template <class Integer>
 bool rises_within_range(const Integer* columns, const Integer* starts, Index count, Index n_columns) {
     constexpr Index batch = 256;  // rows, which stay in cache between the two loops
-    for (const Integer* start = starts; start < starts + count; start += batch) {
-        const Integer *end = std::min(start + batch, starts + count), first = *start, last = *end;
+    for (Index top = 0; top < count; top += batch) {
+        const Integer *start = starts + top, *end = starts + std::min(top + batch, count), first = *start, last = *end;
         if (first == last) continue;
         const bool is_sound = vectorised([=](auto) {
             Integer descents = 0, low = columns[first], high = low;

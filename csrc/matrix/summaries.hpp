@@ -1,7 +1,8 @@
 // Sums of squares, Gram matrices and copies of chosen columns, over a block of rows.
 //
-// `slots` maps each column to its place among `size` chosen ones, or to -1. The constant column
-// always follows them, in place `size`. A Gram kernel adds a half: the matrix is sums + transpose(sums).
+// `slots` maps each column to its position among the `size` chosen columns, or to -1. The constant column always
+// follows them, at position `size`. A Gram kernel computes half of the result: the whole matrix is sums +
+// transpose(sums).
 #pragma once
 
 #include "matrix/entry.hpp"
@@ -48,7 +49,7 @@ inline void column_squares(const Matrix& X, Index first, Index count, Index widt
     sum_by_column(X, first, count, width, X.constant, by_row, sums, [](double w, double x) { return w * x * x; });
 }
 
-// |X|' |duals|: what the rounding of X' duals scales with.
+// sums += |X|' |duals|, to which the rounding error of X' duals is proportional.
 inline void term_sizes(const Matrix& X, Index first, Index count, Index width, const double* duals, double* sums) {
     sum_by_column(X, first, count, width, 0, duals, sums, [](double dual, double x) { return std::fabs(dual * x); });
 }
@@ -109,7 +110,7 @@ inline void transpose(const Matrix& matrix, Index first, Index count, const Inde
         for (Index k = 0; k < found; ++k) {
             Cursor& cursor = cursors[places[k]];
             entries[cursor.at] = {std::int32_t(first + i), float(values[k] * cursor.factor)};
-            prefetch(entries + ++cursor.at);  // writes wait for memory one at a time, and reads do not
+            prefetch(entries + ++cursor.at);  // prefetches overlap, but writes that miss the cache do not
         }
     });
 }
@@ -139,14 +140,14 @@ public:
     Panels(Index side, Index depth)
         : side(side), depth(depth), count((side + Lanes - 1) / Lanes), data(count * depth * Lanes) {}
 
-    // Numbers past `side` are read, and have no effect.
+    // It reads up to a vector beyond the row's `side` numbers, but those do not affect the result.
     void set_row(Index i, const double* row, double factor) {
         for (Index p = 0; p < count; ++p) store(&data[(p * depth + i) * Lanes], factor * load<Lanes>(row + p * Lanes));
     }
 
     void set_last(Index i, double value) { data[((count - 1) * depth + i) * Lanes + (side - 1) % Lanes] = value; }
 
-    // Three panels stay in the first-level cache while all the later ones pass them.
+    // Three panels stay in the first-level cache while they are multiplied by all the later ones.
     void add_gram(Index rows, double* sums) const {
         for (Index right = 0; right < count; right += 3)
             for (Index left = right; left < count; ++left) {
@@ -199,11 +200,11 @@ inline void dense_gram(const Matrix& matrix, Index first, Index count, const Ind
                 if (i % batch == 0)
                     gather(matrix, first + done + i, std::min(batch, height - i), slots, size, rows.data(),
                            count - done - i);
-                const double *x = &rows[i % batch * (size + 1)], *own = factors + (done + i) * width;
+                const double *x = &rows[i % batch * (size + 1)], *row_factors = factors + (done + i) * width;
                 for (Index k = 0; width > 1 && k < width; ++k)
-                    for (Index j = 0; j <= size; ++j) products[j * width + k] = x[j] * own[k];
-                width > 1 ? panels.set_row(i, products.data(), 1) : panels.set_row(i, x, *own);
-                if (extra) panels.set_last(i, *own * extra[done + i]);
+                    for (Index j = 0; j <= size; ++j) products[j * width + k] = x[j] * row_factors[k];
+                width > 1 ? panels.set_row(i, products.data(), 1) : panels.set_row(i, x, *row_factors);
+                if (extra) panels.set_last(i, *row_factors * extra[done + i]);
             }
             panels.add_gram(height, sums);
         }

@@ -1,4 +1,4 @@
-// A run of rows small enough to stay in cache between the two halves of a pass.
+// A tile is a run of rows that is small enough to stay in cache between the two products of a pass.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-constexpr Index tallest_tile = 2048;  // its per-row arrays lie on the stack
+constexpr Index tallest_tile = 2048;  // limited, since a tile's per-row arrays are on the stack
 
 struct Tile {
     const Index* selection;  // the stored rows that the matrix shows, or null for all of them

@@ -1,5 +1,5 @@
-// Sums that carry their rounding errors along, after Ogita, Rump and Oishi (SIAM J. Sci. Comput. 2005).
-// They need only doubles, so they are as accurate on ARM and Windows as anywhere else.
+// Compensated sums, which keep their rounding errors in a second double (Ogita, Rump and Oishi, SIAM J. Sci. Comput.
+// 2005). They need no `long double`, so they are equally accurate on every platform.
 #pragma once
 
 #include "simd/elementary.hpp"
@@ -7,14 +7,14 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// Knuth's sum of two numbers: what `sum` cannot hold of `term` goes to `error`.
+// Knuth's TwoSum: adds `term` to `sum`, and the rounding error of that addition to `error`.
 inline void add_exactly(double term, double& sum, double& error) {
     const double next = sum + term, taken = next - sum;
     error += (sum - (next - taken)) + (term - taken);
     sum = next;
 }
 
-// The first 26 bits of a number. The product of two such parts is exact.
+// The first 26 significant bits of a number. The product of two such parts is exact.
 inline double leading_part(double x) { return same_bits<double>(same_bits<std::uint64_t>(x) >> 27 << 27); }
 
 struct CompensatedSum {
@@ -32,7 +32,7 @@ struct CompensatedSum {
     double value() const { return sum + error; }
 };
 
-// Adds shift' coefficients to the intercepts, which are theta's last row. Far from zero, most digits cancel.
+// Adds shift . w to each intercept in theta's last row. With a large shift, most digits of that sum cancel.
 inline void shift_intercepts(const double* shift, Index n_columns, Index width, double* theta) {
     for (Index k = 0; k < width; ++k) {
         CompensatedSum total{theta[n_columns * width + k]};

@@ -37,7 +37,7 @@ inline double exp(double x) {
     return x < -700 ? 0 : (1 + (r + r2 * (even + r * odd))) * power;
 }
 
-// ln x for normal x > 0, by the series of 2 artanh. At zero it is finite, so 0 ln 0 = 0.
+// ln x for a normal x > 0, by the series of 2 artanh((x - 1) / (x + 1)). It is finite at zero, so 0 ln 0 = 0.
 inline double log(double x) {
     constexpr std::uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
     constexpr std::uint64_t fraction = (std::uint64_t{1} << 52) - 1, two_to_52 = 0x4330000000000000;

@@ -1,5 +1,5 @@
-// IEEE half-precision numbers, which are only ever read. NEON has an instruction to convert them. Not every
-// level of x86 has, so there it is done with plain integer and float arithmetic.
+// Reads IEEE half-precision numbers. NEON has an instruction that converts them. Not every x86 CPU has one, so there
+// the conversion uses plain integer and float arithmetic.
 #pragma once
 
 #include "simd/elementary.hpp"
@@ -24,12 +24,12 @@ inline Vector<Lanes> load(const Half* from) {
 
 #else
 
-// For one number or a vector of them, whose bits have been sign-extended to 32. It is exact. No step meets a
-// subnormal float, which would be slow, and would count as zero if some library in the process has asked for that.
+// The exact value of a number, or a vector of them, whose 16 bits have been sign-extended to 32. No step produces a
+// subnormal float, which would be slow, and would be read as zero if another library has switched on flush-to-zero.
 template <class Floats, class Integers>
 inline Floats from_half_bits(Integers bits) {
     const Integers size = (bits & 0x7fff) << 13, sign = bits & INT32_MIN;
-    // With the exponent's bias changed, a normal number is done. A subnormal one has gained a leading 1.
+    // A normal number only needs the exponent's bias changed. That gives a subnormal one a leading 1 to remove.
     const Floats normal = same_bits<Floats>(size + (112 << 23)), subnormal = 2 * normal - 0x1p-14f;
     const Integers finite = same_bits<Integers>(subnormal < normal ? subnormal : normal) | sign;
     return same_bits<Floats>(size > (31 << 23) - 1 ? finite | 0x7f800000 : finite);

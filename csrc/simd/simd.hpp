@@ -1,4 +1,6 @@
-// Run-time choice of the instruction set, and the vectors and working memory that kernels are written in.
+// Run-time choice of the instruction set, and the vector types and aligned memory that kernels use.
+//
+// A "lane" is one element of a SIMD vector, and `Lanes` is the number of doubles in a register.
 #pragma once
 
 #include <algorithm>
@@ -25,20 +27,20 @@ using Count = std::integral_constant<int, N>;
 
 constexpr double tiny = 1e-300;  // a floor under divisors, whose inverse is still finite
 
-// Working memory on cache lines: a vector load that straddles two of them costs twice as much.
+// An allocator that aligns to cache lines, since a vector load that straddles two lines costs twice as much.
 template <class T>
-struct OnCacheLines {
+struct AlignedAllocator {
     using value_type = T;
-    OnCacheLines() = default;
+    AlignedAllocator() = default;
     template <class Other>
-    OnCacheLines(const OnCacheLines<Other>&) {}
+    AlignedAllocator(const AlignedAllocator<Other>&) {}
     T* allocate(std::size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{64})); }
     void deallocate(T* memory, std::size_t) { ::operator delete(memory, std::align_val_t{64}); }
-    bool operator==(const OnCacheLines&) const { return true; }
-    bool operator!=(const OnCacheLines&) const { return false; }
+    bool operator==(const AlignedAllocator&) const { return true; }
+    bool operator!=(const AlignedAllocator&) const { return false; }
 };
 
-using Numbers = std::vector<double, OnCacheLines<double>>;
+using Numbers = std::vector<double, AlignedAllocator<double>>;
 
 enum Level : int { baseline, avx2, avx512 };
 
@@ -56,7 +58,7 @@ constexpr int vector_registers = has_neon || Lanes == 8 ? 32 : 16;
 inline int best_level() {
 #ifdef __x86_64__
     const auto has = [](unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; };
-    unsigned a, b, c, d, saved;  // the last lists the registers that the system saves for each thread
+    unsigned a, b, c, d, saved;  // `saved` lists the registers that the system saves for each thread
     if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return baseline;
     asm volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
     if (!has(saved, 0x06) || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !has(b, bit_AVX2)) return baseline;
@@ -97,8 +99,9 @@ auto vectorised(Kernel kernel) {
     return on_baseline(kernel);
 }
 
-// clang's `flatten` reaches one call deep, so kernel code is put between FC_KERNELS_BEGIN and FC_KERNELS_END.
-// FC_INDEPENDENT_ROWS goes before a loop over per-row arrays that never overlap, and are too many to check.
+// clang's `flatten` inlines only one level of calls, so kernel code between FC_KERNELS_BEGIN and FC_KERNELS_END is
+// marked always_inline. FC_INDEPENDENT_ROWS tells the compiler that the arrays in the next loop do not overlap, where
+// there are too many for it to check at run time.
 #ifdef __clang__
 #define FC_KERNELS_BEGIN _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
 #define FC_KERNELS_END _Pragma("clang attribute pop")
@@ -149,7 +152,7 @@ inline double add_lanes(Vector<Lanes> vector) {
     }
 }
 
-// Compilers may not reorder a floating-point sum, so reductions spell out their lanes.
+// A compiler may not reorder a floating-point sum, so reductions are vectorised by hand.
 template <int Lanes>
 inline double sum(const double* values, Index count) {
     Vector<Lanes> lanes{};
@@ -179,7 +182,7 @@ inline void prefetch(const void* address) {
     asm volatile("");  // or gcc deletes a function that only prefetches, as having no effect
 }
 
-// Asks for the start of a stretch of memory; the hardware follows on from there.
+// Prefetches the start of an array. The hardware prefetcher continues from there.
 template <class T>
 inline void prefetch(const T* start, Index count) {
     constexpr Index cache_line = 64, longest = 2048;

@@ -22,7 +22,7 @@ struct DenseColumns {
 
     const double* operator[](Index j) const { return entries + j * height; }
 
-    void combine(const double* x, double* __restrict out) const {
+    void multiply(const double* x, double* __restrict out) const {
         std::fill_n(out, height, 0.0);
         vectorised([&](auto) {
             for (Index j = 0, n = height; j < side; ++j) {
@@ -33,7 +33,7 @@ struct DenseColumns {
         });
     }
 
-    // With the chosen columns, or with the first `count` if `chosen` is null.
+    // The dot products of `vector` with the chosen columns, or with the first `count` if `chosen` is null.
     void products(const double* vector, const Index* chosen, Index count, double* out) const {
         vectorised([&](auto lanes) {
             for (Index k = 0; k < count; ++k) out[k] = dot<lanes>((*this)[chosen ? chosen[k] : k], vector, height);
@@ -52,18 +52,18 @@ struct SmoothPart {
     virtual ~SmoothPart() = default;
     virtual double move_to(const double* x) = 0;  // returns the value
     virtual void descent(double* out) = 0;        // minus the gradient
-    virtual void renew_hessian() {}               // until which `hessian_row` keeps to an earlier x
+    virtual void renew_hessian() {}               // `hessian_row` uses the x of the last such call
     virtual void hessian_row(Index j, const Index* others, Index count, double* out) = 0;
 };
 
 // A squared error, from the Gram matrix of the columns and then the targets.
 struct FromGram : SmoothPart {
-    Numbers residuals;  // their products with the columns and the targets
+    Numbers residuals;  // the residual's dot products with the columns and the targets
 
     FromGram(const double* gram, Index side) : residuals(side + 1) { columns = {gram, side, side + 1}; }
 
     double move_to(const double* x) override {
-        columns.combine(x, residuals.data());
+        columns.multiply(x, residuals.data());
         for (Index j = 0; j <= columns.side; ++j) residuals[j] = columns[columns.side][j] - residuals[j];
         return larger(residuals.back() - dot<2>(x, residuals.data(), columns.side), 0) / 2;
     }
@@ -86,7 +86,7 @@ struct FromRows : SmoothPart {
     }
 
     double move_to(const double* x) override {
-        columns.combine(x, scores.data());
+        columns.multiply(x, scores.data());
         return evaluate(loss, 0, columns.height, scores.data(), duals.data(), curvature.data(), scratch);
     }
 
@@ -101,7 +101,7 @@ struct FromRows : SmoothPart {
 
 class ActiveSet {
 public:
-    // `terms` has four rows: the ridge, the thresholds, low and high. It takes over `smooth`.
+    // `terms` has four rows: the ridge, the thresholds, low and high. It takes ownership of `smooth`.
     ActiveSet(SmoothPart* smooth, const double* terms, const double* start)
         : smooth(smooth), side(smooth->columns.side), ridge(terms), thresholds(terms + side), low(terms + 2 * side),
           high(terms + 3 * side), x(start, start + side), descent(side), signs(side) {
@@ -110,13 +110,13 @@ public:
             if (x[j] != 0 && low[j] < x[j] && x[j] < high[j]) signs[j] = std::copysign(1.0, x[j]), active.push_back(j);
     }
 
-    // Goes on until a step expects to gain less than `precision` of the objective, and returns whether it got there.
-    // Lambda must not rise from one call to the next.
+    // Iterates until a step's predicted gain is under `precision` times the objective, and returns whether that
+    // happened. Lambda must not rise from one call to the next.
     bool solve(double new_lambda, double precision, int most_steps, Index most_active, double* solution) {
         constexpr int most_stale_steps = 20;
         lambda = new_lambda;
         for (int step = 1; step <= most_steps && Index(active.size()) <= most_active; ++step) {
-            // The factor is made afresh once the steps with an old one have cost as much.
+            // The factor is recomputed once the steps with a stale one have cost as much as recomputing it.
             const double size = double(active.size());
             stale_work += double(side) * double(smooth->columns.height) + size * size;
             if (stale_work >= size * size * (smooth->entry_work / 2 + size / 6) || step % most_stale_steps == 0)
@@ -147,7 +147,9 @@ private:
     }
 
     // Minus the objective's derivative, on the side of zero that has this sign.
-    double pull(Index j, double sign) const { return descent[j] - lambda * (ridge[j] * x[j] + sign * thresholds[j]); }
+    double negative_slope(Index j, double sign) const {
+        return descent[j] - lambda * (ridge[j] * x[j] + sign * thresholds[j]);
+    }
 
     void factorise() {
         smooth->renew_hessian(), factor.rows.clear(), factor_lambda = lambda, stale_work = 0;
@@ -162,16 +164,16 @@ private:
         factor.append(std::move(row));
     }
 
-    // Only the worst, since they explain much of what the others would.
+    // Admits only the worst violators, since moving them removes many of the other violations.
     void admit_violators() {
-        constexpr double rounding = 1e-11;  // of a threshold, or else a copy of an active column would join
+        constexpr double rounding = 1e-11;  // relative; it keeps out duplicates of active columns
         std::vector<std::pair<double, Index>> violators;
         for (Index j = 0; j < side; ++j) {
             if (signs[j] != 0) continue;
-            const double sign = std::copysign(1.0, x[j] != 0 ? x[j] : descent[j]), force = pull(j, sign);
-            const bool may_move = (x[j] != 0 || force * sign > 0) && (force > 0 ? x[j] < high[j] : x[j] > low[j]);
-            if (may_move && std::fabs(force) > rounding * lambda * thresholds[j])
-                violators.emplace_back(-std::fabs(force) / thresholds[j], j);
+            const double sign = std::copysign(1.0, x[j] != 0 ? x[j] : descent[j]), fall = negative_slope(j, sign);
+            const bool may_move = (x[j] != 0 || fall * sign > 0) && (fall > 0 ? x[j] < high[j] : x[j] > low[j]);
+            if (may_move && std::fabs(fall) > rounding * lambda * thresholds[j])
+                violators.emplace_back(-std::fabs(fall) / thresholds[j], j);
         }
         const Index count = std::min(violators.size(), 3 + active.size() / 8);
         std::partial_sort(violators.begin(), violators.begin() + count, violators.end());
@@ -190,10 +192,10 @@ private:
 
     // Newton steps on the quadratic model, each as far as the first limit. Returns the model's gain.
     double minimise_model() {
-        std::vector<double> pulls, step;
-        for (Index j : active) pulls.push_back(pull(j, signs[j]));
+        std::vector<double> downhill, step;
+        for (Index j : active) downhill.push_back(negative_slope(j, signs[j]));
         for (double gain = 0;;) {
-            step = pulls, factor.solve_in_place(step.data());
+            step = downhill, factor.solve_in_place(step.data());
             const Index count = Index(active.size());
             Index blocked = -1;
             double length = 1;
@@ -201,20 +203,20 @@ private:
                 const double room = std::fabs(limit(active[k], step[k]) - x[active[k]]);
                 if (room < length * std::fabs(step[k])) length = room / std::fabs(step[k]), blocked = k;
             }
-            gain += length * (1 - length / 2) * dot<2>(pulls.data(), step.data(), count);
+            gain += length * (1 - length / 2) * dot<2>(downhill.data(), step.data(), count);
             for (Index k = 0; k < count; ++k) {
                 const Index j = active[k];
                 const double end = limit(j, step[k]), moved = x[j] + length * step[k];
                 x[j] = k == blocked ? end : step[k] > 0 ? smaller(moved, end) : larger(moved, end);
-                pulls[k] *= 1 - length;
+                downhill[k] *= 1 - length;
             }
             if (blocked < 0) return gain;
             signs[active[blocked]] = 0, factor.remove(blocked);
-            active.erase(active.begin() + blocked), pulls.erase(pulls.begin() + blocked);
+            active.erase(active.begin() + blocked), downhill.erase(downhill.begin() + blocked);
         }
     }
 
-    // Halves the step until the objective falls. A quadratic's model is never below it, so its step is safe.
+    // Halves the step until the objective falls. A quadratic loss needs no test, since its model is an upper bound.
     bool descend_from(const Numbers& before, double objective) {
         constexpr int most_halvings = 30;
         constexpr double rounding = 1e-13;

@@ -1,7 +1,7 @@
 // The loops of backfitting on the quadratic model of a loss, for the tables of matrix/fields.hpp.
 //
-// Per-row arrays hold the duals, the curvature, and changes of the scores: by the numbers' step,
-// by the fields' steps so far, and by the last iteration.
+// Per-row arrays hold the duals, the curvature, and three changes of the scores: from the step on the numeric columns,
+// from the steps on the fields so far, and from the previous iteration.
 #pragma once
 
 #include "matrix/several_outputs.hpp"
@@ -9,10 +9,10 @@
 namespace fc::backfitting {
 FC_KERNELS_BEGIN
 
-constexpr Index copies = 4;  // of a sum that many terms share, which would otherwise wait for each other
-constexpr Index few_codes = 512, tile = 256;  // whose sums, and rows whose numbers, fit the first-level cache
+constexpr Index copies = 4;  // of each sum, so that consecutive additions to it do not wait for each other
+constexpr Index few_codes = 512, tile = 256;  // codes and rows, as many as fit the first-level cache
 
-// Columns of numbers, which start `line` apart. They follow the constant one, which is not stored.
+// The numeric columns, which start `line` entries apart. Column 0 is the constant one, which is not stored.
 struct NumberTable {
     const double* numbers;
     Index side, line;
@@ -108,11 +108,11 @@ inline void step_and_sum(const Code* stepped, const double* step, const Code* co
     add_by_code(codes, n_codes, count, sums, [=](Index i) { return curvature[i] * (change[i] += step[stepped[i]]); });
 }
 
-// A field whose codes nearly decide those of a coarser one. Strays are the rows in which they do not.
+// A fine field whose codes nearly determine those of a coarse one. Strays are the rows in which they do not.
 struct Nesting {
     const Index* parents;                              // the coarse code of each fine one
     Index fine_start, n_fine, coarse_start, n_coarse;  // of the fields' coefficients
-    const Index* strays;  // three numbers to each: its row, its coarse code, and its fine code's parent
+    const Index* strays;                               // for each: its row, its coarse code, and its fine code's parent
     Index n_strays;
 };
 
@@ -129,8 +129,9 @@ inline void sum_by_parent(const Nesting& nesting, const double* duals, const dou
     }
 }
 
-// Moves weight between each coarse code and its children, which changes the scores of strays only. A stray ties
-// two such moves together, so its curvature counts twice, and they can all be made at once.
+// Adds an amount to each coarse code's coefficient and subtracts it from its children's, which changes only the scores
+// of strays. A stray couples two such moves. Counting its curvature twice gives a diagonal upper bound on the Hessian,
+// so that all the moves can be made at once.
 inline void rebalance(const Nesting& nesting, const double* ridge, const double* duals, const double* curvature,
                       double* weights, double* change) {
     const auto [parents, fine, n_fine, coarse, n_coarse, strays, n_strays] = nesting;
@@ -157,7 +158,7 @@ inline void rebalance(const Nesting& nesting, const double* ridge, const double*
         change[stray[0]] += moves[stray[1]] - moves[stray[2]];
 }
 
-// The three products of the change and the last change, under the curvature.
+// Writes a'Ha, a'Hb and b'Hb, where a is `change`, b is `last` and H = diag(curvature).
 inline void plane_curvature(Index count, const double* curvature, const double* change, const double* last,
                             double* products) {
     vectorised([=](auto lanes) {
@@ -175,7 +176,7 @@ inline void plane_curvature(Index count, const double* curvature, const double* 
     });
 }
 
-// Moves the scores by a mixture of the three changes. That becomes the last, and the fields' change becomes zero.
+// Adds a combination of the three changes to the scores, stores it in `last`, and resets `change` to zero.
 inline void move_scores(double of_change, double of_last, Index count, const double* by_numbers, double* change,
                         double* last, double* scores) {
     vectorised([=](auto) {

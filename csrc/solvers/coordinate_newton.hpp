@@ -1,5 +1,6 @@
-// Coordinate descent on the loss itself, for one output. Each step measures its column's curvature as it reads it,
-// so the rows' derivatives may be renewed between sweeps. The intercept follows every step optimally.
+// Coordinate descent with one-dimensional Newton steps, for an L1 problem with one output. Each step computes its
+// column's curvature as it reads the column, so the rows' derivatives may be recomputed between sweeps. The intercept
+// is kept optimal after every step.
 #pragma once
 
 #include "solvers/lasso.hpp"
@@ -7,17 +8,17 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// The two derivatives of a row's loss. A step moves the slope along the curvature.
+// The first two derivatives of a row's loss. A step adds curvature * (change of score) to the slope.
 struct RowDerivatives {
     float slope, curvature;
 };
 
 struct ColumnDerivatives {
-    double slope, curvature, crossed;  // the last is the second derivative by the column and the intercept
+    double slope, curvature, crossed;  // `crossed` is the mixed derivative by column and intercept
 };
 
 inline ColumnDerivatives derivatives_of(Column column, const RowDerivatives* rows) {
-    constexpr Index longest = 1024;  // of the sums that are left to single precision
+    constexpr Index longest = 1024;  // entries that are summed in single precision
     double slope = 0, curvature = 0, crossed = 0;
     for (Index at = 0; at < column.size; at += longest) {
         float slopes[2] = {}, curvatures[2] = {}, crosses[2] = {};
@@ -32,14 +33,14 @@ inline ColumnDerivatives derivatives_of(Column column, const RowDerivatives* row
 }
 
 struct CoordinateNewton {
-    ScaledColumns columns;  // of which it reads the given ones
+    ScaledColumns columns;  // only the unscaled columns are read
     const Index* slots;     // each variable's column
     const PenaltyTerm* terms;
     double *x, *diagonal;
-    double row_unit;  // of which the rows' derivatives are multiples
-    double response;  // the inverse of the intercept's curvature, in that unit
+    double row_unit;  // the rows' derivatives are stored divided by this
+    double response;  // 1 / the intercept's curvature, in the same unit
 
-    // Fetches in three stages, since each one holds the address of the next.
+    // Prefetches in three stages, since each stage loads the address that the next one needs.
     void prefetch_variables(Index far, Index middle, Index near) const {
         prefetch(slots + far), prefetch(terms + far), prefetch(x + far);
         prefetch(columns.starts + slots[middle]), prefetch(columns.norms + slots[middle]);
@@ -47,10 +48,10 @@ struct CoordinateNewton {
     }
 };
 
-// Writes the violation that each visit met or, for a variable that stays at zero, minus its distance from entering.
+// One sweep. For each visit it writes the KKT violation or, for a variable that stays at zero, |slope| - threshold.
 inline void sweep_newton(const CoordinateNewton& shared, RowDerivatives* rows, double* intercept_step,
                          const Index* order, Index count, double over_relaxation, double* violations) {
-    constexpr double rounding = 1e-4;  // of a curvature, which centring could otherwise leave negative
+    constexpr double rounding = 1e-4;  // the least share of a curvature that centring may leave
     vectorised([&](auto) {
         const CoordinateNewton model = shared;
         double intercept = *intercept_step;
@@ -59,14 +60,14 @@ inline void sweep_newton(const CoordinateNewton& shared, RowDerivatives* rows, d
             model.prefetch_variables(later(6), later(4), later(2));
             const Index v = order[place];
             const Column column = model.columns.given_column(model.slots[v]);
-            const ColumnDerivatives own = derivatives_of(column, rows);
+            const ColumnDerivatives sums = derivatives_of(column, rows);
             const PenaltyTerm term = model.terms[v];
-            const double x = model.x[v], mean = own.crossed * model.response;
-            const double slope = model.row_unit * (own.slope + own.crossed * intercept) + term.ridge * x;
+            const double x = model.x[v], mean = sums.crossed * model.response;
+            const double slope = model.row_unit * (sums.slope + sums.crossed * intercept) + term.ridge * x;
             violations[place] = std::fabs(slope) - term.threshold;
             if (x == 0 && violations[place] <= 0) continue;
 
-            const double centred = larger(own.curvature - own.crossed * mean, rounding * own.curvature);
+            const double centred = larger(sums.curvature - sums.crossed * mean, rounding * sums.curvature);
             const double curvature = model.diagonal[v] = model.row_unit * centred + term.ridge + tiny;
             double change = lasso_step(x, slope, curvature, term.threshold);
             violations[place] = curvature * std::fabs(clip(change, term.low - x, term.high - x));

@@ -4,12 +4,13 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// The order is random, so the hardware cannot guess what comes next. Returns the stored row to fetch now.
+// The hardware cannot predict a random order, so this prefetches the data of a later row. It returns a nearer stored
+// row, whose entries the caller should prefetch.
 template <class Storage>
 inline Index look_ahead(const Storage& storage, const Matrix& matrix, const Loss& loss, const Ascent& ascent,
                         Index place) {
     const auto row_after = [&](Index visits) { return ascent.order[std::min(place + visits, ascent.count - 1)]; };
-    constexpr Index far = 24, near = 8;  // visits; a row's start must have arrived before its entries are asked for
+    constexpr Index far = 24, near = 8;  // visits ahead: a row's start must arrive before its entries are fetched
     const Index later = row_after(far);
     prefetch(loss.costs + later), prefetch(ascent.row_squares + later);
     if (loss.has_flat_region) prefetch(ascent.scores + later);
@@ -34,7 +35,7 @@ inline void ascend_margins(const Storage& storage, const Matrix& matrix, const L
     }
 }
 
-// It is compiled once, and not for each storage.
+// A separate kernel, so that it is compiled once and not for each storage.
 inline void softmax_step(const double* scores, Index width, double q, double* p, double* work) {
     vectorised([=](auto lanes) { softmax::coordinate_step<lanes>(scores, width, q, p, work); });
 }

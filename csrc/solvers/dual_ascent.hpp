@@ -19,7 +19,7 @@ struct Ascent {
     bool has_slow_columns;      // if not, all the other rates equal the first
     const double* row_squares;  // weighted by the rates
     double *theta, *duals;
-    double* scores;  // as each row was last met; only for a loss with a flat region
+    double* scores;  // at each row's last visit; only for a loss with a flat region
     double* gains;   // the squared length of each step, by its place in `order`
 };
 
@@ -27,7 +27,7 @@ void ascend(const Matrix& matrix, const Loss& loss, const Ascent& ascent);
 
 FC_KERNELS_BEGIN
 
-// The rows times the rates. A rate that all columns share is left for the caller to apply, once to a row.
+// The rows multiplied by the rates. If all columns have one rate, the caller applies it instead, once per row.
 template <class Storage>
 struct AtRates {
     const Storage& storage;
@@ -84,8 +84,9 @@ inline double set_distribution(const Storage& storage, const Matrix& matrix, con
     return squared_length;
 }
 
-// Of a hinge's rows, keeps all but those whose dual rests at an end, with a margin on that end's side by
-// more than `bands` times the typical error of the other rows' margins. Returns how many were kept.
+// Shrinking, for a loss with a flat region. It drops the rows whose dual is at a bound and whose margin is on that
+// bound's side by more than `bands` times the root mean square error of the free rows' margins. Returns how many rows
+// were kept.
 inline Index shrink_active_set(const Loss& loss, const double* duals, const double* scores, double bands,
                                const Index* rows, Index count, Index* kept) {
     const double inverse_rho = loss.rho ? 1 / loss.rho : 0;

@@ -27,7 +27,7 @@ public:
         mean_product = product_after({0, 0});
     }
 
-    // Returns false, and stays where it is, if rounding or overflow has spoilt the direction.
+    // Returns false, without moving, if rounding or overflow has spoilt the direction.
     bool step() {
         each_row([&](Index i) {
             per_alpha[i] = 1 / alpha[i], per_beta[i] = 1 / beta[i];
@@ -62,8 +62,8 @@ public:
     // The duality gap, if the equations held exactly.
     double complementarity() const { return 2 * mean_product * total_cost; }
 
-    // Unsigned duals. At a vertex, each alpha that the last step was sending to an end is put there.
-    // The others then move to restore w = A' duals.
+    // Writes unsigned duals. With `at_vertex`, each alpha that the last step was moving towards 0 or 1 is set to that
+    // bound. The other alphas are then adjusted to restore w = A' duals.
     void guess_duals(bool at_vertex, double* duals) {
         each_row([&](Index i) {
             const bool at_zero = at_vertex & (alpha_step[i] * surplus[i] < surplus_step[i] * alpha[i]);
@@ -82,7 +82,7 @@ public:
     }
 
 private:
-    static constexpr double fraction_to_boundary = 0.995;  // a longer step would jam the next one
+    static constexpr double fraction_to_boundary = 0.995;  // a longer step would block the next one
     static constexpr double shortest_step = 1e-8;          // below it, the direction is rounding error
 
     struct Lengths {
@@ -110,7 +110,7 @@ private:
         return vectorised([&](auto lanes) { return sum<lanes>(work.data(), A.height); });
     }
 
-    // The step of the coefficients, and of the margins, that answers the residual A' duals - w.
+    // Solves the normal equations for the residual A' duals - w, which gives the steps of the coefficients and margins.
     void solve(const Numbers& duals, const Numbers& coefficients) {
         A.rmatvec(duals.data(), theta_step.data());
         for (Index j = 0; j < A.side - 1; ++j) theta_step[j] -= coefficients[j];
@@ -134,8 +134,8 @@ private:
         });
     }
 
-    // A fraction of the way to the boundary. The alphas have a length of their own, so that
-    // neither side holds the other back; the next direction answers the residual that this leaves.
+    // A fraction of the way to the boundary. The primal and dual variables have separate step lengths, so that neither
+    // holds the other back. The next direction corrects the residual that this leaves.
     Lengths step_lengths(double fraction) {
         each_row([&](Index i) {
             work[i] = larger(-surplus_step[i] / surplus[i], -slack_step[i] / slack[i]);

@@ -18,7 +18,7 @@ inline double lasso_step(double x, double slope, double curvature, double thresh
     return std::fabs(z) <= threshold ? -x : -(slope + std::copysign(threshold, z)) / curvature;
 }
 
-// With the Hessian written out. `gradient` is kept up to date. `low` and `high` may both be null.
+// Sweeps with an explicit Hessian. `gradient` is kept up to date. `low` and `high` may both be null.
 inline double descend_gram(const double* hessian, Index size, const double* thresholds, const double* low,
                            const double* high, int sweeps, double* x, double* __restrict gradient) {
     return vectorised([&](auto) {
@@ -44,24 +44,24 @@ struct PenaltyTerm {
     double threshold, ridge, low, high;
 };
 
-// One coefficient of a `ColumnModel`. It fills a cache line, since they are visited in a random order.
+// One coefficient of a `ColumnModel`. It fills exactly one cache line, since they are visited in a random order.
 struct Variable {
     Column column;
-    Index offset;     // of its output's rows
+    Index offset;     // where its output's rows begin in the per-row arrays
     double gradient;  // at zero step
     double start;
-    double proximal;  // curvature that is added to the rows', to keep its step short
+    double proximal;  // extra curvature that keeps its step short
     double padding = 0;
 };
 
-// A quadratic in some coefficients of sparse columns, each for one of `width` outputs.
-// The intercepts follow every step optimally, which centres the columns without making them dense.
-// With one output, the rows have been scaled by the roots of their curvature, so a step reads one number to a row.
+// A quadratic model in some coefficients of sparse columns, each of which belongs to one of `width` outputs. The
+// intercepts are kept optimal after every step, which centres the columns without making them dense. With one output,
+// the rows have been scaled by the square roots of their curvature, so a step reads one number per row.
 struct ColumnModel {
     Index n_rows, width;
     const double* curvature;  // width x n_rows; only softmax reads it
     const double* shares;     // softmax only: the probabilities, laid out like the curvature
-    const double* response;   // the inverse of the intercepts' own Hessian
+    const double* response;   // the inverse of the intercepts' block of the Hessian
     const PenaltyTerm* terms;
     double damping;
     double radius;  // how far a variable's first step may move the scores of its rows
@@ -73,7 +73,8 @@ struct ColumnModel {
     double* score_changes = nullptr;  // width x n_rows, scaled as the rows are, and without the intercepts' part
     double* mean_changes = nullptr;   // softmax only: each row's expected score change
 
-    // Each lane of a sweep has changes of its own. Those of the scores are followed in memory by their means.
+    // A copy that writes to other arrays, for one of several parallel parts of a sweep. The means of the score changes
+    // follow those changes in memory.
     ColumnModel writing_to(double* scores, double* intercepts) const {
         ColumnModel model = *this;
         model.intercept_step = intercepts, model.score_changes = scores, model.mean_changes = scores + width * n_rows;
@@ -106,7 +107,7 @@ struct ColumnModel {
         if (shares) column.for_each([&](Index i, double x) { mean_changes[i] += scaled * x * shares[offset + i]; });
     }
 
-    // Calls visit(place, variable), and meanwhile fetches the variables that come next.
+    // Calls visit(place, variable), and meanwhile prefetches the variables that come next.
     template <class Visitor>
     void for_each(const Index* order, Index count, Visitor visit) const {
         for (Index place = 0; place < count; ++place) {
@@ -120,13 +121,14 @@ struct ColumnModel {
 };
 
 // Writes a softmax variable's Hessian with each intercept, and returns its Hessian with itself.
-inline double measure_softmax(const ColumnModel& model, Column column, Index own, const double* row_diagonals,
+inline double measure_softmax(const ColumnModel& model, Column column, Index output, const double* row_diagonals,
                               double* crossed) {
-    const double *curvature = model.curvature + own * model.n_rows, *diagonals = row_diagonals + own * model.n_rows;
+    const double* curvature = model.curvature + output * model.n_rows;
+    const double* diagonals = row_diagonals + output * model.n_rows;
     for (Index k = 0; k < model.width; ++k) {
         const double* shares = model.shares + k * model.n_rows;
-        crossed[k] = k == own ? column.sum([=](Index i, double x) { return x * diagonals[i]; })
-                              : column.sum([=](Index i, double x) { return -x * curvature[i] * shares[i]; });
+        crossed[k] = k == output ? column.sum([=](Index i, double x) { return x * diagonals[i]; })
+                                 : column.sum([=](Index i, double x) { return -x * curvature[i] * shares[i]; });
     }
     return column.unit * column.sum([=](Index i, double x) { return x * x * diagonals[i]; });
 }
@@ -137,17 +139,17 @@ inline void measure_columns(const ColumnModel& model, const ScaledColumns& colum
                             const Index* chosen, const double* gradient, const double* start, Index first, Index last) {
     vectorised([&](auto lanes) {
         for (Index v = first; v < last; ++v) {
-            const Index width = model.width, j = chosen[v] / width, own = chosen[v] % width;
+            const Index width = model.width, j = chosen[v] / width, output = chosen[v] % width;
             const ScaledColumn& sums = columns.scaled[j];
             double *crossed = model.crossed + v * width, *means = model.column_means + v * width;
             crossed[0] = sums.crossed;
             const double squares =
-                model.shares ? measure_softmax(model, sums.column, own, row_diagonals, crossed) : sums.squares;
+                model.shares ? measure_softmax(model, sums.column, output, row_diagonals, crossed) : sums.squares;
             for (Index k = 0; k < width; ++k) means[k] = dot<lanes>(model.response + k * width, crossed, width);
             const double centred = larger(squares - dot<lanes>(crossed, means, width), 0.) + model.damping * squares;
 
-            // A column has too little curvature if most was in the rows left out, or if its rows are far from the
-            // margin on either side. What is added for the latter vanishes at the optimum.
+            // A column's curvature is too small if most of it was in the rows that were left out, or if its rows are
+            // far from the margin on either side. The proximal term for the second case is zero at the optimum.
             const double missing = model.shares ? 0 : larger(sums.all_squares - 2 * squares, 0.);
             const double threshold = model.terms[v].threshold;
             const double slope = start[v] == 0 ? gradient[v] - clip(gradient[v], -threshold, threshold)
@@ -155,12 +157,12 @@ inline void measure_columns(const ColumnModel& model, const ScaledColumns& colum
             const double violation = model.is_blocked(v, start[v], slope) ? 0 : std::fabs(slope);
             const double proximal = larger(missing, violation * sums.typical_value / model.radius - squares);
             model.diagonal[v] = model.terms[v].ridge + (squares + proximal > 0 ? centred + proximal : 1);
-            model.variables[v] = {sums.column, own * model.n_rows, gradient[v], start[v], proximal};
+            model.variables[v] = {sums.column, output * model.n_rows, gradient[v], start[v], proximal};
         }
     });
 }
 
-// Writes the violation that each visit met. Steps that keep their sign are stretched by `over_relaxation`.
+// One sweep, which writes each visit's KKT violation. A step that keeps its variable's sign is over-relaxed.
 inline void descend_columns(const ColumnModel& shared, double* scores, double* intercepts, const Index* order,
                             Index count, double over_relaxation, double* violations) {
     vectorised([&](auto) {

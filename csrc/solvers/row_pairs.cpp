@@ -6,7 +6,7 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// The squared distance between two stored rows, weighted by the rates. It leaves `zeros` as it found them.
+// The squared distance between two stored rows, weighted by the rates. `zeros` is scratch that is left all zero.
 template <class Storage>
 inline double squared_distance(const Storage& storage, Index one, Index other, const double* rates, double* zeros) {
     double total = 0;
@@ -17,12 +17,12 @@ inline double squared_distance(const Storage& storage, Index one, Index other, c
     return total;
 }
 
-// For a margin loss: adds to the first dual, and takes from the second, the amount that maximises
-// their dual values - amount * lead - distance / 2 * amount^2, by golden-section search.
-// `lead` is the first row's score less the second's.
+// For a margin loss: adds an amount to the first dual and subtracts it from the second. Golden-section search finds the
+// amount that maximises (their dual values) - amount * lead - distance / 2 * amount^2, where `lead` is the first row's
+// score minus the second's.
 template <class Any>
 inline void margin_pair_step(const Any& formulas, const double* costs, double lead, double distance, double* duals) {
-    constexpr double golden = 0.381966, rounds = 36;  // rounding hides a shorter bracket
+    constexpr double golden = 0.381966, rounds = 36;  // a shorter bracket would be lost in rounding
     const double olds[] = {duals[0] / costs[0], duals[1] / costs[1]}, slopes[] = {1 / costs[0], -1 / costs[1]};
     const auto alpha = [&](int k, double amount) { return clip(olds[k] + slopes[k] * amount, 0, formulas.dual_bound); };
     const auto value = [&](double amount) {
@@ -30,7 +30,7 @@ inline void margin_pair_step(const Any& formulas, const double* costs, double le
                std::fabs(costs[1]) * formulas.dual_value(alpha(1, amount)) - amount * (lead + distance / 2 * amount);
     };
     double low = -INFINITY, high = INFINITY;
-    for (const int k : {0, 1}) {  // an alpha without a bound may about double
+    for (const int k : {0, 1}) {  // an alpha with no upper bound may rise to 1 + 2 alpha
         const double down = -olds[k] / slopes[k], up = smaller(formulas.dual_bound - olds[k], 1 + olds[k]) / slopes[k];
         low = larger(low, smaller(down, up)), high = smaller(high, larger(down, up));
     }
@@ -47,36 +47,36 @@ inline void margin_pair_step(const Any& formulas, const double* costs, double le
     if (amount != 0) duals[0] = costs[0] * alpha(0, amount), duals[1] = costs[1] * alpha(1, amount);
 }
 
-// For softmax: the same with an amount to each class, which sum to zero. `first` and `second` are the rows'
-// distributions times their costs. Damped Newton steps find the logit of the first row's share of each class.
-// Returns whether they settled. `work` holds 5 * width numbers.
+// For softmax: the same with an amount for each class, and the amounts sum to zero. `first` and `second` are the rows'
+// distributions times their costs. Damped Newton steps find the logit of the first row's share of each class. Returns
+// whether they converged. `work` holds 5 * width numbers.
 inline bool softmax_pair_step(const double* leads, Index width, double distance, double* first, double* second,
                               double* work) {
     constexpr double settled = 0.1, most_rounds = 50;
     constexpr double widest_start = 30;  // of a logit, so that some class has curvature
-    double *logits = work, *own = work + width, *other = work + 2 * width, *curvature = work + 3 * width;
+    double *logits = work, *one = work + width, *other = work + 2 * width, *curvature = work + 3 * width;
     double* step = work + 4 * width;
     for (Index k = 0; k < width; ++k) logits[k] = clip(log(first[k]) - log(second[k]), -widest_start, widest_start);
     for (int round = 0; round < most_rounds; ++round) {
         double excess = 0, response = 0, longest = 0;
         for (Index k = 0; k < width; ++k) {
             const double odds = exp(-std::fabs(logits[k])), most = (first[k] + second[k]) / (1 + odds);
-            own[k] = logits[k] > 0 ? most : most * odds, other[k] = logits[k] > 0 ? most * odds : most;
+            one[k] = logits[k] > 0 ? most : most * odds, other[k] = logits[k] > 0 ? most * odds : most;
             curvature[k] = most * odds / (1 + odds);
-            step[k] = leads[k] - logits[k] - distance * (own[k] - first[k]);
+            step[k] = leads[k] - logits[k] - distance * (one[k] - first[k]);
         }
         for (Index k = 0; k < width; ++k) {
             const double damped = curvature[k] / (1 + distance * curvature[k]);
-            excess += (own[k] - first[k]) + damped * step[k], response += damped;
+            excess += (one[k] - first[k]) + damped * step[k], response += damped;
         }
         for (Index k = 0; k < width; ++k) {
-            const double reach = 1 + std::fabs(logits[k]) / 2;  // too short to pass far beyond zero
+            const double longest_step = 1 + std::fabs(logits[k]) / 2;  // too short to pass far beyond zero
             step[k] = (step[k] - excess / larger(response, tiny)) / (1 + distance * curvature[k]);
-            logits[k] += clip(step[k], -reach, reach), longest = larger(longest, std::fabs(step[k]));
+            logits[k] += clip(step[k], -longest_step, longest_step), longest = larger(longest, std::fabs(step[k]));
         }
         if (!(longest < settled)) continue;
         for (Index k = 0; k < width; ++k)
-            first[k] = own[k] + curvature[k] * step[k], second[k] = other[k] - curvature[k] * step[k];
+            first[k] = one[k] + curvature[k] * step[k], second[k] = other[k] - curvature[k] * step[k];
         return true;
     }
     return false;
@@ -116,7 +116,7 @@ inline bool move_distributions(const Loss& loss, const Ascent& ascent, const Ind
     });
 }
 
-// It is a kernel of its own, since small kernels compile much sooner than a large one.
+// It is a separate kernel, since small kernels compile much sooner than a large one.
 template <class Storage>
 inline void step_softmax(const Storage& storage, const Matrix& matrix, const Loss& loss, const Ascent& ascent,
                          const Index* pair, double distance, double* work) {

@@ -1,8 +1,9 @@
 // Steps of dual ascent on two rows at once, for rows that are nearly the same.
 //
-// The duals of such rows can move in opposite directions almost without moving w. Single steps, which pay for
-// a row's whole length, creep along that valley. A step on the pair pays only for the rows' difference, as in
-// Platt's sequential minimal optimisation (1998). Pairs are found by Charikar's random hyperplanes (STOC 2002).
+// The duals of two such rows can move in opposite directions almost without changing w. Single-row steps are slow in
+// that direction, since their curvature is the row's squared norm. The curvature of a step on the pair is only the
+// rows' squared distance, as in Platt's sequential minimal optimisation (1998). Pairs are found by Charikar's random
+// hyperplanes (STOC 2002).
 #pragma once
 
 #include "solvers/dual_ascent.hpp"

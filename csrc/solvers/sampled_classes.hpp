@@ -11,7 +11,7 @@
 
 namespace fc::sampled_classes {
 
-constexpr Index line = 16;  // floats to a cache line. Rows of X and of the coefficients are whole lines
+constexpr Index line = 16;  // floats per cache line. Rows of X and of the coefficients fill whole lines
 
 // As in CSR: row i has the entries from starts[i] to starts[i + 1].
 struct Sample {
@@ -44,8 +44,8 @@ inline float reduce(const float* values, Index count, float neutral, Join join) 
     return neutral;
 }
 
-// Turns each row's scores into its duals, draws its classes, and returns the summed loss.
-// Row i draws with the `width` uniform numbers from uniforms[offsets[i]] on.
+// Turns each row's scores into its duals, samples its classes, and returns the summed loss. Row i uses the `width`
+// uniform random numbers that start at uniforms[offsets[i]].
 inline double evaluate(float* scores, Index count, Index width, const std::int32_t* labels, const float* costs,
                        const float* thresholds, const float* uniforms, const Index* offsets, Sample sample) {
     return vectorised([=](auto) {
@@ -54,15 +54,15 @@ inline double evaluate(float* scores, Index count, Index width, const std::int32
         for (Index i = 0; i < count; ++i) {
             float* __restrict p = scores + i * width;
             const float top = reduce(p, width, -INFINITY, [](float a, float b) { return a > b ? a : b; });
-            const float lead = top - p[labels[i]], own = exp(-lead), *uniform = uniforms + offsets[i];
+            const float lead = top - p[labels[i]], at_label = exp(-lead), *uniform = uniforms + offsets[i];
             for (Index k = 0; k < width; ++k) p[k] = exp(p[k] - top);
             p[labels[i]] = 0;
-            const float others = reduce(p, width, 0, std::plus{}), total = own + others;
-            loss += costs[i] * (lead + fc::log1p(others + (own - 1.0)));
+            const float others = reduce(p, width, 0, std::plus{}), total = at_label + others;
+            loss += costs[i] * (lead + fc::log1p(others + (at_label - 1.0)));
 
             const float scale = costs[i] / total;
             const Index first = found;
-            p[labels[i]] = own;
+            p[labels[i]] = at_label;
             for (Index k = 0; k < width; ++k)
                 sample.classes[found] = k, found += p[k] > total * thresholds[k] * uniform[k];
             if (found - first < 2) found = first;  // one class alone has no curvature
@@ -79,11 +79,11 @@ inline double evaluate(float* scores, Index count, Index width, const std::int32
     });
 }
 
-// One row of X, beside the rows of a classes x side matrix that its entries name.
+// One row of X with its sampled classes, each of which selects a row of a classes x side matrix.
 template <int Lanes>
 struct Row {
     typedef float Floats __attribute__((vector_size(Lanes * sizeof(double))));
-    const float *x, *later;  // the second is a row to fetch meanwhile
+    const float *x, *later;  // `later` is a row to prefetch
     const std::int32_t* classes;
     Index count, side;
 
@@ -140,7 +140,7 @@ inline void each_row(const float* X, Index side, Sample sample, Index start, Ind
 // Fills in the entries' changes of score. Unless `sums` is null, adds the Hessian's product to it.
 inline void multiply(const float* X, Index side, Sample sample, Index start, Index stop, const float* direction,
                      float* changes, float* sums) {
-    constexpr Index height = 1024;  // the two halves take turns, so that only one of their matrices needs the cache
+    constexpr Index height = 1024;  // the two products alternate, so only one matrix at a time needs the cache
     for (Index top = start; top < stop; top += height) {
         const Index bottom = std::min(top + height, stop);
         each_row(X, side, sample, top, bottom, [=](auto row, Index first) { row.scores(direction, changes + first); });
@@ -148,7 +148,7 @@ inline void multiply(const float* X, Index side, Sample sample, Index start, Ind
         each_row(X, side, sample, top, bottom, [=](auto row, Index first) {
             const float* h = sample.weights + first;
             float* change = changes + first;
-            double total = 0, mean = 0;  // in single precision, a nearly certain class would cancel its digits
+            double total = 0, mean = 0;  // in single precision, a nearly certain class would cause cancellation
             for (Index e = 0; e < row.count; ++e) total += h[e], mean += double{h[e]} * change[e];
             mean /= larger(total, tiny);
             for (Index e = 0; e < row.count; ++e) change[e] = h[e] * (change[e] - mean);

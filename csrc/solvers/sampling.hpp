@@ -21,12 +21,12 @@ inline double uniform_from(std::uint64_t key) {
     return same_bits<double>(bits_from(key) >> 12 | 0x3ff0000000000000) - 1;
 }
 
-// Keeps row i with chance min(1, rate * importance[i]) and returns how many were kept.
+// Keeps row i with probability min(1, rate * importance[i]) and returns how many were kept.
 // Each run of 2^run_bits neighbours shares one draw, so that a sample is read in long stretches.
 inline Index sample_rows(const double* importance, Index count, double rate, int run_bits, std::uint64_t seed,
                          Index* kept) {
     return vectorised([=](auto) {
-        constexpr Index tile = 256;  // of draws, which vectorise apart from the listing
+        constexpr Index tile = 256;  // draws are made in a separate loop, which vectorises
         Index found = 0;
         for (Index first = 0; first < count; first += tile) {
             const Index size = std::min<Index>(tile, count - first);
@@ -44,12 +44,12 @@ inline void fisher_yates(Index* items, Index count, std::uint64_t& key) {
         std::swap(items[last], items[static_cast<Index>(uniform_from(++key) * (last + 1))]);
 }
 
-// A random order that memory can keep up with. In a uniform one, looking up each row's page can take
-// longer than reading the row. So each window of this order is a uniform shuffle of a few neighbours
-// from every stripe of the rows, which also gives each window its share of any sorted class.
+// A random order that is cheap to read. In a uniform shuffle, the page-table lookup for a row can take longer than
+// reading the row. So the rows are divided into stripes, and each window of this order is a uniform shuffle of one
+// short run of rows from every stripe. If the rows are sorted by class, each window still gets its share of each.
 //
-// A stripe is read on for a stretch of windows before it jumps. Each begins at a random place, since
-// coordinate methods are slow if the rows keep their relative times from sweep to sweep.
+// A stripe is read consecutively for a stretch of windows, and then jumps. Each stripe starts at a random window, since
+// coordinate methods are slow if the rows keep their relative order from sweep to sweep.
 inline void shuffle(const Index* rows, Index count, std::uint64_t key, Index* order) {
     constexpr Index stripes = 256, run = 8, longest_stretch = 16, fewest_stretches = 64;
     if (count <= stripes * run) return std::copy_n(rows, count, order), fisher_yates(order, count, key);
@@ -68,14 +68,14 @@ inline void shuffle(const Index* rows, Index count, std::uint64_t key, Index* or
             }
         }
     }
-    Index places[stripes * run];  // one shuffle serves all windows, since they hold other rows
+    Index places[stripes * run];  // all windows share one permutation, since their rows differ
     std::iota(places, places + stripes * run, 0);
     fisher_yates(places, stripes * run, key);
     for (Index window = 0; window < windows; ++window) {
-        const Index* own = picks.data() + window * stripes;
-        for (Index stripe = 0; stripe < stripes; ++stripe) prefetch(rows + std::min(own[stripe] * run, count));
+        const Index* window_runs = picks.data() + window * stripes;
+        for (Index stripe = 0; stripe < stripes; ++stripe) prefetch(rows + std::min(window_runs[stripe] * run, count));
         for (const std::size_t place : places)
-            if (const Index at = own[place / run] * run + place % run; at < count) *order++ = rows[at];
+            if (const Index at = window_runs[place / run] * run + place % run; at < count) *order++ = rows[at];
     }
 }
 

@@ -9,9 +9,9 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-constexpr Index entries_ahead = 128;  // which take about as long as a read from memory
+constexpr Index entries_ahead = 128;  // processing these takes about as long as a read from memory
 
-// Calls visit(place among eight, entry), and meanwhile fetches the entries that follow.
+// Calls visit(k, entry), where k counts from 0 to 7 in the unrolled loop. Meanwhile it prefetches later entries.
 template <class Visitor>
 inline void for_each_entry(const Entry* entries, Index size, Visitor visit) {
     Index at = 0;
@@ -23,13 +23,13 @@ inline void for_each_entry(const Entry* entries, Index size, Visitor visit) {
     for (; at < size; ++at) visit(0, entries[at]);
 }
 
-// Its values are in multiples of `unit`, so that they cannot overflow.
+// A sparse column whose values are stored divided by `unit`, so that they cannot overflow single precision.
 struct Column {
     const Entry* entries;
     Index size;
     double unit;
 
-    // Of term(row, value). Four running sums hide the latency of the additions.
+    // unit * the sum of term(row, value). Four running sums hide the latency of the additions.
     template <class Term>
     double sum(Term term) const {
         double sums[4] = {};
@@ -46,7 +46,7 @@ struct Column {
     void prefetch_start() const { prefetch(entries, std::min(size, entries_ahead)); }
 };
 
-// What becomes of a row. Both numbers arrive in one read of memory.
+// A row's factor and new index, stored together so that one read of memory gets both.
 struct RowScale {
     float factor;
     std::int32_t place;  // negative if the row is left out
@@ -56,7 +56,7 @@ struct ScaledColumn {
     Column column;
     double typical_value;         // the root mean square of the given entries
     double crossed;               // the column's product with the rows' factors
-    double squares, all_squares;  // of the column, and of one with no row left out
+    double squares, all_squares;  // the sum of squares, without and with the rows that were left out
 };
 
 // CSC columns that have been divided by their norms, and room for a scaled copy of each.
@@ -83,8 +83,8 @@ inline std::pair<Index, double> copy_scaled(Column given, const RowScale* scales
     return {next - copy, (squares[0] + squares[1]) + (squares[2] + squares[3])};
 }
 
-// Copies the chosen columns to their `firsts` in the room. `factors` are those of the rows that are kept, and all are
-// in multiples of `row_unit`. Null `scales` keeps every row at a factor of one, which needs no copy.
+// Copies each chosen column into `room`, at its offset in `firsts`. `factors` has those of the rows that are kept. All
+// factors are stored divided by `row_unit`. Null `scales` keeps every row with a factor of one, which needs no copy.
 inline void scale_columns(const ScaledColumns& shared, const RowScale* scales, const double* factors, double row_unit,
                           const Index* chosen, const Index* firsts, Index count) {
     vectorised([&](auto) {

@@ -1,7 +1,7 @@
 // Dual coordinate ascent in single precision, for several two-class problems on the same dense rows.
 //
-// A shared sweep reads each row once for all the problems, whose weights stay in the first-level cache. It also
-// notes each problem's active rows, which that problem then copies and sweeps by itself.
+// A shared sweep reads each row once for all the problems, whose weights stay in the first-level cache. It also lists
+// each problem's active rows, which that problem then copies and sweeps separately.
 #pragma once
 
 #include "loss/loss.hpp"
@@ -17,9 +17,9 @@ public:
     static constexpr int slots = 16;  // the most problems. A row's numbers for all of them fill a cache line
 
     struct Settings {
-        double intercept_rate;  // as the square of the constant column
-        double band;            // about margin 1, within which a row is active
-        double curvature;       // of the loss along a row, above which it is active if the loss is nowhere flat
+        double intercept_rate;  // acts as the square of the constant column's value
+        double band;            // a row is active if its margin is within this distance of 1
+        double curvature;       // without a flat region, a row is active if q * loss'' exceeds this
     };
 
     // The losses differ only in their signed costs. `scale` has a factor for each column.
@@ -40,8 +40,8 @@ public:
         active[k].clear();
     }
 
-    // Visits some rows for the `live` problems, and passes over a row whose own gap is `negligible`.
-    // Adds the rows' gaps and losses, as they were met, to `gaps` and `losses`. These three have an entry to a slot.
+    // Visits some rows for the `live` problems, and takes no step on a row whose term of the gap is `negligible`. Adds
+    // each row's gap and loss, from before its step, to `gaps` and `losses`. These three arrays are indexed by slot.
     void sweep(const Index* order, Index count, const Index* live, Index n_live, const double* negligible, double* gaps,
                double* losses) {
         PaddedSingles row(length);
@@ -89,7 +89,7 @@ public:
     Index sweep_active(Index k, double enough, Index most_visits, std::uint64_t key) {
         const Index count = n_active(k);
         if (Index(copies.size()) < count * length) copies = PaddedSingles(count * length);
-        PaddedSingles squares(count), own_costs(count), own_alphas(count);
+        PaddedSingles squares(count), active_costs(count), active_alphas(count);
         std::vector<Index> order(count);
         std::iota(order.begin(), order.end(), 0);
         Index visits = 0;
@@ -99,21 +99,21 @@ public:
             for (Index at = 0; at < count; ++at) {
                 const Index i = active[k][at];
                 read_row(i, active[k][std::min(at + 2, count - 1)], &copies[at * length]);
-                own_costs[at] = costs[i * slots + k], own_alphas[at] = alphas[i * slots + k];
+                active_costs[at] = costs[i * slots + k], active_alphas[at] = alphas[i * slots + k];
                 squares[at] = single_dot<Lanes>(&copies[at * length], &copies[at * length], length);
             }
-            // Rows that rest at an end of their range are passed over, but for every few sweeps.
+            // Rows whose dual stays at a bound are skipped, except in every fourth sweep.
             for (Index round = 0, moving = count; visits < most_visits; ++round) {
                 const Index visited = round % 4 ? moving : count;
                 fisher_yates(order.data(), visited, key);
-                // Unless the other rows are flat, they will answer a change of the intercept too.
+                // Without a flat region, a change of the intercept would also change the inactive rows' duals.
                 if (loss.has_flat_region) intercept[k] += settings.intercept_rate * imbalance[k];
                 double gap = 0;
                 moving = 0, visits += visited;
                 for (Index place = 0; place < visited; ++place) {
                     const Index at = order[place];
                     const float* row = &copies[at * length];
-                    const double cost = own_costs[at], old = own_alphas[at];
+                    const double cost = active_costs[at], old = active_alphas[at];
                     const double score = single_dot<Lanes>(row, w, length) + intercept[k];
                     const double margin = cost > 0 ? score : -score;
                     const double q = std::fabs(cost) * (squares[at] + settings.intercept_rate);
@@ -121,14 +121,14 @@ public:
                     gap += std::fabs(cost) * (terms.value - formulas.dual_value(old) + old * margin);
                     const double moved = next_alpha(formulas, margin, old, q, terms.alpha, terms.curvature);
                     if (moved == old && !is_free(old)) continue;
-                    move(k, row, cost, own_alphas[at], moved);
+                    move(k, row, cost, active_alphas[at], moved);
                     std::swap(order[moving++], order[place]);
                 }
                 if (gap > enough) continue;
                 if (visited == count) break;
                 round = -1;  // so that the next sweep checks them all
             }
-            for (Index at = 0; at < count; ++at) alphas[active[k][at] * slots + k] = own_alphas[at];
+            for (Index at = 0; at < count; ++at) alphas[active[k][at] * slots + k] = active_alphas[at];
         });
         return visits;
     }
@@ -150,7 +150,7 @@ private:
     Index length;
     PaddedSingles costs, alphas, weights, copies;
     std::vector<std::vector<Index>> active;
-    double intercept[slots] = {}, imbalance[slots] = {};  // the latter is the sum of the duals
+    double intercept[slots] = {}, imbalance[slots] = {};  // `imbalance` is the sum of the duals
 
     template <class Kernel>
     void with_loss(Kernel kernel) const {
@@ -175,7 +175,7 @@ private:
         return is_free(alpha) || std::fabs(margin - 1) < settings.band;
     }
 
-    // Where the margin hardly moves, one Newton step from the terms at hand will do.
+    // If the margin hardly moves, one Newton step from the known slope and curvature is accurate enough.
     template <class Any>
     double next_alpha(const Any& formulas, double margin, double old, double q, double slope, double curvature) const {
         constexpr double short_step = 0.1;

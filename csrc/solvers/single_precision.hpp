@@ -1,4 +1,4 @@
-// Rows in single precision, padded with zeros and set on cache lines, so that their loops have no remainder.
+// Rows in single precision, aligned to cache lines and padded with zeros, so that their loops have no remainder.
 #pragma once
 
 #include "simd/simd.hpp"
@@ -6,7 +6,7 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-using PaddedSingles = std::vector<float, OnCacheLines<float>>;
+using PaddedSingles = std::vector<float, AlignedAllocator<float>>;
 
 // Rows and weights are padded to a multiple of this, which is four of the widest vectors.
 constexpr Index single_padding = 64;
@@ -27,7 +27,7 @@ inline float add_singles(typename SingleVectorOf<Lanes>::type vector) {
     }
 }
 
-// The products of x with `Many` others.
+// The dot products of x with `Many` other vectors.
 template <int Lanes, int Many>
 inline void single_dots(const float* x, const float* const* others, Index length, float* products) {
     using Packed = typename SingleVectorOf<2 * Lanes>::type;

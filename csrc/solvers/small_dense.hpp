@@ -6,7 +6,8 @@
 namespace fc {
 FC_KERNELS_BEGIN
 
-// A: each row times its label, stored by columns. Zeros pad it to whole vectors and to columns in fours.
+// The matrix A, whose rows are those of X times their labels, stored by columns. It is padded with zeros to whole
+// vectors and to a multiple of four columns.
 struct SignedRows {
     Index height, side, width;  // padded rows; columns with the constant one; padded columns
     Numbers entries;
@@ -75,7 +76,7 @@ struct NewtonSystem {
         : side(A.side), width(A.width), lower(width * width), inverse_pivots(side) {}
 
     void factorise(const SignedRows& A, const double* weights) {
-        constexpr double rounding = 4e-16;  // a direction whose pivot is lost in it is frozen
+        constexpr double rounding = 4e-16;  // a direction with a smaller relative pivot gets no step
         A.gram(weights, lower.data());
         vectorised([&](auto lanes) {
             for (Index j = 0; j < side; ++j) {

@@ -12,7 +12,7 @@ namespace fc {
 
 class SmallNewton {
 public:
-    double objective, decrement;  // the latter is twice the fall that the quadratic model expects
+    double objective, decrement;  // `decrement` is twice the fall that the quadratic model predicts
 
     SmallNewton(const double* rows, const Loss& signed_loss, Index n_rows, Index side, const double* start)
         : A(rows, signed_loss.costs, n_rows, side), system(A), loss(signed_loss), n(n_rows), theta(A.width),
@@ -24,10 +24,10 @@ public:
         find_direction();
     }
 
-    // Goes most of the way to the lowest point along the direction. Returns false if that is very near.
+    // One line search and Newton step. Returns false if the search fails or the step is very short.
     bool step() {
         constexpr double wolfe = 0.1, rounding = 1e-14;       // a near-exact search is cheap beside a Hessian
-        constexpr double most_attempts = 20, blocked = 1e-3;  // past these, the general method does better
+        constexpr double most_attempts = 20, blocked = 1e-3;  // beyond these, the general solver does better
         const double slope = weight_dot(theta, direction), square = weight_dot(direction, direction);
         double length = 1, low = 0, high = INFINITY;
         for (int attempt = 0; attempt < most_attempts; ++attempt) {
@@ -47,7 +47,7 @@ public:
         return false;
     }
 
-    // The coefficients, and unsigned duals that the Newton step has moved to cancel the gradient.
+    // Writes the coefficients, and the unsigned duals after a linearised Newton step, for which w = A' duals.
     void read(double* coefficients, double* moved) const {
         std::copy_n(theta.data(), A.side, coefficients);
         for (Index i = 0; i < n; ++i) moved[i] = duals[i] - curvature[i] * changes[i];

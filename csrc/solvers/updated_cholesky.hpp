@@ -23,7 +23,7 @@ struct UpdatedCholesky {
         rows.push_back(std::move(row));
     }
 
-    // Each later row then reaches one place past the diagonal, which a Givens rotation clears.
+    // Removing a row leaves each later row with one entry beyond the diagonal, which a Givens rotation clears.
     void remove(Index place) {
         rows.erase(rows.begin() + place);
         std::vector<double> cosines(rows.size()), sines(rows.size());

@@ -14,7 +14,7 @@ cdef extern from "solvers/active_set.hpp" namespace "fc" nogil:
 
 
 cdef class ActiveSet:
-    """`columns` has a row to each variable. Without a loss, it is the Gram matrix of them and the targets."""
+    """`columns` has a row for each variable. With no `loss`, it is the Gram matrix of the variables and targets."""
 
     cdef unique_ptr[CActiveSet] method
     cdef tuple borrowed

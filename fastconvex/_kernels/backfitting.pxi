@@ -50,7 +50,7 @@ def write_table(Matrix matrix, Indices line_of, Code[::1] code_of, Code[:, ::1] 
 
 
 def find_parents(const Code[::1] fine, const Code[::1] coarse, Index[::1] parents, Index[::1] strays):
-    """Fill in the parents and the strays, and return the number of those."""
+    """Fill in the parents and the strays (see matrix/fields.hpp), and return the number of strays."""
     with nogil:
         vote_for_parents(&fine[0], &coarse[0], fine.shape[0], parents.shape[0], &parents[0])
         found = find_strays(&fine[0], &coarse[0], fine.shape[0], &parents[0], &strays[0])

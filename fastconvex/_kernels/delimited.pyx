@@ -70,7 +70,7 @@ def last_row_end(const unsigned char[::1] text, str separator, int64_t width):
 
 
 def first_rows(const unsigned char[::1] text, str separator, int64_t most):
-    """The cells, start and end of rows of any width that are not empty. A faulty line is one cell."""
+    """The cells, start and end of the first rows that are not empty, of any width. A malformed line is one cell."""
     owner = unique_ptr[Rows](new Rows(<const char*> &text[0], text.shape[0], ord(separator), 0, True))
     cdef Rows* rows = owner.get()
     found = []
@@ -100,10 +100,10 @@ def split_columns(
     const unsigned char[::1] text, str separator, int64_t width, str decimal, bint keep_empty_rows,
     list requests, vector[string] header,
 ):
-    """Return a column to each request, the count of lines, and those of the empty rows and headers skipped.
+    """Return a column for each request, the number of lines, and the numbers of empty rows and headers skipped.
 
-    A request is a place, and whether to parse numbers. A column is its numbers (or None), its distinct
-    words, each row's place among those, and whether its numerals may be codes.
+    A request is a column's position, and whether to parse numbers. A column is a tuple of its numbers (or None), its
+    distinct words, each row's index into those words, and whether its numerals may be identifiers.
     """
     cdef const char* start = <const char*> &text[0]
     cdef int64_t size = text.shape[0], lines

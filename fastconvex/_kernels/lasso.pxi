@@ -68,7 +68,7 @@ def descend_gram(Table hessian, Vector thresholds, int sweeps, double[::1] x, do
 
 
 cdef class ScaledColumns:
-    """`scale` writes the copies' `sizes`."""
+    """Sparse columns, with room for scaled copies. `scale` writes each copy's number of entries to `sizes`."""
 
     cdef CScaledColumns columns
     cdef tuple borrowed
@@ -106,9 +106,9 @@ cdef class ColumnModel:
         self.columns = columns
         self.borrowed = (curvature, shares, response, terms, room, diagonal, crossed, means, step)
         cdef Variable* on_cache_lines = <Variable*> (&room[0] + (-<size_t> &room[0]) % sizeof(Variable))
-        cdef const double* chances = <const double*> NULL if shares is None else &shares[0, 0]
+        cdef const double* probabilities = <const double*> NULL if shares is None else &shares[0, 0]
         self.model = CColumnModel(
-            n_rows, width, &curvature[0, 0], chances, &response[0, 0], <const PenaltyTerm*> &terms[0, 0], damping,
+            n_rows, width, &curvature[0, 0], probabilities, &response[0, 0], <const PenaltyTerm*> &terms[0, 0], damping,
             radius, on_cache_lines, &diagonal[0], &crossed[0, 0], &means[0, 0], &step[0])
 
     def measure(self, Table row_diagonals, Indices chosen, Vector gradient, Vector start, Index first, Index last):

@@ -66,7 +66,7 @@ def apply_loss(size_t address, Vector margins, double[::1] values, double[::1] s
 
 
 cdef class LossSum:
-    """With labels it is the softmax loss, and with targets a regression."""
+    """A loss summed over rows: softmax if it has `labels`, a regression if it has `targets`, or else a margin loss."""
 
     cdef CLoss loss
     cdef tuple borrowed

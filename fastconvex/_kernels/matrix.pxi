@@ -71,7 +71,7 @@ ctypedef fused Integer:
 
 
 cdef class Matrix:
-    """Rows of the user's array, less a centre, with a last column that is 1 or 0 throughout."""
+    """Rows of the user's array, minus a centre, with a last column of ones (for an intercept) or zeros."""
 
     cdef CMatrix matrix
     cdef tuple borrowed

@@ -1,6 +1,7 @@
 """Bindings for the numerical kernels in csrc/. One module, so that they share one SIMD level.
 
-Callers promise the shapes. Kernels take rows [start, stop) of whole arrays and release the GIL.
+Shapes are not checked here, so callers must get them right. Most kernels take whole arrays, work on their rows [start,
+stop), and release the GIL. An object's `borrowed` keeps alive the arrays that its C++ pointers refer to.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint64_t

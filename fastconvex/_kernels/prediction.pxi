@@ -5,7 +5,7 @@ cdef extern from "matrix/prediction.hpp" namespace "fc" nogil:
 
 
 def score_few(X, Table coef, Vector intercept, double[:, ::1] scores):
-    """X is aligned floats. Fused types would take longer to choose than one row takes to score."""
+    """X is an aligned float array. Dispatch on a fused type would take longer than scoring one row."""
     cdef const double[:, :] doubles
     cdef const float[:, :] floats
     cdef const int16_t[:, :] bits
