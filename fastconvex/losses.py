@@ -21,7 +21,17 @@ _BUILT_IN = native.loss_addresses()
 
 
 class Loss:
-    """A compiled function of the margin. `function` is the Python source of a user's loss."""
+    """A compiled loss, which is a function of the margin `y * (w.x + b)`.
+
+    The built-in losses are in `fastconvex.losses`, and `margin_loss` makes one from a Python function.
+
+    Attributes
+    ----------
+    name : str
+        The name of the built-in loss, or of the Python function.
+    function : callable or None
+        The Python function that was compiled. It is None for a built-in loss.
+    """
 
     def __init__(self, name: str, compiled: Any = None) -> None:
         self.name, self._compiled = name, compiled
@@ -29,10 +39,14 @@ class Loss:
         self._curvatures: dict[int, float] = {}  # by address, for code that has passed its check
 
     def __call__(self, margin: ArrayLike) -> Floats:
+        """Return the loss at a margin, or at each element of an array of margins."""
         return _evaluate(self._address, margin)[0]
 
     def derivative(self, margin: ArrayLike) -> Floats:
-        """The slope by the margin. At a kink of a built-in loss it is the slope to the right."""
+        """Return the derivative of the loss at a margin, or at each element of an array of margins.
+
+        At a kink of a built-in loss, the result is the derivative from the right.
+        """
         return _evaluate(self._address, margin)[1]
 
     def __repr__(self) -> str:
@@ -46,7 +60,7 @@ class Loss:
 
     @property
     def _address(self) -> int:
-        """Of its machine code. A user's loss gets new code when a variable that it reads has changed."""
+        """The address of its machine code. A user's loss is recompiled if its variables change."""
         address = self._compiled.address if self._compiled else _BUILT_IN[self.name]
         if address not in self._curvatures:
             if self._compiled:
@@ -57,12 +71,12 @@ class Loss:
 
     @property
     def _is_smooth(self) -> bool:
-        """A user's loss is taken to be."""
+        """A user's loss is assumed to be smooth."""
         return self.function is not None or LOSSES[self.name].is_smooth
 
     @property
     def _formula(self) -> str:
-        """Of a built-in loss, in m."""
+        """The formula of a built-in loss, in the margin m."""
         return "where(m > 0, 0, 1)" if self is zero_one else LOSSES[self.name].formula
 
     @property
@@ -72,7 +86,7 @@ class Loss:
 
 
 def _evaluate(address: int, margin: ArrayLike) -> tuple[Floats, Floats]:
-    """Values and slopes."""
+    """The values and the derivatives of the loss at that address."""
     margins = np.asarray(margin, dtype=np.float64)
     if np.isnan(margins).any():
         raise ValueError(f"The margin at position {np.isnan(margins).argmax()} is NaN.")
@@ -83,7 +97,7 @@ def _evaluate(address: int, margin: ArrayLike) -> tuple[Floats, Floats]:
 
 
 zero_one = Loss("zero_one")
-"""1 where m <= 0, and otherwise 0. Its mean is the error rate."""
+"""The zero-one loss is 1 at a margin of 0 or less, and otherwise 0. Its mean is the error rate."""
 
 _TRAINABLE = {name: Loss(name) for name in LOSSES}
 _BY_ANY_NAME = {word: _TRAINABLE[name] for name in LOSSES for word in (name, *LOSSES[name].aliases.split())}
@@ -131,10 +145,17 @@ def margin_loss(function: Scalar | None = None, /, *, derivative: Scalar | None 
     Parameters
     ----------
     function : callable
-        From a float to a float. It may use `math` and NumPy's scalar functions.
+        The loss, as a function from a float to a float. It may use `math` and NumPy's scalar functions.
         It is compiled again when a variable that it reads has changed.
     derivative : callable, optional
-        Its slope, which is checked against it. By default, central differences.
+        The derivative of `function`, which is checked numerically. By default, central differences
+        are used.
+
+    Returns
+    -------
+    Loss
+        A callable with a `derivative` method, which `SGDClassifier` and `Objective` take as their `loss`.
+        Without `function`, the result is a decorator that makes one.
 
     Examples
     --------

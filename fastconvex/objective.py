@@ -30,27 +30,39 @@ from .solvers.driver import Stopping
 from .solvers.sgd.descent import batch_sums, rule_for
 from .solvers.solve import SolverResult
 
-LARGEST_HESSIAN = 20_000  # its side
+LARGEST_HESSIAN = 20_000  # the most rows and columns
 
 
 class Objective:
-    """`penalty(w) + C * sum of weighted losses`, which is what the estimators minimise.
+    """The function `penalty(w) + C * sum of weighted losses`, which the two-class estimators minimise.
 
     Its argument `theta` is a vector of `size` numbers: the coefficients, and then the intercept.
 
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        C-ordered float arrays and CSR matrices are not copied, so leave them unchanged.
+        The training rows. C-ordered float arrays and CSR matrices are not copied, so leave them unchanged.
     y : array of shape (n_samples,)
-        Two classes. The one that sorts last is the positive one.
-    loss : {"logistic", "hinge", "squared_hinge", "modified_huber"} or a `margin_loss`
+        The labels, which must have two classes. The class that sorts last is the positive one.
+    loss : {"logistic", "hinge", "squared_hinge", "modified_huber"} or a `margin_loss`, default="logistic"
+        The loss of each row, as a function of its margin.
     C : float, default=1.0
-        `inf` leaves the sum of the losses alone, with no penalty.
+        The factor on the summed loss. With `inf`, the objective is the summed loss and has no penalty.
     l1_ratio : float, default=0.0
         The penalty is `(1 - l1_ratio) / 2 * |w|^2 + l1_ratio * |w|_1`.
     fit_intercept : bool, default=True
+        Whether `theta` ends with an intercept, which is not penalised.
     sample_weight : array of shape (n_samples,), optional
+        The weight of each row's loss. By default, every weight is 1.
+
+    Attributes
+    ----------
+    size : int
+        The length of `theta`.
+    loss : Loss
+        The loss, as a callable of the margin.
+    C, l1_ratio, fit_intercept
+        The arguments of those names. Treat them as read-only.
 
     Examples
     --------
@@ -88,12 +100,33 @@ class Objective:
         self._scores(np.zeros(self.size), Workers())  # finds any NaN
 
     def value(self, theta: ArrayLike) -> float:
+        """Return the value of the objective.
+
+        Parameters
+        ----------
+        theta : array of shape (size,)
+            The coefficients, and then any intercept.
+
+        Returns
+        -------
+        float
+        """
         return self._value_and_gradient(self._checked(theta))[0]
 
     def gradient(self, theta: ArrayLike, rows: ArrayLike | None = None) -> Floats:
-        """The gradient, or a subgradient at a kink.
+        """Return the gradient of the objective or, at a kink, a subgradient.
 
-        With `rows`, it is a mini-batch's estimate: its mean over all single rows is the gradient.
+        Parameters
+        ----------
+        theta : array of shape (size,)
+            The coefficients, and then any intercept.
+        rows : array of row indices or boolean mask, optional
+            A mini-batch from which to estimate the gradient. The estimate is unbiased: its mean over all
+            single rows is the gradient.
+
+        Returns
+        -------
+        array of shape (size,)
         """
         theta, batch = self._checked(theta), self._rows
         if rows is not None:
@@ -101,10 +134,20 @@ class Objective:
         return self._value_and_gradient(theta, batch)[1] + self._l1_weights * np.sign(theta)
 
     def hessian(self, theta: ArrayLike) -> Floats:
-        """The matrix of second derivatives, away from any kink."""
+        """Return the matrix of second derivatives. Kinks, as in the hinge loss and L1 penalty, add nothing.
+
+        Parameters
+        ----------
+        theta : array of shape (size,)
+            The coefficients, and then any intercept. `size` may be at most 20,000.
+
+        Returns
+        -------
+        array of shape (size, size)
+        """
         if self.size > LARGEST_HESSIAN:
             raise ValueError(
-                f"A Hessian may have {LARGEST_HESSIAN:,} rows, but theta has {self.size:,} entries."
+                f"A Hessian may have at most {LARGEST_HESSIAN:,} rows, but theta has {self.size:,} entries."
             )
         with _every_core() as workers:
             design, scores = self._scores(self._checked(theta), workers)
@@ -141,7 +184,7 @@ class Objective:
         return traits is not None and (self.C < math.inf or traits.at_infinite_C == "no penalty")
 
     def _value_and_gradient(self, theta: Floats, batch: LabelledRows | None = None) -> tuple[float, Floats]:
-        """In one pass. The gradient leaves out the L1 part."""
+        """Both come from one pass. The gradient leaves out the L1 part."""
         rows, whole = batch or self._rows, self._with_intercept(theta)
         with _every_core() as workers:
             sums, correlations = batch_sums(rows, 0, rows.n_rows, rule_for(self.loss, True), whole, workers)
@@ -152,7 +195,7 @@ class Objective:
     def _solve(
         self, start: Floats | None, stopping: Stopping, watch: Callable[[Floats, float], bool] | None = None
     ) -> SolverResult:
-        """By the estimators' own solvers, for an objective that `_has_proof`."""
+        """Minimise with the estimators' solvers. The objective must be one that `_has_proof`."""
         spec = Specification(self.loss.name, self.C, self.l1_ratio, self.fit_intercept)
         starts = [None if start is None else self._with_intercept(start)[:, None]]
         with _every_core() as workers:

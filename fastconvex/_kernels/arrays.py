@@ -1,4 +1,4 @@
-"""The array types that kernels exchange, and arrays that suit their loads."""
+"""The array types that kernels exchange, and arrays that are aligned to cache lines."""
 
 import math
 from typing import Any
@@ -16,7 +16,7 @@ LINE = 64  # bytes of a cache line
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """They start at a cache line, since a load or a store across two lines costs double."""
+    """Zeros that start at a cache line, since a load or a store across two lines costs twice as much."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(size + LINE, np.uint8)
     return room[-room.ctypes.data % LINE :][:size].view(dtype).reshape(shape)

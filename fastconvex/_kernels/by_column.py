@@ -1,8 +1,8 @@
-"""SGD's penalty factors and bounds. A kernel is given None if there are none, and Numba drops their code.
+"""SGD's penalty factors and bounds. Without any, a kernel is given None and Numba removes their code.
 
-A column's L1 threshold is its factor times the common one. A bound that allows zero can be broken only by a
-step's own rows, since the penalty moves w towards zero. Other bounds, and factors on the L2 part, need work
-at every step, so their columns are listed as `eager`.
+A column's L1 threshold is its factor times the common threshold. The penalty moves w towards zero, so bounds
+that contain zero need checking only in the columns of a step's rows. Other bounds, and factors on the L2
+part, need work at every step. Those columns are listed as `eager`, and the rest are updated lazily.
 """
 
 from typing import Any, NamedTuple, Self
@@ -19,7 +19,7 @@ class ColumnTerms(NamedTuple):
     high: Floats
     least_factor: float
     eager: Indices
-    before: Floats  # room for the eager columns' coefficients as a step begins
+    before: Floats  # scratch: the eager columns' coefficients at the start of a step
 
     @classmethod
     def of(cls, factors: Floats, low: Floats, high: Floats, has_l2: bool) -> Self:
@@ -40,8 +40,8 @@ def least_factor(terms: Any) -> float:
 @inlined
 def projected(terms: Any, column: int, raw: float, scale: float, threshold: float) -> float:
     """The nearest raw value for which scale * soft_threshold(raw, threshold) is within the bounds."""
-    low, high, own = terms.low[column], terms.high[column], threshold * terms.factors[column]
-    least, most = low + scale * (own if low > 0 else -own), high + scale * (-own if high < 0 else own)
+    low, high, level = terms.low[column], terms.high[column], threshold * terms.factors[column]
+    least, most = low + scale * (level if low > 0 else -level), high + scale * (-level if high < 0 else level)
     if scale * raw < least:
         return least / scale
     return most / scale if scale * raw > most else raw

@@ -1,4 +1,4 @@
-"""What penalty factors and bounds add to a step of updates.py. With `terms` of None, it is nothing."""
+"""The extra work for penalty factors and bounds in a step of updates.py. None is done if `terms` is None."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def note_eager_weights(terms: Any, state: Any) -> None:
 def finish_rows(
     terms: Any, rule: Any, state: Any, rows: LabelledRows, order: Indices, first: int, count: int
 ) -> None:
-    """After a step on `count` rows of the order. Only their columns and the eager ones need work."""
+    """Finish a step on `count` rows of the order. Only their columns and the eager ones need work."""
     if terms is not None:
         _finish_eager(terms, rule, state)
         for place in range(count):
@@ -33,7 +33,7 @@ def finish_rows(
 
 @inlined
 def finish_columns(terms: Any, rule: Any, state: Any) -> None:
-    """After a step that may have moved any column."""
+    """Finish a step that may have moved any column."""
     if terms is not None:
         _finish_eager(terms, rule, state)
         for column in range(len(terms.factors)):
@@ -42,10 +42,10 @@ def finish_columns(terms: Any, rule: Any, state: Any) -> None:
 
 @inlined
 def _finish_eager(terms: Any, rule: Any, state: Any) -> None:
-    """The step has decayed every column as if its factor were 1.
+    """Correct the L2 decay, which the step applied to every column as if its factor were 1.
 
-    One with a smaller factor gets the difference back. One with a larger takes a proximal step on the rest
-    of its penalty, which is stable however large that is.
+    A column with a smaller factor gets the difference back. A column with a larger factor takes a proximal
+    step on the rest of its penalty, which is stable however large that penalty is.
     """
     scalars = state.scalars[0]
     shrinkage = scalars.rate * rule.l2

@@ -1,4 +1,4 @@
-"""Loops over the rows of a sum whose terms are the user's. Each is compiled for the function it is given."""
+"""Loops over the rows of a user's finite sum. Numba compiles each for the function that it is given."""
 
 from collections.abc import Callable
 from typing import Any
@@ -55,7 +55,7 @@ def descend(
     x: Floats,
     step: Floats,
 ) -> None:
-    """A step for each batch of the rows. It updates x within its bounds, and `step` holds the last one."""
+    """One momentum step for each batch of rows. It updates x within its bounds, and `step` in place."""
     for first in range(0, len(rows), batch):
         last = min(first + batch, len(rows))
         factor = rate / max(last - first, least_divisor)

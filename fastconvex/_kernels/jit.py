@@ -1,4 +1,4 @@
-"""How the Numba kernels are compiled, and the two instructions that Numba lacks."""
+"""How the Numba kernels are compiled, and two operations that Numba lacks: a C call and a prefetch."""
 
 import hashlib
 import inspect
@@ -15,8 +15,8 @@ from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
-# The kernels allocate nothing, and without Numba's runtime they count no references in their loops.
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning. The kernels allocate
+# nothing, so Numba's runtime is switched off, which removes reference counting from their loops.
 OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
@@ -32,10 +32,11 @@ def _source_digest() -> str:
 
 
 def kernel(function: Function) -> Function:
-    """Cached on disk. It may use only what is defined in this folder.
+    """Compile a function and cache it on disk. It may use only what is defined in this folder.
 
-    Numba notices changes to a kernel's own file, but not to the functions and constants that it takes from
-    others. It names a cache file after the kernel, so the name carries a digest of the whole folder.
+    Numba notices changes to the file that defines a kernel, but not to the functions and constants that the
+    kernel imports. It names a cache file after the kernel, so that name is given a digest of the whole
+    folder.
     """
     function.__qualname__ += f"_{_source_digest()}"
     try:
@@ -49,6 +50,7 @@ def inlined(function: Function) -> Function:
 
 
 def compiled_for_user(function: Any) -> Any:
+    """A user's function, compiled without a cache and with strict floating-point arithmetic."""
     if is_jitted(function):
         return function
     if not callable(function):

@@ -1,4 +1,4 @@
-"""Labelled rows for the Numba kernels. One loop serves dense and sparse: Numba drops the other's branch."""
+"""Labelled rows for the Numba kernels. Dense and sparse share one loop, which Numba specialises for each."""
 
 from typing import Any, NamedTuple, Self
 
@@ -9,31 +9,31 @@ from .arrays import LINE, Floats, Indices, Labels
 from .by_column import threshold_of
 from .jit import inlined, kernel, prefetch
 
-MOST_PREFETCHED = 32 * LINE  # of a row; past that the CPU has seen the pattern
-AHEAD = 4  # rows, whose steps take about as long as a load from memory
+MOST_PREFETCHED = 32 * LINE  # bytes of a row; the hardware prefetcher continues from there
+AHEAD = 4  # rows to prefetch ahead, whose steps take about as long as a load from memory
 
 
 class LabelledRows(NamedTuple):
     """A CSR matrix, or without `columns` and `starts` a flattened C-ordered array."""
 
     values: NDArray[Any]
-    columns: NDArray[Any] | None  # unsigned, so that Numba never tests them for wrapping around
+    columns: NDArray[Any] | None  # unsigned, so that Numba never tests for a negative index
     starts: Indices | None
     width: int
     labels: Labels
     weights: Floats  # empty if all are one
-    offsets: Floats | None  # with a column to each model
+    offsets: Floats | None  # with a column for each model
 
     @classmethod
     def of(cls, X: Any, labels: Labels, weights: Floats | None, offsets: Floats | None = None) -> Self:
-        """A dense X is copied unless it is in C order, and in a type that Numba has."""
+        """A dense X is copied unless it is in C order and is float32 or float64."""
         weights = np.empty(0) if weights is None else weights
-        rest = X.shape[1], _frozen(labels), _frozen(weights), _frozen(offsets)
+        rest = X.shape[1], _read_only(labels), _read_only(weights), _read_only(offsets)
         if isinstance(X, np.ndarray):
             X = X.astype(np.float32, order="C") if X.dtype == np.float16 else X
-            return cls(_frozen(X).reshape(-1), None, None, *rest)
-        columns = _frozen(X.indices).view(f"u{X.indices.itemsize}")
-        return cls(_frozen(X.data), columns, _frozen(X.indptr.astype(np.int64, copy=False)), *rest)
+            return cls(_read_only(X).reshape(-1), None, None, *rest)
+        columns = _read_only(X.indices).view(f"u{X.indices.itemsize}")
+        return cls(_read_only(X.data), columns, _read_only(X.indptr.astype(np.int64, copy=False)), *rest)
 
     @property
     def n_rows(self) -> int:
@@ -44,7 +44,7 @@ class LabelledRows(NamedTuple):
         return self.width if self.starts is None else float(self.starts[-1]) / self.n_rows
 
     def gathered(self, order: Indices) -> Self:
-        """A copy of some rows, side by side in memory."""
+        """A contiguous copy of some rows."""
         starts = columns = None
         entries = len(order) * self.width
         if self.starts is not None and self.columns is not None:
@@ -55,19 +55,19 @@ class LabelledRows(NamedTuple):
         weights = np.empty(len(order) if len(self.weights) else 0)
         _gather(self, order, values, columns, labels, weights)
         offsets = None if self.offsets is None else self.offsets[order]
-        by_row = _frozen(labels), _frozen(weights), _frozen(offsets)
-        return type(self)(_frozen(values), _frozen(columns), _frozen(starts), self.width, *by_row)
+        by_row = _read_only(labels), _read_only(weights), _read_only(offsets)
+        return type(self)(_read_only(values), _read_only(columns), _read_only(starts), self.width, *by_row)
 
     def scaled(self, scale: Floats, centre: Floats) -> Self:
-        """A copy of the values, less the centre if they are dense, times their columns' scale."""
+        """A copy in which each column is centred (if X is dense) and multiplied by its scale."""
         if self.columns is None:
             return self._replace(
-                values=_frozen((self.values.reshape(-1, self.width) - centre) * scale).ravel()
+                values=_read_only((self.values.reshape(-1, self.width) - centre) * scale).ravel()
             )
-        return self._replace(values=_frozen(self.values * scale[self.columns]))
+        return self._replace(values=_read_only(self.values * scale[self.columns]))
 
 
-def _frozen(array: Any) -> Any:
+def _read_only(array: Any) -> Any:
     """Numba would compile once for writable arrays and again for read-only ones."""
     if array is None:
         return None
@@ -95,7 +95,7 @@ def soft_threshold(value: float, threshold: float) -> float:
 
 @inlined
 def plus_offset(score: float, offsets: Any, row: int, positive: int) -> float:
-    """For the model of the class `positive`. Two classes have one model."""
+    """Add the row's offset for the model of the class `positive`. Two classes have only one model."""
     return score if offsets is None else score + offsets[row, min(positive, offsets.shape[1] - 1)]
 
 
@@ -141,9 +141,9 @@ def _gather(
 
 @inlined
 def fetch_ahead(rows: LabelledRows, order: Indices, place: int) -> None:
-    """Ask for a later row, since in a shuffled order the CPU cannot foresee it."""
+    """Prefetch a later row, since the CPU cannot predict a shuffled order."""
     if place + 3 * AHEAD < len(order):
-        _fetch(rows.starts, order[place + 3 * AHEAD], 2)  # sooner still, as they say where the row lies
+        _fetch(rows.starts, order[place + 3 * AHEAD], 2)  # earlier still, since they locate the row
         row = order[place + AHEAD]
         first, length = row_span(rows.starts, rows.width, row)
         _fetch(rows.labels, row, 1)

@@ -1,8 +1,10 @@
 """The steps of solvers/sgd, whose header gives the method.
 
-So that a step costs only its batch's nonzeros, w is kept as `scale * soft_threshold(raw, threshold)`: the
-penalty changes two numbers, and the rows are added to `raw`. The intercept is the last entry of `raw`, as it
-stands. A row's dual variable is -y * weight * loss'(margin), so its gradient is -dual * x.
+The weights are stored as `w = scale * soft_threshold(raw, threshold)`, so that a step costs only its batch's
+nonzeros: the penalty changes two numbers, and the rows are added to `raw`. The last entry of `raw` is the
+intercept, which is not scaled.
+
+A row's dual variable is -y * weight * loss'(margin), so its gradient is -dual * x.
 """
 
 import math
@@ -18,8 +20,8 @@ from .rows import LabelledRows, add_row, dot_and_square, fetch_ahead, plus_offse
 
 GIVEN, FROM_DATA, PA_1, PA_2 = range(4)  # where a step's rate comes from
 SMALLEST_SCALE = 1e-4  # the sums behind an average lose digits as the scale falls
-REFRESH_GROWTH = 1.25  # the DoG rate costs a pass over w, so it stands until its sum has grown so much
-FIRST_MARGIN = 4.0  # the DoG distance starts at the length of a w that moves a typical margin by this much
+REFRESH_GROWTH = 1.25  # the DoG rate costs a pass over w, so it is kept until its sum grows by this factor
+FIRST_MARGIN = 4.0  # the first DoG distance is the length of a w that changes a typical margin by this
 
 SCALARS = np.dtype(
     [
@@ -41,7 +43,7 @@ class State(NamedTuple):
     raw: Floats
     correction: Floats  # the sum of scale * raw over the averaged steps is scale_sum * raw - correction
     previous: Floats  # for momentum: the coefficients one step ago
-    duals: Floats  # room for one number to each row of a batch
+    duals: Floats  # scratch, with a number for each row of a batch
     terms: ColumnTerms | None
 
 
@@ -57,7 +59,7 @@ class StepRule(NamedTuple):
     momentum: float = 0.0
     average_from: float = math.inf  # a count of rows
     top_share: float = 1.0  # the top eigenvalue of the mean of x x', over its trace
-    rest_of_trace: float = 0.0  # that trace less that eigenvalue
+    rest_of_trace: float = 0.0  # that trace minus that eigenvalue
     stochastic: float = 1.0  # 0 if gradients are exact and smooth, so that the rate need not fall
 
 
@@ -98,7 +100,7 @@ def _with_row(
 
 @kernel
 def descend(rows: LabelledRows, order: Indices, rates: Floats, rule: StepRule, state: State) -> None:
-    """One step for each batch of the order. `rates` has one to a step, unless they come from the data."""
+    """One step for each batch of the order. `rates` has a rate for each step, unless it is `FROM_DATA`."""
     scalars, raw, duals = state.scalars[0], state.raw, state.duals
     for step, first in enumerate(range(0, len(order), rule.batch_size)):
         batch = Batch(0, 0.0, 0.0, 0.0, 0.0)
@@ -142,7 +144,7 @@ def step_on_sums(batch: Batch, correlations: Floats, given: float, rule: StepRul
 
 @inlined
 def _begin_step(batch: Batch, given: float, rule: StepRule, state: State) -> tuple[float, float]:
-    """All of a step but its rows. Returns the factors on dual * x for `raw` and for `correction`."""
+    """Do all of a step except adding its rows. Return the factors of dual * x in `raw` and `correction`."""
     scalars = state.scalars[0]
     scalars.steps += 1
     scalars.rows += batch.size
@@ -172,7 +174,7 @@ def _begin_step(batch: Batch, given: float, rule: StepRule, state: State) -> tup
 
 @inlined
 def _rate(batch: Batch, given: float, rule: StepRule, state: State) -> float:
-    """From the data, it is 1 / (max(smoothness, 1 / the DoG rate) + l2 * (1 + steps))."""
+    """The learning rate. `FROM_DATA` gives 1 / (max(smoothness, 1 / the DoG rate) + l2 * (1 + steps))."""
     scalars = state.scalars[0]
     if rule.rate_kind == GIVEN:
         return scalars.rate_factor * given
@@ -212,6 +214,7 @@ def _refresh_dog_rate(intercept_square: float, state: State) -> None:
 
 @kernel
 def _fold_scale(decay: float, state: State) -> None:
+    """Multiply the scale into `raw`, and reset it to 1."""
     scalars = state.scalars[0]
     scale = scalars.scale * decay
     for column in range(len(state.raw) - 1):
@@ -223,7 +226,7 @@ def _fold_scale(decay: float, state: State) -> None:
 
 @kernel
 def _write_out(decay: float, momentum: float, state: State) -> None:
-    """Make `raw` the decayed coefficients plus the heavy ball's share of the last step."""
+    """Store the decayed coefficients themselves in `raw`, plus `momentum` times the last step."""
     scalars, raw = state.scalars[0], state.raw
     for column in range(len(raw)):
         is_intercept, entry = column == len(raw) - 1, raw[column]

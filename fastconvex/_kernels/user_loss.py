@@ -19,9 +19,9 @@ SIGNATURE = numba.float64(numba.float64, numba.types.CPointer(numba.float64))
 
 
 class CompiledLoss:
-    """Numba freezes the variables that a function reads, so this compiles it again when they change.
+    """Numba treats the variables that a function reads as constants, so this recompiles when they change.
 
-    All its machine code is kept, since a fit may still be running an earlier version.
+    Every version's machine code is kept, since a fit may still be running an earlier one.
     """
 
     def __init__(self, function: Scalar, derivative: Scalar | None) -> None:
@@ -31,7 +31,7 @@ class CompiledLoss:
 
     @property
     def address(self) -> int:
-        """Of code for the present values of its variables."""
+        """The address of machine code for the current values of the function's variables."""
         state = tuple(_state(each) for each in (self.function, self._derivative) if each)
         if state not in self._versions:
             self._versions.setdefault(state, self._compile())
@@ -59,7 +59,7 @@ class CompiledLoss:
 
 
 def _state(function: FunctionType) -> Hashable:
-    """Stands for the values of the globals, enclosing variables and defaults that it may read."""
+    """A key for the values of the globals, enclosing variables and defaults that a function may read."""
     names = sorted(set(_names(function.__code__)))
     values = [function.__defaults__, *map(function.__globals__.get, names)]
     for cell in function.__closure__ or ():
@@ -69,7 +69,7 @@ def _state(function: FunctionType) -> Hashable:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    """Of globals and attributes, also in its inner functions."""
+    """The names of the globals and attributes that the code and its inner functions use."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

@@ -5,8 +5,9 @@ that sum to zero (which only an intercept requires), Fenchel's weak duality give
 
     optimum >= sum of -f_i*(-r_i) - g*(X' r).
 
-A guess is clipped to the domain of f*, made to sum to zero, and scaled. A poor guess gives a weak bound.
-On a free column g* is finite only if X' r is zero, or points across a bound. Other guesses give 0.
+A guess is clipped to the domain of f*, made to sum to zero, and scaled. A poor guess gives a weak bound. On
+an unpenalised column, g* is finite only if X' r is zero or points towards a finite bound. Other guesses give
+the bound 0.
 """
 
 import math
@@ -24,8 +25,8 @@ from ..problem.problem import Problem
 from .immutable import Immutable
 from .primal import Point
 
-ROUNDING = 16 * EPSILON  # of a sum, relative to its terms
-NEGLIGIBLE_SUM = 4 * ROUNDING  # one that counts as zero on a column without a penalty
+ROUNDING = 16 * EPSILON  # the rounding error of a sum, relative to the sum of its absolute terms
+NEGLIGIBLE_SUM = 4 * ROUNDING  # a relative size of X' duals that counts as zero on an unpenalised column
 
 
 class Bound(Immutable):
@@ -33,7 +34,7 @@ class Bound(Immutable):
 
     If `rows` is given, the guess covers only them, and the other rows keep their duals at `rest`.
     Repairs then stay within `rows` if they can, so that no other row has to be read.
-    The model `near`, by default `rest`, shows which bounds are likely to hold the optimum.
+    The model `near`, by default `rest`, shows which bounds are likely to be active at the optimum.
     """
 
     def __init__(
@@ -87,6 +88,7 @@ def clipped(problem: Problem, guess: Floats, rows: Indices | slice) -> Floats:
 
 
 def _balanced(problem: Problem, duals: Floats, rows: Indices | None) -> Floats:
+    """The duals, adjusted to sum to zero if there is an intercept. Only `rows` change, if that is enough."""
     if not problem.design.intercept:
         return duals
     if rows is not None and (excess := _imbalance(duals)) is not None:
@@ -118,8 +120,8 @@ def best_multiple(
 ) -> tuple[float, float]:
     """The bound from feasible duals, and the factor on them that gives it.
 
-    Shrinking keeps them feasible, meets L1's constraint and rescues poor guesses. `rows_part` gives the
-    rows' dual values at a factor, and `term_sizes` gives |X|' |duals|.
+    A factor below 1 keeps the duals feasible, meets the L1 constraint and improves a poor guess. `rows_part`
+    gives the sum of the rows' dual values at a factor, and `term_sizes` gives |X|' |duals|.
     """
     whole = rows_part(1.0)
     if not penalty:  # X' duals must then be zero, to rounding
@@ -145,6 +147,6 @@ def best_multiple(
 
 
 def _rows_part(problem: Problem, duals: Floats) -> float:
-    """Minus infinity if a dual is outside its domain, so the kernel checks the repairs' work."""
+    """The sum of the rows' dual values. It is minus infinity if a repair left any dual outside its domain."""
     kernel = partial(problem.loss.kernel.dual_value, duals)
     return sum(problem.design.over_rows(kernel, duals.size * ROW_WORK))

@@ -1,8 +1,8 @@
 """Both sides of a gap in one pass over blocks, which keep their duals and return only sums.
 
-Sums cannot be repaired row by row, as in dual.py. To make the duals sum to zero, they are mixed with a dual
-point that is known in closed form. The dual objective is concave, which bounds its value at the mixture.
-With targets or offsets no such point is known, so the guess itself must sum to zero, as on a free column.
+dual.py adjusts the duals row by row, which is not possible from sums. Here they are made to sum to zero by
+mixing them with a dual point that is known in closed form. The dual objective is concave, which bounds its
+value at the mixture. With targets or offsets no such point is known, so the guess must already sum to zero.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from .separation import Gains, gains_of
 
 BlockDuals = Callable[[Point], Floats]  # a guess for the rows of one block, from the model's point there
 
-L1_FACTORS = [0.5, 0.9, 0.99, 0.999, 1.0]  # L1 shrinks the duals to its threshold, usually by very little
+L1_FACTORS = [0.5, 0.9, 0.99, 0.999, 1.0]  # the factors on the duals at which L1's bound is sampled
 
 
 class BlockSums(NamedTuple):
@@ -62,9 +62,9 @@ def evaluate_blocks(
 def balanced(correlations: Floats, class_sums: Floats) -> tuple[float, Floats]:
     """The duals' share in a mixture that sums to zero, and the mixture's X' duals.
 
-    In its other part, a row of class k has the duals cost * a_k * (its one-hot label - p). Here a_k is from
-    0 to 1, and is positive only if the class's duals sum to less than zero. The distribution p is over the
-    other classes. These duals are in the domain of every loss, and their value is not negative.
+    In the other part of the mixture, a row of class k has the duals cost * a_k * (onehot(k) - p). Here a_k is
+    from 0 to 1, and is positive only if the duals for class k sum to less than zero. The distribution p is
+    over the other classes. These duals are in the domain of every loss, and their dual value is not negative.
     """
     width, costs = correlations.shape[1], class_sums[-1]
     excess = correlations[-1] - correlations[-1].mean() if width > 1 else correlations[-1] * [-1, 1]

@@ -1,4 +1,4 @@
-"""Results that stay as this package computed them."""
+"""The base of results that a solver cannot change after this package has computed them."""
 
 from typing import Any
 

@@ -1,8 +1,8 @@
-"""The proofs of many models of one L1 or elastic-net problem, each at its own multiple of C, in one pass.
+"""The proofs of many models of one L1 or elastic-net problem, each at a different C, in one pass.
 
 The bound is that of dual.py, at minus the loss's derivatives. Every model is zero outside a few columns, so
 only X' duals reads all of X. The squared error on tall data needs no pass at all, since both sides of its gap
-follow from the Gram matrix of X and the targets. They then allow for the rounding errors of its sums.
+follow from the Gram matrix of X and the targets. Each side then includes an allowance for rounding.
 """
 
 import math
@@ -23,23 +23,18 @@ MOST_GRAM_COLUMNS = 2000
 
 
 class _Sides(NamedTuple):
-    losses: Floats  # by model, at the problem's own C
-    rows_parts: Floats  # of the dual objective, likewise, once the duals are shrunk by `_factors`
+    losses: Floats  # for each model, at the problem's C
+    rows_parts: Floats  # the rows' part of each dual objective, for the duals times `_factors`
     norms: Floats  # by column and model: the `dual_norms` of X' duals, at the model's C
 
 
 def covers(problem: Problem) -> bool:
-    """The bound has no equations for free columns, and makes use of no bounds but those at zero."""
+    """Whether this module can prove the problem. It handles no free columns, and only bounds at zero."""
     loss, penalty = problem.loss, problem.penalty
     ends = np.array(penalty.by_column[1:] if penalty.by_column else 0)
     has_only_signs = bool(((ends == 0) | np.isinf(ends)).all())
-    return (
-        loss.is_smooth
-        and loss.width == 1
-        and penalty.l1 > 0
-        and penalty.holds_every_column
-        and has_only_signs
-    )
+    suits_penalty = penalty.l1 > 0 and penalty.holds_every_column and has_only_signs
+    return loss.is_smooth and loss.width == 1 and suits_penalty
 
 
 def has_gram(problem: Problem) -> bool:
@@ -57,7 +52,7 @@ class PathCertifier(Immutable):
         self.gram = _gram_with_targets(problem) if has_gram(problem) else None
 
     def prove(self, columns: Indices, thetas: Floats, growths: Floats) -> tuple[list[Proof], Floats]:
-        """Each row of `thetas` is for the design's given columns and the intercept, at C times its growth.
+        """Prove row k of `thetas` at C * growths[k]. It has the weights of `columns`, and then the intercept.
 
         Also returns, by column and model, the least `l1` that would keep the weight from growing.
         """
@@ -81,11 +76,11 @@ class PathCertifier(Immutable):
         return list(map(Proof, models, *(each.tolist() for each in numbers))), sides.norms
 
     def _for_users(self, columns: Indices, thetas: Floats) -> tuple[Floats, Floats]:
-        """The models on the user's columns, and the design's intercepts that their rounded ones amount to."""
+        """The models for the user's columns, and their intercepts as converted back after that rounding."""
         design = self.problem.design
         weights = thetas[:, :-1] * (1 if design.scale is None else design.scale[columns])
         models, centre = np.zeros((len(thetas), design.n_columns + 1, 1)), design.centre[columns]
-        moved = np.vstack([weights.T, thetas[:, -1]]).copy()  # in C order, with a column to each model
+        moved = np.vstack([weights.T, thetas[:, -1]]).copy()  # in C order, with a column for each model
         native.shift_intercepts(-centre, moved)
         models[:, columns, 0], models[:, -1, 0] = weights, moved[-1] * design.intercept
         native.shift_intercepts(centre, moved)
@@ -105,7 +100,7 @@ class PathCertifier(Immutable):
         return _Sides(np.array(losses), np.array(parts), norms)
 
     def _from_gram(self, columns: Indices, thetas: Floats, growths: Floats) -> _Sides:
-        """A residual is a combination of the columns and the targets, and so is its dual, over its cost."""
+        """A dual is cost * residual, and a residual is a linear combination of columns and targets."""
         gram, design, penalty = self.gram, self.problem.design, self.problem.penalty
         assert gram is not None
         residuals, lengths = np.zeros((len(gram), len(thetas))), np.sqrt(gram.diagonal())
@@ -128,19 +123,18 @@ class PathCertifier(Immutable):
         return self.problem.penalty.dual_norms(by_model, np.zeros((len(correlations), 1)))
 
     def _factors(self, norms: Floats) -> Floats:
-        """Without an L2 part, no norm may exceed `l1`."""
+        """The factor on each model's duals. Without an L2 part, no norm may exceed `l1`."""
         penalty = self.problem.penalty
-        return (
-            np.ones(norms.shape[1]) if penalty.l2 else penalty.l1 / np.maximum(norms.max(axis=0), penalty.l1)
-        )
+        if penalty.l2:
+            return np.ones(norms.shape[1])
+        return penalty.l1 / np.maximum(norms.max(axis=0), penalty.l1)
 
     def _conjugates(self, norms: Floats) -> Floats | float:
         if not (penalty := self.problem.penalty).l2:
             return 0.0
         beyond = np.maximum(norms - penalty.l1, 0) ** 2
-        return (beyond * penalty.by_column.factors if penalty.by_column else beyond).sum(axis=0) / (
-            2 * penalty.l2
-        )
+        weighted = beyond * penalty.by_column.factors if penalty.by_column else beyond
+        return weighted.sum(axis=0) / (2 * penalty.l2)
 
 
 def _gram_with_targets(problem: Problem) -> Floats:
@@ -150,7 +144,7 @@ def _gram_with_targets(problem: Problem) -> Floats:
 
 
 def _balanced(duals: Floats) -> Floats:
-    """By model, the duals of the heavier sign shrink until the sum is zero. So they stay in their domain."""
+    """Shrink each model's duals of one sign until its duals sum to zero. They stay in their domain."""
     excess = duals.sum(axis=1, keepdims=True)
     heavy = duals * (duals * np.sign(excess) > 0)
     available = heavy.sum(axis=1, keepdims=True)

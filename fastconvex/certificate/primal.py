@@ -10,7 +10,7 @@ from ..problem.blocks import BlockProblem
 from ..problem.problem import Problem
 from .immutable import Immutable
 
-LONGEST_EXTRAPOLATION = 2  # of a line's scores. Any further would magnify their rounding errors
+LONGEST_EXTRAPOLATION = 2  # the greatest length at which a line reuses its scores, whose errors grow with it
 
 
 class Point(Immutable):
@@ -27,7 +27,7 @@ class Point(Immutable):
         return self._near(problem, self.theta, self.scores)
 
     def _near(self, problem: Problem, theta: Floats, scores: Floats) -> "Point":
-        """With the scores at hand, only the rows whose duals differ from this point's are read."""
+        """A point with known scores. Only the rows whose duals differ from this point's are read."""
         point, duals = object.__new__(Point), np.empty_like(scores)
         loss = problem.summed_loss(scores, duals)
         correlations = problem.design.rmatvec_near(duals, self.duals, self.correlations)
@@ -73,18 +73,21 @@ class Line(Immutable):
 
     def at(self, length: float) -> Point:
         start, theta = self.start, self.start.theta + length * self.direction
-        is_kept = not start.problem.penalty.by_column or np.array_equal(
-            checked_theta(start.problem, theta), theta
-        )
+        problem = start.problem
+        is_kept = not problem.penalty.by_column or np.array_equal(checked_theta(problem, theta), theta)
         if not (0 <= length <= LONGEST_EXTRAPOLATION and is_kept):
-            return Point(start.problem, theta)
+            return Point(problem, theta)
         scores = length * self.change
         scores += start.scores
-        return start._near(start.problem, theta, scores)
+        return start._near(problem, theta, scores)
 
 
 class Primal(Immutable):
-    """A model or, if it is better, its multiple that has no loss. `scores` are the given model's."""
+    """A model and its objective.
+
+    If the loss has a flat region and the model separates the rows, `theta` may be rescaled so that it has no
+    loss. `scores` are always those of the given model.
+    """
 
     def __init__(self, problem: Problem, model: "Model") -> None:
         if type(model) is Point and _have_same_models(model.problem, problem):
@@ -97,7 +100,7 @@ class Primal(Immutable):
         self.theta, self.value = best_scaling(problem, theta, [loss_and_margin(problem, scores)])
 
 
-Model = Floats | Immutable  # or one of this package's evaluations of it
+Model = Floats | Immutable  # coefficients, or one of this package's evaluations of them
 
 
 def theta_of(model: Model) -> Floats:
@@ -111,7 +114,7 @@ def _have_same_models(first: Problem, second: Problem) -> bool:
 def checked_theta(problem: Problem, theta: Floats) -> Floats:
     """As `checked_step`, and within the bounds."""
     theta, penalty = problem.penalty.clip(checked_step(problem, theta)), problem.penalty
-    if theta.shape[1] > 1 and penalty.by_column:  # a free column's classes can shift as the intercepts can
+    if theta.shape[1] > 1 and penalty.by_column:  # as with intercepts, a free column's mean is removed
         free, (_, low, high) = penalty.free_columns, penalty.terms(theta.shape)
         least, greatest = (theta - high)[free].max(axis=1), (theta - low)[free].min(axis=1)
         shifts = np.clip(theta[free].mean(axis=1), least, greatest)
@@ -132,13 +135,13 @@ def checked_step(problem: Problem, theta: Floats) -> Floats:
 
 
 def loss_and_margin(block: Problem, scores: Floats) -> tuple[float, float]:
-    """The summed loss, and the least margin if that decides whether a multiple has no loss."""
+    """The summed loss, and the least margin if the loss has a flat region (or else 0)."""
     least = float(block.loss.margins(scores).min()) if block.loss.has_flat_region else 0.0
     return block.summed_loss(scores), least
 
 
 def best_scaling(problem: Problem, theta: Floats, blocks: list[tuple[float, float]]) -> tuple[Floats, float]:
-    """Theta or theta / its least margin, and the objective there, from each block's `loss_and_margin`."""
+    """The better of theta and theta / its least margin, and its objective, from each `loss_and_margin`."""
     losses, margins = zip(*blocks, strict=True)
     objective, least = _objective(problem, theta, sum(losses)), min(margins)
     may_scale = problem.loss.is_plain and not problem.penalty.has_bounds
@@ -155,7 +158,7 @@ def best_scaling(problem: Problem, theta: Floats, blocks: list[tuple[float, floa
 
 
 def objective_of(problem: BlockProblem, theta: Floats) -> float:
-    """It reads X only if the model has more than an intercept."""
+    """The objective at theta. It reads X only if the model has more than an intercept."""
     sample, theta = problem.sample, checked_theta(problem.sample, theta)
     if theta[:-1].any() or not sample.loss.is_plain:
         return _objective(sample, theta, problem.map_reduce(partial(_loss_at, theta)))
@@ -167,9 +170,11 @@ def objective_of(problem: BlockProblem, theta: Floats) -> float:
 def _loss_at(theta: Floats, block: Problem) -> float:
     if not theta[:-1].any():
         return block.summed_loss(np.tile(theta[-1], (block.design.n_rows, 1)))
-    return block.sum_over_tiles(
-        lambda tile: (tile.summed_loss(tile.design.finite(tile.design.scores(theta))),)
-    )[0]
+
+    def of_tile(tile: Problem) -> tuple[float]:
+        return (tile.summed_loss(tile.design.finite(tile.design.scores(theta))),)
+
+    return block.sum_over_tiles(of_tile)[0]
 
 
 def _objective(problem: Problem, theta: Floats, loss: float) -> float:

@@ -21,7 +21,7 @@ from .tiled import TiledPoint
 
 GREATEST_ROUNDING = 1e-6  # relative. An objective that is further below its bound shows a fault
 FINE_INTERCEPT = 1e-13  # a rounding error of the intercept that leaves the objective as it was
-NEARLY_ZERO = 1e-7  # of the null model's errors. With smaller ones, rounding would swamp a relative gap
+NEARLY_ZERO = 1e-7  # errors this small, relative to the null model's, would leave a gap to rounding
 
 Evaluation = TypeVar("Evaluation", Point, Primal, Bound, TiledPoint)
 
@@ -31,13 +31,13 @@ class Candidate(NamedTuple):
 
     model: Model
     duals: Floats | Bound | BlockDuals | None = None  # by default, minus the loss's derivatives at the model
-    step: Floats | None = None  # Newton's. It is tried too on blocks, and judged where there is no penalty
+    step: Floats | None = None  # a Newton step: tried on blocks, and judged if there is no penalty
     rival: Floats | None = None  # another model to try
     ray: Floats | None = None  # Newton's step on the free columns, which shows if they separate the rows
 
 
 class Proof(Immutable):
-    """A model for the user's own columns, with `bound <= optimum <= objective`."""
+    """A model for the user's columns, with `bound <= optimum <= objective`."""
 
     def __init__(
         self, theta: Floats, objective: float, bound: float, penalty: float, floor: float = 0.0
@@ -46,13 +46,13 @@ class Proof(Immutable):
         self.floor, self.gap = floor, proved_gap(objective, bound, floor)
 
     def times(self, factor: float) -> "Proof":
-        """For the objective in other units."""
+        """The same proof for the objective times a factor."""
         return Proof(
             self.theta, *(factor * each for each in (self.objective, self.bound, self.penalty, self.floor))
         )
 
     def rescaled(self, growth: float) -> "Proof":
-        """After C is multiplied by `growth`, which multiplies the optimum by at least min(growth, 1)."""
+        """The proof for C times `growth`. That multiplies the optimum by at least min(growth, 1)."""
         loss = self.objective - self.penalty + 4 * EPSILON * self.objective  # never rounded down
         bound, floor = min(growth, 1.0) * self.bound, min(growth, 1.0) * self.floor
         return Proof(self.theta, self.penalty + growth * loss, bound, self.penalty, floor)
@@ -76,7 +76,7 @@ def summed(proofs: Sequence[Proof]) -> tuple[float, float]:
 
 
 def summed_gaps(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    """The same from their objectives and gaps. A gap of NaN, which means no proof, makes the sum's NaN."""
+    """As `summed`, from (objective, gap) pairs. If any gap is NaN, which means no proof, so is the sum's."""
     objective, bound = sum(each for each, _ in pairs), sum(each / (1 + gap) for each, gap in pairs)
     return objective, math.nan if any(math.isnan(gap) for _, gap in pairs) else proved_gap(objective, bound)
 
@@ -88,7 +88,7 @@ class Certifier:
 
     def __init__(self, problem: BlockProblem) -> None:
         self.problem, self.objective, self.bound = problem, math.inf, 0.0
-        self.duals: Floats | None = None  # behind the bound, unless they stayed with their blocks
+        self.duals: Floats | None = None  # those that gave the bound, unless they stayed in their blocks
         self.null_objective = math.nan if problem.sample.is_plain else _null_objective(problem)
         self.floor = _floor(problem.sample, self.null_objective)
         self.vanishing = vanishing_objective(problem.sample, self.floor)
@@ -98,7 +98,7 @@ class Certifier:
         return relative_gap(self.objective, self.bound, self.floor)
 
     def consider(self, candidate: Candidate) -> Verdict | None:
-        """Returns a reason to stop that the gap does not show, if there is one."""
+        """Evaluate a candidate, keep what improves, and return any reason to stop other than the gap."""
         problem, step, verdict, duals = self.problem, candidate.step, None, None
         step = None if step is None else checked_step(problem.sample, step)
         start = checked_theta(problem.sample, theta_of(candidate.model))
@@ -122,7 +122,7 @@ class Certifier:
             self.prefer(candidate.rival)
         if bound >= self.bound:
             self.bound, self.duals = bound, duals
-        if problem.penalty.holds_every_column:  # or else the bound is yet to allow for collinearity
+        if problem.penalty.holds_every_column:  # otherwise `doubt` has yet to lower the bound
             proved_gap(self.objective, self.bound, self.floor)
         return verdict
 
@@ -133,7 +133,7 @@ class Certifier:
             self.theta, self.objective = theta, objective
 
     def proof(self) -> Proof:
-        """Undoes the centring. If columns far from zero then round the intercept, it is scored again."""
+        """The best model, uncentred. If that rounds its intercept noticeably, it is evaluated again."""
         design, objective, bound = self.problem.sample.design, self.objective, self.bound
         theta = design.finite(design.uncentred(self.theta))
         if theta.shape[1] > 1:  # only the differences between softmax intercepts matter
@@ -160,7 +160,7 @@ class Certifier:
 
 
 def _null_objective(problem: BlockProblem) -> float:
-    """That of the intercept alone, whatever the bounds."""
+    """The objective of the intercept-only model, whatever the bounds."""
     if problem.is_in_memory:
         return problem.sample.null_loss
     free = replace(problem.sample, penalty=Penalty())
@@ -168,7 +168,7 @@ def _null_objective(problem: BlockProblem) -> float:
 
 
 def _floor(sample: Problem, null_objective: float) -> float:
-    """The least that a gap is relative to. It is positive only where the optimum can be zero."""
+    """The floor under a relative gap's divisor. It is positive only where the optimum can be zero."""
     loss = sample.loss
     if loss.targets is None:
         if not (len(sample.penalty.free_columns) or (loss.has_flat_region and loss.offsets is not None)):
@@ -181,7 +181,7 @@ def _floor(sample: Problem, null_objective: float) -> float:
 
 
 def _penalty_of_unit_scores(sample: Problem) -> float:
-    """The least at which a column that is not free moves the scores by about 1."""
+    """The least penalty at which a penalised column moves the scores by about 1."""
     design, penalty, shape = sample.design, sample.penalty, (sample.design.n_columns + 1, 1)
     squares = design.column_squares(np.full((design.n_rows, 1), 1 / design.n_rows))
     weights = 1 / np.sqrt(np.maximum(squares, 1e-300))
@@ -192,7 +192,7 @@ def _penalty_of_unit_scores(sample: Problem) -> float:
 def _evaluate_in_memory(
     problem: Problem, candidate: Candidate, step: Floats | None
 ) -> tuple[Floats, float, Bound, list[Gains]]:
-    """What this package has already evaluated for this very problem is taken as it is."""
+    """Evaluate a candidate. Evaluations that this package made for the same problem are reused."""
     model, guess, gains = candidate.model, candidate.duals, []
     step = None if problem.penalty else step
     if guess is None or callable(guess) or step is not None:
@@ -208,4 +208,5 @@ def _evaluate_in_memory(
 
 
 def is_own(given: object, kind: type[Evaluation], problem: Problem) -> TypeGuard[Evaluation]:
+    """Whether `given` is of exactly this class, not a subclass, and was evaluated for this problem."""
     return type(given) is kind and given.problem is problem

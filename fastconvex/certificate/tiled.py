@@ -26,7 +26,7 @@ class TiledPoint(Immutable):
         if problem.design.intercept:
             share, correlations = balanced(correlations, _class_sums(problem))
             dual_value *= share
-        # The dual value is concave and is zero at zero, so a multiple of the duals keeps its share of it.
+        # The dual value is concave and is zero at zero, so a multiple of the duals keeps at least that share.
         conjugate = problem.penalty.conjugate(correlations)
         factor = min(dual_value / max(2 * conjugate, 1e-300), 1.0)
         self.bound = factor * (dual_value - factor * conjugate) if factor > 0 else 0.0

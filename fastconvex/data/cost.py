@@ -9,11 +9,11 @@ from .storage import Storage
 
 ROW_WORK = 150  # of a loss, per row and output
 CALL_WORK = 1e6  # what Python adds to a pass
-SUM_WORK = 400  # the least that a block should do for each entry of the sums that it returns
+SUM_WORK = 400  # the least work that a block should do for each entry of the sums that it returns
 ENTRY_WORK, VISIT_WORK = 20, 1000.0  # of a coordinate step on a sparse column: per entry, and per visit
 NEGLIGIBLE_WORK = 2e7  # about a millisecond, which is not worth saving
-NEGLIGIBLE_OUT_OF_CORE = 1e9  # the same, beside a pass over a file or a cluster
-LONGEST_CALL = 1e9  # of a kernel, between chances for Ctrl-C
+NEGLIGIBLE_OUT_OF_CORE = 1e9  # the same, compared with a pass over a file or a cluster
+LONGEST_CALL = 1e9  # the most work in one call of a kernel, during which Ctrl-C has to wait
 
 
 def pass_work(storage: Storage, n_rows: int, width: int) -> float:
@@ -22,7 +22,7 @@ def pass_work(storage: Storage, n_rows: int, width: int) -> float:
 
 
 def hessian_row_work(storage: Storage, n_columns: int, width: int) -> float:
-    """What one row adds to the Hessian's matrix over so many columns."""
+    """The work of adding one row to a Hessian over `n_columns` columns."""
     side = (n_columns + 1) * width
     return storage.gram_work(n_columns) if width == 1 else side * (side / 2 + 30)
 

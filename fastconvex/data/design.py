@@ -1,40 +1,29 @@
 """The data as solvers see it: sums over blocks of rows, never the array itself.
 
-A design's columns are the user's, less a centre and times a scale, followed by one constant column (ones
-with an intercept, zeros without). So coefficients `theta` have the shape (columns + 1, outputs), and
-per-row arrays (rows, outputs). Centring only moves the intercept, which carries no penalty. The kernels
-subtract the centre, and the scale is applied here, to what goes into them and what comes out.
+A design's columns are the user's, minus a centre and times a scale, followed by one constant column (ones
+with an intercept, zeros without). So coefficients `theta` have the shape (columns + 1, outputs), and per-row
+arrays (rows, outputs). Centring only moves the intercept, which carries no penalty. The kernels subtract the
+centre. The scale is applied here, to the kernels' arguments and results.
 """
 
 import copy
 import math
 from collections.abc import Callable
-from functools import partial, reduce
-from itertools import accumulate
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from functools import partial
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._kernels import native
-from .._kernels.arrays import Floats, Indices
+from .._kernels.arrays import EPSILON, Floats, Indices
 from ..runtime.workers import SHARED_WORK, Block, Workers, row_blocks
 from .cost import LONGEST_CALL, SUM_WORK, pass_work
+from .sparse_columns import SparseColumns, transposed
 from .storage.base import HalfGram, Storage
 
 Result = TypeVar("Result")
 
-SMALL_SHIFT = 100  # a bound on the terms of an intercept's move, below which doubles sum them finely enough
-ENTRY = np.dtype([("row", np.int32), ("value", np.float32)])
-CURSOR = np.dtype([("at", np.int64), ("factor", np.float64)])
-
-
-class SparseColumns(NamedTuple):
-    """Columns in CSC form. Each is divided by its norm, so that single precision can hold it."""
-
-    starts: Indices
-    entries: NDArray[Any]  # of type ENTRY
-    norms: Floats
+SMALL_SHIFT = 100  # below this |shift| * |w|, an intercept is shifted without a compensated sum
 
 
 class Design:
@@ -75,10 +64,11 @@ class Design:
         return self.view(self.workers, rows if self.rows is None else self.rows[rows], self.scale)
 
     def copy_rows(self, rows: Indices) -> Storage:
-        """Some of this design's rows as the user gave them, without the centre and the scale."""
+        """A copy of some of this design's rows as the user gave them, without the centre and the scale."""
         return self.storage.take_rows(rows if self.rows is None else self.rows[rows])
 
     def using(self, workers: Workers) -> "Design":
+        """The same design, with other workers."""
         twin = copy.copy(self)
         twin.workers = workers
         return twin
@@ -94,10 +84,11 @@ class Design:
         return self.scaled(self._shifted(theta, self.centre), -1)
 
     def uncentred(self, theta: Floats) -> Floats:
+        """Coefficients for the user's columns, from those for this design's."""
         return self._shifted(self.scaled(theta), -self.centre)
 
     def scaled(self, by_column: Floats, power: int = 1) -> Floats:
-        """An array with a row to each column and to the constant one, times a power of their scales."""
+        """Multiply row j of an array by scale[j] ** power. The last row, the constant column's, is kept."""
         if self.scale is None:
             return by_column
         product = by_column.copy()
@@ -107,12 +98,13 @@ class Design:
     def rounding_room(self, theta: Floats) -> float:
         """How far rounding may move a score that a user computes from `uncentred(theta)`."""
         offset = np.abs(self.centre) @ np.abs(self.scaled(theta)[:-1, 0])
-        return 4 * float(np.finfo(np.float64).eps * (1 + offset + abs(theta[-1, 0])))
+        return 4 * float(EPSILON * (1 + offset + abs(theta[-1, 0])))
 
     def pass_work(self, width: int) -> float:
         return pass_work(self.storage, self.n_rows, width)
 
     def over_rows(self, kernel: Callable[[int, int], Result], work: float) -> list[Result]:
+        """The results of kernel(start, stop) on blocks of rows, in order. `work` is the total."""
         if work < SHARED_WORK:
             self.workers.stop_if_cancelled()
             return [kernel(0, self.n_rows)] if self.n_rows else []
@@ -121,9 +113,8 @@ class Design:
     def scores(self, theta: Floats) -> Floats:
         """X theta"""
         scores = np.empty((self.n_rows, theta.shape[1]))
-        self.over_rows(
-            partial(self.matrix.multiply, self.scaled(theta), scores), self.pass_work(theta.shape[1])
-        )
+        kernel = partial(self.matrix.multiply, self.scaled(theta), scores)
+        self.over_rows(kernel, self.pass_work(theta.shape[1]))
         return scores
 
     def rmatvec(self, duals: Floats) -> Floats:
@@ -131,7 +122,7 @@ class Design:
         return self._sum_by_column(partial(self.matrix.rmatvec, duals), duals.shape[1])[0]
 
     def rmatvec_near(self, duals: Floats, known_duals: Floats, known: Floats) -> Floats:
-        """X' duals, reading only the rows that differ from a known product, if they are few."""
+        """X' duals, from `known` = X' known_duals. If few rows' duals differ, only those rows are read."""
         changed = np.flatnonzero(
             (duals != known_duals).any(axis=1) if duals.shape[1] > 1 else duals != known_duals
         )
@@ -149,14 +140,14 @@ class Design:
         return sum(values), scores, duals, correlations
 
     def hessian_product(self, curvature: Floats, direction: Floats) -> Floats:
+        """X' H X direction, where H holds the rows' Hessians."""
         kernel = partial(self.matrix.hessian_product, curvature, self.scaled(direction))
         return self._sum_by_column(kernel, direction.shape[1])[0]
 
     def column_squares(self, weights: Floats) -> Floats:
         """The diagonal of X' diag(weights) X, for each column of weights."""
-        return self.scaled(
-            self._sum_by_column(partial(self.matrix.column_squares, weights), weights.shape[1])[0]
-        )
+        sums, _ = self._sum_by_column(partial(self.matrix.column_squares, weights), weights.shape[1])
+        return self.scaled(sums)  # a square has the scale twice
 
     def term_sizes(self, duals: Floats) -> Floats:
         """|X|' |duals|, which the rounding error of X' duals scales with. It is zero for the intercept."""
@@ -223,29 +214,11 @@ class Design:
         return gathered
 
     def sparse_columns(self, columns: Indices | None = None) -> SparseColumns:
-        """A copy of the given columns."""
-        (slots, size), chosen = self._slots(columns), slice(None) if columns is None else columns
-        blocks = row_blocks(
-            self.n_rows, self.pass_work(1), most=self.pass_work(1) / (SUM_WORK * self.n_columns)
-        )
-
-        def count(block: Block) -> Floats:
-            self.matrix.count_entries(*block, sums := np.zeros((self.n_columns, 2)))
-            return sums[chosen]
-
-        parts = self.workers.map(count, blocks)
-        counts, squares = reduce(np.add, parts).T
-        starts, norms = np.append(0, np.cumsum(counts, dtype=np.int64)), np.sqrt(np.maximum(squares, 1e-300))
-        entries = np.empty(starts[-1], ENTRY)
-
-        def fill(number: int) -> None:
-            cursors = np.empty(size, CURSOR)
-            cursors["at"], cursors["factor"] = firsts[number], 1 / norms
-            self.matrix.transpose(slots, entries, *blocks[number], cursors)
-
-        firsts = list(accumulate((part[:, 0] for part in parts[:-1]), initial=starts[:-1]))
-        self.workers.map(fill, range(len(blocks)))
-        return SparseColumns(starts, entries, norms if self.scale is None else norms * self.scale[chosen])
+        """A copy of the given columns, in CSC form."""
+        chosen = slice(None) if columns is None else columns
+        matrix, shape, slots = self.matrix, (self.n_rows, self.n_columns), self._slots(columns)[0]
+        copied = transposed(matrix, shape, chosen, slots, self.pass_work(1), self.workers)
+        return copied if self.scale is None else copied._replace(norms=copied.norms * self.scale[chosen])
 
     def finite(self, result: Floats) -> Floats:
         """A NaN or infinity in X reaches every result, so results are checked and X is not."""
@@ -254,6 +227,7 @@ class Design:
         return result
 
     def blame_data(self) -> NoReturn:
+        """After a result that is not finite, raise an error that names the cell of X that caused it."""
         row, column, value = self.storage.worst_entry()
         where = f"at row {row}, column {column}"
         if np.isnan(value):
@@ -275,6 +249,7 @@ class Design:
         return moved
 
     def _slots(self, columns: Indices | None) -> tuple[Indices | None, int]:
+        """Each column's position among the chosen ones, or -1, and how many are chosen."""
         if columns is None:
             return None, self.n_columns
         slots = np.full(self.n_columns, -1)
@@ -309,7 +284,7 @@ class Design:
     def _sum(
         self, kernel: Callable[[int, int, Floats], Result], shape: tuple[int, int], work: float
     ) -> tuple[Floats, list[Result]]:
-        """Each block adds to zeros of its own, so blocks are few where the sums are large."""
+        """Each block of rows adds into a separate array, so there are fewer blocks if `shape` is large."""
         if work < SHARED_WORK:
             self.workers.stop_if_cancelled()
             total = np.zeros(shape)

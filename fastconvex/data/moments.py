@@ -24,7 +24,7 @@ class Moments:
     second: Floats
 
     def __add__(self, other: "Moments") -> "Moments":
-        """Both have the same origin."""
+        """Both must have the same origin."""
         return Moments(
             self.origin, self.weight + other.weight, self.first + other.first, self.second + other.second
         )
@@ -37,7 +37,7 @@ class Moments:
         """1 / the standard deviation. Columns that are constant or not numeric get 1."""
         squares = self.second / self.weight
         variances = squares - (self.first / self.weight) ** 2
-        # The second term is as between 0.1 + 0.2 and 0.3.
+        # The second term covers values that differ only by rounding, as 0.1 + 0.2 and 0.3 do.
         noise = CONSTANT * squares + (4 * EPSILON * self.origin) ** 2 + 1e-300
         varies = (variances > noise) & (True if is_numeric is None else is_numeric)
         return 1 / np.sqrt(np.where(varies, variances, 1))
@@ -55,5 +55,5 @@ def design_moments(design: Design, weights: Floats | None, origin: Floats | None
 def moments_of(
     storage: Storage, response: Response, workers: Workers, origin: Floats | None = None
 ) -> Moments:
-    """Sample weights count, and class weights do not."""
+    """The moments under the sample weights. Class weights do not count."""
     return design_moments(Design(storage, True, workers, response.rows), response.sample_weights, origin)

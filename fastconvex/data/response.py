@@ -1,4 +1,4 @@
-"""What a model is fitted to, beside X: the labels or targets, weights and offsets of some rows."""
+"""What a model is fitted to, apart from X: the labels or targets, weights and offsets of some rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._kernels.arrays import Floats, Indices, Labels
 
-BY_ROW = "labels", "weights", "targets", "offsets"  # the fields that have an item to a row
+BY_ROW = "labels", "weights", "targets", "offsets"  # the fields that have an item for each row
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,17 @@ class Response:
     """The rows of a regression have targets, and are all of one class."""
 
     classes: NDArray[Any]
-    present: Indices  # the places in `classes` of those that are fitted
-    labels: Labels  # places in `present`
+    present: Indices  # indices into `classes` of the classes that are fitted
+    labels: Labels  # indices into `present`
     weights: Floats | None  # sample weight times class weight; None for all ones
     rows: Indices | None  # of X; None for all
-    class_factors: Floats | None = None  # that are part of `weights`, by place in `classes`
-    targets: Floats | None = None  # with a column to each output
-    offsets: Floats | None = None  # with a column to each row of `coef_`
+    class_factors: Floats | None = None  # the class weights within `weights`, indexed like `classes`
+    targets: Floats | None = None  # with a column for each output
+    offsets: Floats | None = None  # with a column for each row of `coef_`
 
     @classmethod
     def of(cls, classes: NDArray[Any], labels: Labels, weights: Floats | None) -> Self:
-        """`labels` are places in `classes`."""
+        """`labels` are indices into `classes`."""
         return cls(classes, np.arange(len(classes)), labels, weights, None)
 
     @classmethod
@@ -36,7 +36,7 @@ class Response:
 
     @staticmethod
     def concatenate(parts: Sequence["Response"]) -> "Response":
-        """For a matrix of just their rows. The parts have weights, and the same classes."""
+        """Join the parts, for a matrix of just their rows. All must have weights, and the same classes."""
         joined = {name: np.concatenate([vars(part)[name] for part in parts]) for name in parts[0]._by_row}
         return replace(parts[0], **joined, rows=None)
 
@@ -46,7 +46,7 @@ class Response:
 
     @property
     def n_outputs(self) -> int:
-        """The rows of `coef_`."""
+        """The number of rows of `coef_`."""
         if self.targets is not None:
             return self.targets.shape[1]
         return 1 if len(self.classes) == 2 else len(self.classes)
@@ -60,7 +60,7 @@ class Response:
 
     @property
     def sample_weights(self) -> Floats | None:
-        """Without the class weights."""
+        """The weights without the class weights."""
         if self.weights is None or self.class_factors is None:
             return self.weights
         return self.weights / self.class_factors[self.present][self.labels]
@@ -77,12 +77,12 @@ class Response:
         return response
 
     def subset(self, places: Indices) -> Self:
-        """Some of its own rows, by their places in `labels`."""
+        """Some of this response's rows, by their indices into `labels`."""
         rows = places if self.rows is None else self.rows[places]
         return replace(self, **{name: values[places] for name, values in self._by_row.items()}, rows=rows)
 
     def take(self, rows: Indices, n_rows: int) -> Self:
-        """Those that it has of some rows of X, which has `n_rows`. They may lack some classes, or all."""
+        """For some of X's `n_rows` rows. Rows without weight, and classes without rows, are left out."""
         if self.rows is not None:
             place_of = np.full(n_rows, -1)
             place_of[self.rows] = np.arange(len(self.rows))
@@ -95,11 +95,12 @@ class Response:
         return self.subset(np.flatnonzero(self.weights)).without_empty_classes()
 
     def with_every_row(self, n_rows: int) -> Self:
-        """The rows that it lacks get no weight, and the first class."""
+        """For every row of X. The rows that were left out get a zero weight and the first class."""
         if self.rows is None:
             return self
-        own, whole = {"weights": np.ones(len(self.rows))} | self.with_every_class()._by_row, dict[str, Any]()
-        for name, values in own.items():
+        kept = {"weights": np.ones(len(self.rows))} | self.with_every_class()._by_row
+        whole: dict[str, Any] = {}
+        for name, values in kept.items():
             whole[name] = np.zeros((n_rows, *values.shape[1:]), values.dtype)
             whole[name][self.rows] = values
         return replace(self, present=np.arange(len(self.classes)), **whole, rows=None)
@@ -111,7 +112,7 @@ class Response:
         return replace(self, weights=weights, class_factors=factors)
 
     def with_classes(self, classes: NDArray[Any]) -> Self:
-        """Labelled by other classes, which are sorted and include its own."""
+        """The same rows with a longer list of classes, which is sorted and includes the present ones."""
         labels = np.searchsorted(classes, self.classes[self.present]).astype(np.int32)[self.labels]
         return replace(self, classes=classes, present=np.arange(len(classes)), labels=labels)
 
@@ -138,7 +139,7 @@ def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
         if len(classes) == len(present):
             return classes, shifted
         return classes, (np.cumsum(present, dtype=np.int32) - 1)[shifted]
-    if y.dtype.kind in "OUS":  # sorting text is slow, and deaf to Ctrl-C
+    if y.dtype.kind in "OUS":  # sorting text is slow, and Ctrl-C cannot interrupt it
         parts = np.array_split(y, len(y) // 500_000 + 1)
         names = sorted({name for part in parts for name in part.tolist()})
         place_of = {name: place for place, name in enumerate(names)}.__getitem__
@@ -149,15 +150,15 @@ def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
 
 
 def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
+    """The weight of each class, from the `class_weight` argument and each class's total sample weight."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
     names = classes.tolist()
     # A fold may lack a class, so unknown keys are an error only if they leave a class without a weight.
-    if (unknown := [key for key in class_weight if key not in names]) and any(
-        n not in class_weight for n in names
-    ):
+    unknown = [key for key in class_weight if key not in names]
+    if unknown and any(name not in class_weight for name in names):
         raise ValueError(f"class_weight names {unknown}, but the classes in y are {names}.")
     factors = np.array([class_weight.get(name, 1.0) for name in names], dtype=np.float64)
     if not (np.isfinite(factors) & (factors >= 0)).all():

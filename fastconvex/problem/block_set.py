@@ -18,11 +18,12 @@ from .penalty import Penalty
 from .problem_set import ProblemSet
 from .specification import Specification
 
-# Rows in memory: so many to a coefficient, within these limits.
+# The sample in memory has this many rows per coefficient, within these limits.
 ROWS_PER_COEFFICIENT, FEWEST_ROWS, MOST_BYTES = 100, 5000, 32 * 2**20
 WORKING_SET_FACTOR = 3  # a working set may have this many times the sample's rows, within the same bytes
 
-Mapper: TypeAlias = tuple[int, Callable[[Subproblem], Any]]  # with its problem's number
+# A problem's number, and a function of its blocks.
+Mapper: TypeAlias = tuple[int, Callable[[Subproblem], Any]]
 
 
 class BlockProblemSet:
@@ -35,7 +36,8 @@ class BlockProblemSet:
         self._room = MOST_BYTES / (dataset.row_bytes + ROW_BYTES * outputs)
         wanted = max(FEWEST_ROWS, ROWS_PER_COEFFICIENT * (dataset.n_columns + 1) * outputs)
         self._size = min(wanted, self._room)
-        # Whether the sample will do. A hard margin's error must number the rows as the whole data does.
+        # Whether the sample is all the data. A hard margin still uses blocks, whose errors give true row
+        # numbers.
         self.is_whole = dataset.n_weighted_rows <= self._size and not spec.is_hard_margin
         rows, is_centred = importance_sample(dataset, self._size, spec.fit_intercept)
         storage, self._numbers = rows.storage, rows.rows
@@ -46,7 +48,7 @@ class BlockProblemSet:
         self.sample = ProblemSet(spec, storage, rows.response, dataset.workers, centre, scale)
 
     def make_local(self) -> None:
-        """So that passes can be taken `InTurn`, if the source allows."""
+        """Make the source local if possible, so that passes can be taken `InTurn`."""
         self.dataset = self.dataset.local(self._room)
 
     def sample_problem(self, number: int) -> Subproblem:
@@ -64,7 +66,7 @@ class BlockProblemSet:
         return np.array([np.delete(costs, number).sum(), costs[number]])
 
     def problem(self, number: int, map_reduce: MapReduce, n_solvers: int = 1) -> BlockProblem:
-        """For one of so many solvers that run at once, and so share the memory and the threads."""
+        """A problem for one of `n_solvers` solvers that run at once, and share the memory and the threads."""
         sample, source = self.sample_problem(number), self.dataset.source
         if self.sample.n_problems > 1:
             sample = replace(sample, design=sample.design.using(sample.design.workers.alone()))

@@ -1,8 +1,8 @@
 """A problem in blocks of rows. Each block is an ordinary `Problem` with no penalty, and returns sums.
 
-Blocks keep nothing between passes: whatever a function needs to know of a row follows from the
-coefficients that come with it, or is in a side file. So memory does not grow with the rows, and a lost block
-can be remade.
+Blocks keep nothing between passes. Whatever a function needs to know about a row follows from the
+coefficients that are sent with it, or is in a side file. So memory does not grow with the rows, and a lost
+block can be computed again.
 """
 
 from collections.abc import Callable
@@ -19,14 +19,14 @@ from .problem import Problem
 
 Sums = TypeVar("Sums")
 
-ROW_BYTES = 64  # that solvers hold for each row and output
+ROW_BYTES = 64  # the memory that solvers hold for each row and output
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subproblem(Problem):
     """The problem of some rows."""
 
-    numbers: Indices  # of those rows, in the whole data
+    numbers: Indices  # the indices of those rows in the whole data
 
 
 class MapReduce(Protocol):
@@ -37,7 +37,7 @@ class MapReduce(Protocol):
 
 @dataclass(frozen=True)
 class InTurn(Generic[Sums]):
-    """Asks a pass for shuffled blocks, one at a time and in this process. So the function may keep state."""
+    """Wraps a function that keeps state. It gets shuffled blocks, one at a time and in this process."""
 
     function: Callable[[Subproblem], Sums]
 
@@ -47,6 +47,8 @@ class InTurn(Generic[Sums]):
 
 @dataclass(frozen=True)
 class BlockProblem:
+    """A problem whose rows are read only through `map_reduce`, with a sample of them in memory."""
+
     sample: Problem  # weighted rows in memory, with the true penalty and the blocks' centre
     n_rows: int
     class_costs: Floats  # of all the rows
@@ -59,7 +61,7 @@ class BlockProblem:
     def in_memory(cls, problem: Problem) -> "BlockProblem":
         design, loss = problem.design, problem.loss
 
-        def map_reduce(function: "Callable[[Subproblem], Sums]") -> Sums:  # unquoted, each fit builds it
+        def map_reduce(function: "Callable[[Subproblem], Sums]") -> Sums:  # quoted, or each fit builds it
             return function(Subproblem(design, loss, Penalty(), numbers=np.arange(design.n_rows)))
 
         return cls(problem, design.n_rows, loss.class_costs, map_reduce, design.n_rows, is_in_memory=True)

@@ -48,7 +48,7 @@ class MarginLoss(ScalarLoss):
 
 
 class SoftmaxLoss(WeightedLoss):
-    """A row's duals are its cost times (the label, one-hot, less a distribution over the classes)."""
+    """The multinomial logistic loss. A row's duals are cost * (onehot(label) - p) for a distribution p."""
 
     def costs_times(self, by_class: Floats) -> Floats:
         return self.costs * by_class[self.labels]
@@ -59,12 +59,12 @@ class SoftmaxLoss(WeightedLoss):
 
     def margins(self, scores: Floats) -> Floats:
         scores = self.shifted(scores)
-        own, rivals = (np.arange(len(scores)), self.labels), scores.copy()
-        rivals[own] = -np.inf
-        return scores[own] - rivals.max(axis=1)
+        at_label, rivals = (np.arange(len(scores)), self.labels), scores.copy()
+        rivals[at_label] = -np.inf
+        return scores[at_label] - rivals.max(axis=1)
 
     def gains(self, change: Floats) -> Floats:
-        """Against each other class."""
+        """The change of the margin against each class."""
         return np.take_along_axis(change, self.labels[:, None], axis=1) - change
 
     def room(self, duals: Floats) -> Floats:
@@ -78,7 +78,8 @@ class SoftmaxLoss(WeightedLoss):
         return clipped
 
     def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
-        # Each row gives up the same share of its mass on an overfull class, to the underfull ones.
+        # Every row moves the same share of its probability from each class with too much to those with too
+        # little.
         costs, labels, totals = self.costs[rows], self.labels[rows], np.empty(self.width)
         native.column_totals(duals, totals)
         held = np.bincount(labels, costs, self.width) - totals
@@ -93,6 +94,6 @@ class SoftmaxLoss(WeightedLoss):
 def margin_loss(
     name: str, signed_costs: Floats, is_hard_margin: bool = False, offsets: Floats | None = None
 ) -> MarginLoss:
-    """A hard margin is the same whichever loss it is the limit of: the hinge with no bound on its duals."""
+    """Every loss with a flat region has the same hard margin: the hinge, with no bound on its duals."""
     traits = LOSSES["hinge"]._replace(dual_bound=np.inf) if is_hard_margin else LOSSES[name]
     return MarginLoss(signed_costs, traits=traits, offsets=offsets)

@@ -26,7 +26,7 @@ class WeightedLoss(ABC):
 
     signed_costs: Floats
     classes: Labels | None = None  # each row's label, unless the sign of its cost gives that
-    width: int = 1  # scores to a row
+    width: int = 1  # scores per row
     traits: Traits = LOSSES["logistic"]  # which softmax extends to many classes
     multipliers: Floats | None = None
     targets: Floats | None = None  # of a regression
@@ -47,7 +47,7 @@ class WeightedLoss(ABC):
 
     @property
     def has_asymptote(self) -> bool:
-        """Whether it can fall for ever, so that without a penalty an optimum need not exist."""
+        """Whether the loss only approaches its infimum, so that without a penalty there may be no optimum."""
         return not self.has_flat_region
 
     @property
@@ -99,7 +99,7 @@ class WeightedLoss(ABC):
         return _read_only(np.bincount(self.classes, costs, self.width).astype(np.float64))
 
     def huberised(self, rho: float, multipliers: Floats | None) -> Self:
-        """Its augmented Lagrangian term, if it is not smooth. `multipliers` are duals over signed costs."""
+        """A non-smooth loss's augmented Lagrangian term. `multipliers` are duals over signed costs."""
         traits = LOSSES["modified_huber"]._replace(dual_bound=self.dual_bound, rho=rho, max_curvature=rho)
         return replace(self, traits=traits, multipliers=multipliers)
 
@@ -110,20 +110,21 @@ class WeightedLoss(ABC):
         return replace(self, signed_costs=costs, classes=labels, offsets=None)
 
     def by_class(self, class_costs: Floats) -> Self:
-        """The same loss on one row to each class."""
+        """The same loss on one row for each class."""
         return self.with_rows(class_costs, np.arange(len(class_costs), dtype=np.int32))
 
     def take(self, rows: Rows, factors: Floats | float) -> Self:
+        """The loss of some rows, with their costs multiplied by `factors`."""
         by_row: list[Any] = [self.classes, self.multipliers, self.targets, self.offsets]
         classes, *others = (None if each is None else each[rows] for each in by_row)
         return type(self)(self.signed_costs[rows] * factors, classes, self.width, self.traits, *others)
 
     def importance(self) -> Floats:
-        """Each row's chance of being in a subsample, up to a factor. Rare classes keep more of their rows."""
+        """Each row's relative probability of being in a subsample. It is higher in rare classes."""
         return self.costs_times(1 / np.sqrt(self.class_costs + 1e-300))
 
     def shifted(self, scores: Floats) -> Floats:
-        """With the offsets."""
+        """The scores plus the offsets."""
         return scores if self.offsets is None else scores + self.offsets
 
     def _mean_offset(self) -> Floats | float:
@@ -142,7 +143,7 @@ class WeightedLoss(ABC):
 
     @abstractmethod
     def margins(self, scores: Floats) -> Floats:
-        """Each row's lead over its best rival."""
+        """Each row's score for its class, minus its highest score for another class."""
 
     @abstractmethod
     def gains(self, change: Floats) -> Floats:
@@ -158,11 +159,11 @@ class WeightedLoss(ABC):
 
     @abstractmethod
     def cancel(self, duals: Floats, excess: Floats, rows: Rows) -> Floats | None:
-        """Duals in the domain whose sum is less by `excess`, or None if these rows cannot give that."""
+        """Duals in the domain whose sum is lower by `excess`, or None if these rows' duals are too small."""
 
 
 class ScalarLoss(WeightedLoss):
-    """A loss of one score to a row, whose duals each have an interval that holds zero."""
+    """A loss of one score per row. Each dual lies in an interval that contains zero."""
 
     @property
     @abstractmethod
@@ -172,7 +173,7 @@ class ScalarLoss(WeightedLoss):
     @property
     @abstractmethod
     def kinks(self) -> Floats:
-        """If it is not smooth: for each row, the score at which its dual passes from one end to the other."""
+        """For a loss that is not smooth, the score at which each row's loss has its kink."""
 
     @abstractmethod
     def with_kinks(self, kinks: Floats) -> Self:

@@ -20,7 +20,7 @@ AT_BOUND = 1e-12  # a relative distance from a bound that the rounding of a step
 
 
 class ByColumn(NamedTuple):
-    """Each has the shape (columns, 1), and holds for every output."""
+    """The penalty factors and bounds. Each has the shape (columns, 1), and applies to every output."""
 
     factors: Floats
     low: Floats
@@ -35,11 +35,11 @@ class Terms(NamedTuple):
     high: Floats
 
     def take(self, places: Indices | slice) -> "Terms":
-        """Places in the flattened arrays."""
+        """The terms at some indices of the flattened arrays."""
         return Terms(*(each.ravel()[places] for each in self))
 
     def steepest_descent(self, x: Floats, gradient: Floats) -> Floats:
-        """How fast a function with this gradient falls, with the terms, if x moves the better way."""
+        """By coordinate, the steepest rate of descent of the terms plus a function with this gradient."""
         rightward = np.where(x < self.high, -gradient - np.where(x < 0, -1, 1) * self.thresholds, -np.inf)
         leftward = np.where(x > self.low, gradient + np.where(x > 0, 1, -1) * self.thresholds, -np.inf)
         return np.maximum(rightward, leftward)
@@ -65,14 +65,14 @@ class Penalty:
     l2: float = 0.0
     l1: float = 0.0
     by_column: ByColumn | None = None
-    damping: Floats | None = None  # that a Hessian adds to `diagonal` and `ridge`. It has theta's rows
+    damping: Floats | None = None  # extra curvature in `diagonal` and `ridge`, for each row of theta
 
     def __bool__(self) -> bool:
         return self.l2 > 0 or self.l1 > 0 or self.by_column is not None
 
     @property
     def is_l2(self) -> bool:
-        """The same on every column, and without bounds."""
+        """Whether it is a pure L2 penalty that is the same on every column, without bounds."""
         return self.l2 > 0 and not self.l1 and self.by_column is None
 
     @property
@@ -86,12 +86,12 @@ class Penalty:
 
     @property
     def free_columns(self) -> Indices:
-        """Those whose factor is zero."""
+        """The columns whose factor is zero."""
         return np.empty(0, np.int64) if self.by_column is None else np.flatnonzero(self._factors == 0)
 
     @property
     def holds_every_column(self) -> bool:
-        """Whether it grows along each. If not, the duals must meet equations."""
+        """Whether every column is penalised. On any other, the duals must meet the equation X' duals = 0."""
         return bool(self) and (self.by_column is None or bool(self.by_column.factors.all()))
 
     def value(self, theta: Floats) -> float:
@@ -108,7 +108,7 @@ class Penalty:
             beyond = np.maximum(np.abs(slopes) - self.l1, 0) if self.l1 else slopes
             return float(np.vdot(beyond, beyond)) / (2 * self.l2)
         thresholds, curvature = self.l1 * self._factors, self.l2 * self._factors
-        beyond = np.abs(slopes) - thresholds * (1 + 4 * EPSILON)  # a multiple that meets it has been rounded
+        beyond = np.abs(slopes) - thresholds * (1 + 4 * EPSILON)  # allows for the rounding of rescaled duals
         if self.by_column is None:
             return 0.0 if beyond.max() <= 0 else np.inf
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -136,13 +136,13 @@ class Penalty:
         return _by_coordinate(self.l1 * self._factors, 0, shape, columns)
 
     def terms(self, shape: tuple[int, ...], columns: Indices | None = None) -> Terms:
-        """Shaped as `diagonal` is."""
+        """The thresholds and bounds, shaped as `diagonal` is."""
         low, high = self.by_column[1:] if self.by_column else (-np.inf, np.inf)
         ends = _by_coordinate(low, -np.inf, shape, columns), _by_coordinate(high, np.inf, shape, columns)
         return Terms(self.thresholds(shape, columns), *ends)
 
     def terms_at(self, columns: Indices) -> Terms:
-        """For one weight of each of these columns, which may repeat."""
+        """The terms for one weight of each of these columns, which may repeat."""
         return self.terms((0, 1), columns).take(WEIGHTS)
 
     def clip(self, theta: Floats) -> Floats:

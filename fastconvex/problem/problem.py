@@ -10,12 +10,13 @@ import numpy as np
 from .._kernels.arrays import Floats
 from ..data.cost import ROW_WORK
 from ..data.design import Design
+from ..data.sources.base import added
 from ..runtime.workers import Block, row_blocks
 from .loss import WeightedLoss
 from .penalty import Penalty
 
 TILE_SCORES = 1 << 19  # rows times outputs, for work that needs no array over all the rows
-MOST_SUMS = 16  # blocks, since each returns arrays like theta
+MOST_SUMS = 16  # the most blocks in `sum_over_tiles`, since each returns arrays as large as theta
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Problem:
     design: Design
     loss: WeightedLoss
     penalty: Penalty
-    has_rivals: bool = field(default=False, kw_only=True)  # other models, whose scores compete with its own
+    has_rivals: bool = field(default=False, kw_only=True)  # whether its scores compete with other models'
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -44,7 +45,7 @@ class Problem:
         return self.loss.is_plain and self.penalty.by_column is None
 
     def null_model(self) -> Floats:
-        """Its weights are zero, or as near to that as the bounds allow."""
+        """The intercept-only model. Its weights are zero, or as near to zero as the bounds allow."""
         theta = self.penalty.clip(np.zeros(self.shape))
         if self.design.intercept:
             theta[-1] = self.loss.best_intercept()
@@ -66,6 +67,7 @@ class Problem:
     def summed_loss(
         self, scores: Floats, duals: Floats | None = None, curvature: Floats | None = None
     ) -> float:
+        """The sum of cost * loss. It also fills in `duals` and `curvature`, if they are given."""
         kernel = partial(self.loss.kernel.evaluate, scores, duals, curvature)
         return sum(self.design.over_rows(kernel, scores.size * ROW_WORK))
 
@@ -78,9 +80,8 @@ class Problem:
     def loss_along(self, scores: Floats, change: Floats, length: float) -> tuple[float, float, float]:
         """The summed loss at scores + length * change, and its two derivatives by length."""
         kernel = partial(self.loss.kernel.along, scores, change, length)
-        value, slope, curvature = map(
-            sum, zip(*self.design.over_rows(kernel, scores.size * ROW_WORK), strict=True)
-        )
+        parts = self.design.over_rows(kernel, scores.size * ROW_WORK)
+        value, slope, curvature = map(sum, zip(*parts, strict=True))
         return value, slope, curvature
 
     def sum_over_tiles(self, function: Callable[["Problem"], tuple[Any, ...]]) -> tuple[Any, ...]:
@@ -91,11 +92,7 @@ class Problem:
         def on_block(block: Block) -> tuple[Any, ...]:
             tiles = (np.arange(row, min(row + height, block[1])) for row in range(*block, height))
             problems = (Problem(design.take(rows), self.loss.take(rows, 1.0), Penalty()) for rows in tiles)
-            return reduce(_added, map(function, problems))
+            return reduce(added, map(function, problems))
 
         blocks = row_blocks(design.n_rows, self.pass_work, MOST_SUMS)
-        return reduce(_added, workers.lazy_map(on_block, blocks))
-
-
-def _added(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(a + b for a, b in zip(first, second, strict=True))
+        return reduce(added, workers.lazy_map(on_block, blocks))

@@ -24,7 +24,7 @@ COST_RANGE = 1e-100, 1e100  # of C times a weight
 
 
 class ProblemSet:
-    """One problem for two classes or for softmax, and otherwise one to each class or output."""
+    """One problem for two classes or for softmax, and otherwise one for each class or output."""
 
     is_member = False  # of a multiclass wrapper
 
@@ -44,14 +44,16 @@ class ProblemSet:
             arrays = size.L1_COEFFICIENT_ARRAYS if spec.l1_ratio else size.COEFFICIENT_ARRAYS
             size.check_data(storage.shape, storage.n_entries, len(response.classes), arrays)
         size.check_size(storage.shape, n_classes)
-        if spec.multi_class != "ovr" and n_classes > 2:
-            size.need_room_for_softmax(len(response.labels), len(response.present))
         self.design = design = Design(storage, spec.fit_intercept, workers, response.rows, scale, centre)
-        if response.rows is not None:  # no solver will read the rows without weight
+        if response.rows is not None:  # no solver reads the rows without weight, so this checks them for NaN
             design.finite(design.view(workers, None).scores(np.zeros((storage.n_columns + 1, 1))))
         self.standard_scale = _scale(spec, storage, response, workers) if centre is None else scale
         self.origin = _origin(spec, response) if origin is None else origin
         self._set_up(spec, response)
+        if self.is_softmax:
+            is_plain_l2 = self.penalty.is_l2 and response.offsets is None
+            may_be_tiled = centre is None and storage.stores_zeros and is_plain_l2
+            size.need_room_for_softmax(len(response.labels), len(response.present), may_be_tiled)
 
     def on(self, response: Response, workers: Workers) -> "ProblemSet":
         """The same specification for other rows or labels of the same X."""
@@ -62,6 +64,7 @@ class ProblemSet:
         return problems
 
     def at(self, C: float, l1_ratio: float) -> "ProblemSet":
+        """The same data with another C and `l1_ratio`."""
         problems = copy.copy(self)
         problems._set_up(replace(self.spec, C=C, l1_ratio=l1_ratio), self.response)
         return problems
@@ -69,7 +72,7 @@ class ProblemSet:
     def _set_up(self, spec: Specification, response: Response) -> None:
         self.spec, self.response, n_classes = spec, response, len(response.classes)
         if spec.multi_class == "multinomial" and n_classes == 2 and spec.C < math.inf and spec.l1_ratio < 1:
-            raise ValueError(  # it gave each class a weight vector, which halves the L2 penalty
+            raise ValueError(  # in scikit-learn it meant two weight vectors, and so half the L2 penalty
                 "multi_class='multinomial' with two classes is not offered. Leave multi_class out: "
                 "with the L2 penalty, doubling C gives the same probabilities."
             )
@@ -96,9 +99,8 @@ class ProblemSet:
                 f"alpha has {len(spec.output_factors)} values, but y has {response.n_outputs} column(s)."
             )
         self.is_softmax = spec.multi_class != "ovr" and n_classes > 2
-        self.outputs = (
-            np.arange(response.n_outputs) if n_classes <= 2 else response.present
-        )  # fitted rows of coef_
+        # The rows of `coef_` that are fitted.
+        self.outputs = np.arange(response.n_outputs) if n_classes <= 2 else response.present
         self.n_problems = 1 if self.is_softmax else len(self.outputs)
         self.costs = self._costs()
 
@@ -173,7 +175,7 @@ class ProblemSet:
 
 
 def _origin(spec: Specification, response: Response) -> Floats:
-    """For each output, a target from the middle of the data, which theta's intercept leaves out."""
+    """For each output, a median target. It is subtracted from the targets, and added to the intercept."""
     if response.targets is None or spec.traits.link != "identity" or not spec.fit_intercept:
         return np.zeros(response.n_outputs)
     rows = slice(None, None, len(response.targets) // 101 + 1)

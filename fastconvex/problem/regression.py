@@ -40,7 +40,7 @@ class RegressionLoss(ScalarLoss):
         return replace(self, targets=kinks, offsets=None)
 
     def with_rows(self, costs: Floats, labels: Labels) -> Self:
-        """Their targets are zero."""
+        """The same loss on other rows, whose targets are zero."""
         return replace(self, signed_costs=costs, multipliers=None).with_kinks(np.zeros_like(costs))
 
     @cached_property
@@ -59,15 +59,12 @@ class RegressionLoss(ScalarLoss):
         return self.costs * by_class[0]
 
     def importance(self) -> Floats:
-        """A count's dual is about its size or its mean, whichever is larger."""
+        """Under the log link, a row's dual is about the larger of its count and its mean."""
         if self.traits.link != "log":
             return self.costs
         counts = self.costs * self.targets
-        means = (
-            self.costs
-            if self.offsets is None
-            else self.costs * np.exp(self.offsets[:, 0] - self.offsets.max())
-        )
+        exposures = 1.0 if self.offsets is None else np.exp(self.offsets[:, 0] - self.offsets.max())
+        means = self.costs * exposures
         return counts + means * (max(float(counts.sum()), 1e-100) / means.sum())
 
     def best_intercept(self) -> Floats:
@@ -88,7 +85,7 @@ class RegressionLoss(ScalarLoss):
         return self.gains(self.shifted(scores))[:, 0]
 
     def gains(self, change: Floats) -> Floats:
-        """Only a count of zero gains without end, as its mean falls."""
+        """Only the loss of a zero count falls for ever, as its score falls. Any other change may raise it."""
         return np.where(self.has_asymptote & (self.targets[:, None] == 0), -change, -np.abs(change))
 
     def clip(self, duals: Floats, rows: Rows) -> Floats:

@@ -23,12 +23,12 @@ class Specification:
     class_weight: Any = None
     multi_class: str = "ovr"  # anything else is softmax
     standardize: bool = False
-    is_numeric: NDArray[np.bool_] | None = None  # the columns that it applies to; None for all
-    penalty_factor: Any = None  # None or, by the time that problems are made, a number to each column
-    bounds: Any = None  # likewise, but a pair of them
+    is_numeric: NDArray[np.bool_] | None = None  # the columns to standardise; None for all
+    penalty_factor: Any = None  # None or, once problems are made, a number for each column
+    bounds: Any = None  # likewise, but two such arrays: the lower and the upper bounds
     quantile: float = 0.5  # of the pinball loss
     is_mean: bool = False  # whether C weighs the mean loss, and not the sum
-    output_factors: Floats | None = None  # on C, for each of a regression's outputs
+    output_factors: Floats | None = None  # factors on C, one for each output of a regression
     has_one_output: bool = False  # whether a y of several columns is refused
 
     @property
@@ -41,13 +41,14 @@ class Specification:
         return math.inf == self.C and self.traits.at_infinite_C == "hard margin"
 
     def for_weight(self, total: float) -> "Specification":
-        """The same as a sum, over rows of this total weight."""
+        """The same objective with C on the summed loss, for rows of this total weight."""
         return replace(self, C=self.C / total, is_mean=False) if self.is_mean else self
 
     def penalty(self, scale: Floats | None, n_columns: int) -> tuple[Penalty, Floats | None]:
-        """The penalty, and the scale of the design that it is for, given that of `standardize`.
+        """The penalty, and the column scale that goes with it. `scale` is the one from `standardize`.
 
-        Positive factors on one norm are a change of units, after which every solver applies.
+        Positive factors on a pure L1 or L2 penalty are only a change of units. They are moved into the scale,
+        so that every solver applies.
         """
         has_penalty = self.C < math.inf or self.is_hard_margin
         penalty = Penalty(1 - self.l1_ratio, self.l1_ratio) if has_penalty else Penalty()

@@ -1,1 +1,1 @@
-"""Threads, the BLAS limit, progress bars, warnings and checks of arguments. Nothing here knows of models."""
+"""Threads, the BLAS limit, progress bars, warnings and checks of arguments. None depends on a model."""

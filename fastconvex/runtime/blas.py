@@ -1,9 +1,10 @@
 """Holds BLAS to one thread while fits run.
 
-Its own threads would spin against ours, and their number would change the last bits of a result.
+BLAS's threads would compete with the fit's, and their number would change the last bits of a result.
 
-threadpoolctl finds the libraries, but their own functions set the limit. From version 3.8, its setter gives
-OpenBLAS to the first thread that calls it and ignores all others, and before 3.7 it never limits one thread.
+threadpoolctl finds the libraries, but the limit is set through each library's C functions. threadpoolctl's
+setter is not usable here: from version 3.8 it lets only the first calling thread control OpenBLAS, and before
+3.7 it cannot limit a single thread.
 """
 
 import os
@@ -21,7 +22,7 @@ class _Setting(NamedTuple):
     """A library's number of threads, which holds for the whole process or only for the calling thread."""
 
     get: Callable[[], int]
-    swap: Callable[[int], int]  # sets it, and returns the number that undoes that
+    swap: Callable[[int], int]  # sets the number, and returns the argument that would undo that
     is_per_thread: bool
 
     @classmethod
@@ -57,7 +58,7 @@ def _settings(is_per_thread: bool) -> list[_Setting]:
 
 
 class _Limit:
-    """It is lifted when its last holder leaves. A number that the user has set meanwhile stands."""
+    """A limit of one thread, lifted when its last holder leaves. A number that the user has set is kept."""
 
     def __init__(self, is_per_thread: bool) -> None:
         self._is_per_thread, self._lock, self._holders = is_per_thread, Lock(), 0
@@ -103,6 +104,6 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 def limit_this_thread() -> None:
-    """For the threads that a fit starts, since MKL and OpenMP do not pass a thread's limit on to them."""
+    """Limit a thread that a fit has started, since MKL and OpenMP do not pass their limit to new threads."""
     for setting in _settings(True):
         setting.swap(1)

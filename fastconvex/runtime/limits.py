@@ -4,14 +4,15 @@ import os
 import sys
 from functools import cache
 
-# It is read once, as OpenMP reads it: starting a local Dask cluster sets it to 1 in the client's process too.
+# Read once, as OpenMP does, since starting a local Dask cluster sets it to 1 in the client's process too.
 OMP_NUM_THREADS = os.environ.get("OMP_NUM_THREADS", "")
 
 
 def heed_memory_cap() -> None:
-    """Arrow's own allocator reserves 1 GiB at a time, and `ulimit -d` or `-v` counts that as used.
+    """Ask Arrow to use malloc if `ulimit -d` or `ulimit -v` is in force.
 
-    Under such a limit, Arrow is asked to use malloc. It reads that setting when it is imported.
+    Arrow's default allocator reserves 1 GiB at a time, which those limits count as used. Arrow reads the
+    setting when it is imported.
     """
     if sys.platform == "win32":  # it has no such limits
         return

@@ -14,14 +14,14 @@ JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts 
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """It points at the user's own line, which lies at another depth for each method."""
+    """Give a warning that points at the first line outside this package, however deep the call is."""
     stack = traceback.walk_stack(sys._getframe())
     depth = sum(1 for _ in takewhile(lambda call: call[0].f_code.co_filename.startswith(PACKAGE), stack))
     warnings.warn(message, category, stacklevel=1 + depth)
 
 
 def printable(text: str) -> str:
-    """Labels and names from files must not steer a terminal, so unseen characters are spelled as `\\x1b`."""
+    """Escape control characters, as in `\\x1b`, so that text from a file cannot control a terminal."""
     return "".join(letter if _is_harmless(letter) else repr(letter)[1:-1] for letter in text)
 
 

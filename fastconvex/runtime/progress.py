@@ -1,4 +1,4 @@
-"""The progress bars of `verbose`, which tqdm draws. Any thread may move one."""
+"""The progress bars of `verbose`, which tqdm draws. Any thread may advance a bar."""
 
 import io
 import math
@@ -11,7 +11,7 @@ from typing import Any, Self
 
 
 class Bar:
-    """It fills as the work, `total` in all, is done."""
+    """A bar that is full once `total` units of work are done."""
 
     def __init__(self, total: int, shown: bool) -> None:
         self.total, self.shown, self._lock = max(total, 1), shown and not _is_redirected(), Lock()
@@ -21,7 +21,7 @@ class Bar:
             self._tqdm = _tqdm_class()(
                 total=self.total,
                 bar_format="{percentage:3.0f}%|{bar}| {elapsed}{postfix}",
-                miniters=0,  # the gap is news even if the bar has not grown
+                miniters=0,  # redraw the status even if the bar has not grown
                 lock_args=(False,),  # no thread waits for a lock that Ctrl-C may have left held
             )
             if self._tqdm.nrows == -1:  # tqdm would draw nothing on a terminal that reports no size
@@ -42,7 +42,7 @@ class Bar:
 
 
 class ProgressBar(Bar):
-    """It fills as each problem's proved or expected gap falls towards `tol`, on a logarithmic scale."""
+    """A bar that fills as each problem's proved or expected gap falls towards `tol`, on a log scale."""
 
     def __init__(self, n_problems: int, tol: float, shown: bool) -> None:
         super().__init__(n_problems, shown)
@@ -58,7 +58,7 @@ class ProgressBar(Bar):
 
 
 class CountingBar(Bar):
-    """It fills as iterations or epochs are used up."""
+    """A bar that counts iterations or epochs."""
 
     def __init__(self, most: int, unit: str, shown: bool) -> None:
         super().__init__(most, shown)

@@ -1,4 +1,4 @@
-"""The threads of one fit, and the blocks of rows that they share out.
+"""The threads of one fit, and the blocks of rows that are divided among them.
 
 A pool that outlived its fit would hang after a fork. Blocks depend only on the amount of work,
 and their results are used in order, so the number of threads never changes a bit of the answer.
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 Block = tuple[int, int]
 
 SMALLEST_BLOCK = 4e6  # of work, in the unit of data/cost.py
-SHARED_WORK = 2 * SMALLEST_BLOCK  # any less is done in one call
+SHARED_WORK = 2 * SMALLEST_BLOCK  # less work than this is done in one call, on one thread
 MOST_BLOCKS = 512
 
 
@@ -74,6 +74,7 @@ class Workers:
             raise CancelledError
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The results of the task on all the items, in order. The first failure cancels the rest."""
         if len(items) == 1:
             self.stop_if_cancelled()
             return [task(items[0])]
@@ -93,12 +94,12 @@ class Workers:
         return results
 
     def lazy_map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """For large results, of which it holds only one to a thread."""
+        """As `map`, for large results. It holds only one result per thread at a time."""
         for first in range(0, len(items), self.threads):
             yield from self.map(task, items[first : first + self.threads])
 
     def spread(self, job: Callable[[int, "Workers"], Result], count: int) -> list[Result]:
-        """Run long jobs side by side. Those that would leave threads idle at the end share them out."""
+        """Run long jobs in parallel. If the last few would leave threads idle, each of those gets several."""
         left_over = count % self.threads if count < 4 * self.threads else 0
         self._cancellation()
 

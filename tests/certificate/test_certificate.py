@@ -58,11 +58,11 @@ def test_bounds_hold_on_random_problems_however_early_the_stop(name):
 def test_any_guess_at_the_duals_gives_a_true_bound(name, classes):
     X, y = table(60, 4, classes if "hinge" not in name else 2)
     model, random = MODELS[name](tol=1e-10).fit(X + 50, y), np.random.default_rng(0)
-    task = ProblemSet(
+    problems = ProblemSet(
         model._specification(), storage_for(X + 50), checked_response(y, None, None, 60), Workers()
     )
-    problem, optimum = task.problem(0), best_known(model, X + 50, y)
-    point = Point(problem, task.design.centred(task.split(model.coef_, model.intercept_)[0]))
+    problem, optimum = problems.problem(0), best_known(model, X + 50, y)
+    point = Point(problem, problems.design.centred(problems.split(model.coef_, model.intercept_)[0]))
     near, bounds = point.duals.copy(), []
     if name == "hinge":  # its slopes at the corner do not follow from the model
         near[model.support_] = model.dual_coef_.T
@@ -90,9 +90,7 @@ def test_a_tolerance_of_1e_10_is_reached(name, classes, simd_level):
 def test_one_huge_cell_cannot_fake_a_bound(name, options, fill):
     X, y = table()
     without = MODELS[name](**options).fit(X[1:], y[1:])
-    X[0, 0] = (
-        fill * np.sign(without.coef_[0, 0]) * (2 * y[0] - 1)
-    )  # far on the right side, so it costs nothing
+    X[0, 0] = fill * np.sign(without.coef_[0, 0]) * (2 * y[0] - 1)  # on the correct side, so it has no loss
     assert proved_bound(MODELS[name](**options).fit(X, y)) <= without.objective_ * (1 + ROUNDING)
 
 
@@ -114,7 +112,7 @@ def test_an_unreachable_tolerance_ends_soon_with_the_best_proof(name, simd_level
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", MODELS)
-def test_history_has_a_record_to_each_iteration(name, classes):
+def test_history_has_a_record_for_each_iteration(name, classes):
     model = MODELS[name]().fit(*table(classes=classes))
     assert len(model.history_) == np.max(model.n_iter_) > 1
     assert model.history_[-1][:2] == (model.objective_, model.gap_)

@@ -17,7 +17,7 @@ import fastconvex as fc
 pytestmark = pytest.mark.filterwarnings("ignore:.*edge of the grid")
 X, Y = table(40, 2)
 X = (10 * X).round() + 100
-IS_GAP = np.arange(40) == 17
+IS_MISSING = np.arange(40) == 17
 MODELS = {
     "logistic": fc.LogisticRegression,
     "cv": lambda: fc.LinearSVMCV(Cs=2, cv=2, scoring="f1"),
@@ -28,16 +28,16 @@ MODELS = {
 
 
 def masked(values):
-    return np.ma.array(values, mask=IS_GAP if values.ndim == 1 else np.outer(IS_GAP, [False, True]))
+    return np.ma.array(values, mask=IS_MISSING if values.ndim == 1 else np.outer(IS_MISSING, [False, True]))
 
 
 def with_nat(values, dtype="m8[us]"):
     return masked(values.astype(np.int64).astype(dtype)).filled(np.array("NaT", dtype))
 
 
-def with_object(values, gap):
+def with_object(values, missing):
     cells = values.astype(object)
-    cells[(17, 1)[: values.ndim]] = gap
+    cells[(17, 1)[: values.ndim]] = missing
     return cells
 
 
@@ -143,7 +143,7 @@ def test_dates_are_labels_when_none_is_missing():
     assert fc.LinearSVC().fit(X, days).classes_.tolist() == [datetime.date(2020, 1, day) for day in (1, 2)]
 
 
-def test_a_member_that_fills_gaps_gets_masked_cells_as_nan():
+def test_a_member_that_imputes_gets_masked_cells_as_nan():
     cells = masked(np.where(masked(X).mask, -9999, X))
     model = fc.OneVsRestClassifier(make_pipeline(SimpleImputer(), fc.LogisticRegression()))
     expected = model.fit(cells.filled(np.nan), Y).predict_proba(cells.filled(np.nan))

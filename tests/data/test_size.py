@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import pytest
 import scipy.sparse as sp
 
 import fastconvex as fc
+from fastconvex.data.checks import size
+from fastconvex.solvers.softmax.settings import SETTINGS
 
 resource = pytest.importorskip("resource")
 pytestmark = [
@@ -61,7 +64,7 @@ def test_an_identifier_is_refused(name):
 
 
 @pytest.mark.parametrize("name", ["svm_cv", "one_vs_one"])
-def test_many_fits_bear_fewer_identifiers(name):
+def test_estimators_that_make_many_fits_allow_fewer_identifiers(name):
     with pytest.raises(ValueError, match="identifier"):
         MODELS[name]().fit(np.ones((500, 2)), np.arange(500))
 
@@ -126,7 +129,10 @@ TOO_LARGE = {
     ),
     "keeps 190 coefficient": lambda: MODELS["one_vs_one"]().fit(*wide(10**6, 60, 20)),
     "y has 8,000 classes, and softmax": lambda: fc.LogisticRegression().fit(
-        np.ones((24_000, 1)), np.arange(24_000) // 3
+        sp.csr_array(np.ones((24_000, 1))), np.arange(24_000) // 3
+    ),
+    "y has 6,000 classes, and softmax": lambda: MODELS["lasso"]().fit(
+        np.ones((24_000, 1)), np.arange(24_000) // 4
     ),
     "1,124,250 two-class models": lambda: MODELS["one_vs_one"]().fit(*wide(1500, 4500, 1500)),
 }
@@ -136,6 +142,25 @@ TOO_LARGE = {
 def test_a_fit_that_cannot_have_its_memory_names_what_takes_it(message):
     with room_for(1.5), pytest.raises(ValueError, match=message):
         TOO_LARGE[message]()
+
+
+def test_dense_softmax_needs_no_room_for_rows_times_classes(monkeypatch):
+    random, y = np.random.default_rng(0), np.arange(12_000) % 300
+    X, room = random.normal(size=(300, 8))[y] + random.normal(size=(len(y), 8)), 2 * 8 * len(y) * 300
+    monkeypatch.setattr(size, "_has_room", lambda n_bytes: n_bytes < room)
+    tracemalloc.start()
+    try:
+        assert fc.LogisticRegression(n_jobs=1).fit(X, y).converged_
+        assert tracemalloc.get_traced_memory()[1] < room
+    finally:
+        tracemalloc.stop()
+    assert SETTINGS.fewest_classes == size.MANY_CLASSES
+
+
+def test_a_stream_without_features_is_refused(tmp_path):
+    (path := tmp_path / "labels.svm").write_text("1\n0\n1\n")
+    with pytest.raises(ValueError, match="X has no columns"):
+        fc.LogisticRegression().fit(fc.stream(path))
 
 
 @pytest.mark.parametrize(("name", "bits"), [("logistic", 24), ("sgd", 24), ("lasso", 22), ("svm_cv", 20)])
@@ -151,7 +176,7 @@ def test_many_classes_of_a_few_rows_are_fitted():
 
 
 @pytest.mark.parametrize("name", ["logistic", "svm", "one_vs_one"])
-def test_a_toy_with_one_row_to_a_class_is_fitted(name):
+def test_a_toy_with_one_row_per_class_is_fitted(name):
     X, y = 10 * np.eye(25), np.arange(25)
     assert MODELS[name]().fit(X, y).score(X, y) == 1
 

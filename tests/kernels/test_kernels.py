@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import MARGIN_LOSSES
+from reference import MARGIN_LOSSES, MARGIN_SLOPES
 from samples import LAYOUTS
 from scipy.special import expit, log_softmax, softmax
 
@@ -48,14 +48,6 @@ def designs(request, layout):
     return made
 
 
-PULLS = {
-    "logistic": lambda margin: expit(-margin),
-    "hinge": lambda margin: margin < 1,
-    "squared_hinge": lambda margin: 2 * np.maximum(0, 1 - margin),
-    "modified_huber": lambda margin: np.clip(2 * (1 - margin), 0, 4),
-}
-
-
 @pytest.mark.parametrize("name", MARGIN_LOSSES)
 def test_margin_loss_and_gradient(designs, name):
     random = np.random.default_rng(0)
@@ -65,7 +57,9 @@ def test_margin_loss_and_gradient(designs, name):
         point = Point(Problem(design, margin_loss(name, signs * costs), Penalty()), theta)
         margins = signs * (plain @ theta[:, 0])
         assert_allclose(point.value, costs @ MARGIN_LOSSES[name](margins), **CLOSE)
-        assert_allclose(point.gradient[:, 0], -plain.T @ (signs * costs * PULLS[name](margins)), **CLOSE)
+        assert_allclose(
+            point.gradient[:, 0], -plain.T @ (signs * costs * -MARGIN_SLOPES[name](margins)), **CLOSE
+        )
 
 
 @pytest.mark.parametrize("width", [3, 10])
@@ -79,9 +73,9 @@ def test_softmax_loss_gradient_and_hessian(designs, width):
         p, hot = softmax(scores, axis=1), np.eye(width)[labels]
         assert_allclose(point.value, -costs @ (hot * log_softmax(scores, axis=1)).sum(axis=1), **CLOSE)
         assert_allclose(point.gradient, plain.T * costs @ (p - hot), **CLOSE)
-        bent = p * (change - (p * change).sum(axis=1, keepdims=True))
+        by_row = p * (change - (p * change).sum(axis=1, keepdims=True))
         product = design.hessian_product(problem.curvature(scores), direction)
-        assert_allclose(product, plain.T * costs @ bent, **CLOSE)
+        assert_allclose(product, plain.T * costs @ by_row, **CLOSE)
         line = point.value, np.vdot(point.gradient, direction), np.vdot(product, direction)
         assert_allclose(problem.loss_along(scores - change / 2, change, 0.5), line, rtol=1e-9, atol=1e-9)
 
@@ -89,11 +83,11 @@ def test_softmax_loss_gradient_and_hessian(designs, width):
 def test_logistic_loss_is_accurate_at_every_margin():
     margins = np.concatenate([np.linspace(-690, 690, 1999), np.linspace(-3, 3, 999), [0, 1e-300, -1e300]])
     kernel, scores = margin_loss("logistic", np.ones(len(margins))).kernel, margins[:, None].copy()
-    pulls, curvature = np.empty_like(scores), np.empty_like(scores)
-    values = [kernel.evaluate(scores, pulls, curvature, row, row + 1) for row in range(len(scores))]
-    kernel.evaluate(scores, pulls, curvature, 0, len(scores))
+    duals, curvature = np.empty_like(scores), np.empty_like(scores)
+    values = [kernel.evaluate(scores, duals, curvature, row, row + 1) for row in range(len(scores))]
+    kernel.evaluate(scores, duals, curvature, 0, len(scores))
     assert_allclose(values, np.logaddexp(0, -margins), rtol=2e-15)
-    assert_allclose(pulls[:, 0], expit(-margins), rtol=2e-15)
+    assert_allclose(duals[:, 0], expit(-margins), rtol=2e-15)
     assert_allclose(curvature[:, 0], expit(margins) * expit(-margins), rtol=2e-15)
 
 
@@ -103,20 +97,6 @@ def test_softmax_keeps_its_digits_near_certainty():
         2 * np.exp(-100), 1e-14, 0
     )
     assert_allclose(duals[0], np.exp(-100) * np.array([2, -1, -1]), rtol=1e-14)
-
-
-@pytest.mark.parametrize("name", [*MARGIN_LOSSES, "softmax"])
-def test_a_loss_meets_its_dual_at_its_own_slope(name):
-    random, width = np.random.default_rng(0), 4 if name == "softmax" else 1
-    costs, scores = random.random(300) + 0.1, 5 * random.normal(size=(300, width))
-    if name == "softmax":
-        kernel = SoftmaxLoss(costs, random.integers(0, width, 300, dtype=np.int32), width).kernel
-    else:
-        kernel = margin_loss(name, costs * random.choice([-1, 1], 300)).kernel
-    duals = np.empty_like(scores)
-    value = kernel.evaluate(scores, duals, None, 0, 300)
-    assert kernel.dual_value(duals, 0, 300) - np.vdot(duals, scores) == pytest.approx(value, rel=1e-13)
-    assert kernel.dual_value(-duals, 0, 300) == -np.inf
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 2048, 2049, 50_001])

@@ -24,6 +24,7 @@ NUMERIC = "biufc"  # the kinds of dtype
 
 
 def float_matrix(X: Any, workers: Workers, estimator: Any = None) -> Any:
+    """X as an aligned float array, sound CSR or coded rows. It is copied only if it is none of those."""
     if isinstance(X, CodedRows):  # only the encoder makes these
         return X
     # scikit-learn would convert a sparse type by summing duplicates in the user's own arrays.
@@ -39,12 +40,13 @@ def float_matrix(X: Any, workers: Workers, estimator: Any = None) -> Any:
 
 def _where_text_goes(X: Any) -> str:
     if not is_pandas(X):
-        return "Text needs its column's name, so give a frame or a list of dicts."
+        return "Text is encoded only if its column has a name, so pass a frame or a list of dicts."
     texts = [str(name) for name, dtype in X.dtypes.items() if dtype.kind not in NUMERIC]
     return f"Text, as in {listed(texts)}, is encoded only by a fit on a frame in memory, or on files."
 
 
 def checked_labels(y: ArrayLike | None, n_rows: int | None) -> NDArray[Any]:
+    """y as a vector of class labels, none of which is missing. `n_rows` of None allows any length."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     labels = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
@@ -54,14 +56,9 @@ def checked_labels(y: ArrayLike | None, n_rows: int | None) -> NDArray[Any]:
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         row = int(np.argmin(np.isfinite(labels)))
         raise ValueError(f"y contains {'NaN' if np.isnan(labels[row]) else 'infinity'} at row {row}.")
-    # NumPy would turn a NaN in a list of strings into the class "nan".
-    given = (
-        y
-        if isinstance(y, list | tuple) and labels.dtype.kind == "U"
-        else labels
-        if labels.dtype == object
-        else ()
-    )
+    given: Any = labels if labels.dtype == object else ()
+    if isinstance(y, list | tuple) and labels.dtype.kind == "U":
+        given = y  # NumPy has turned any NaN in a list of strings into the class "nan"
     if len(kinds := set(map(type, given))) > 1:
         for is_odd in is_missing, lambda label: not isinstance(label, str):
             for row, label in enumerate(given):
@@ -69,9 +66,8 @@ def checked_labels(y: ArrayLike | None, n_rows: int | None) -> NDArray[Any]:
                     raise ValueError(f"y mixes types, or has a missing label: {label!r} at row {row}.")
     if kinds and all(issubclass(kind, str) for kind in kinds):
         return labels
-    if labels.dtype.kind not in "biuUS" and not (
-        labels.dtype.kind == "f" and (labels == labels.round()).all()
-    ):
+    are_whole_floats = labels.dtype.kind == "f" and (labels == labels.round()).all()
+    if labels.dtype.kind not in "biuUS" and not are_whole_floats:
         check_classification_targets(labels)
     return labels
 
@@ -88,7 +84,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def block_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """They may all be zero."""
+    """The checked weights of one block, which may all be zero."""
     weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
     weights = check_array(
         with_nan_for_missing(weights),
@@ -107,24 +103,24 @@ def block_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def with_nan_for_missing(values: Any) -> Any:
-    """The values or, if any is missing, an array that has NaN in those places, for its caller to refuse."""
+    """The values or, if any is missing, an array with NaN in those places, which the caller will refuse."""
     if isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
         values = np.ma.array(values)
     elif not isinstance(values, np.ndarray) and not hasattr(values, "isna"):
         values = np.asarray(values)
-    gaps = _missing_cells(values)
-    return np.where(gaps, np.nan, 0.0) if gaps.any() else values
+    missing = _missing_cells(values)
+    return np.where(missing, np.nan, 0.0) if missing.any() else values
 
 
 def refuse_missing(name: str, values: Any) -> None:
-    """For values that are not made floats, such as labels. Other checks find None and NaN among them."""
+    """Refuse masked values and NaT where they are not converted to floats. Other checks find None and NaN."""
     if np.ma.is_masked(values):
-        cause, gaps = "a masked value", np.ma.getmaskarray(values)
+        cause, missing = "a masked value", np.ma.getmaskarray(values)
     elif isinstance(values, np.ndarray) and values.dtype.kind in "mM":
-        cause, gaps = "NaT", np.isnat(np.asarray(values))
+        cause, missing = "NaT", np.isnat(np.asarray(values))
     else:
         return
-    if len(places := np.argwhere(gaps)):
+    if len(places := np.argwhere(missing)):
         raise ValueError(f"{name} contains {cause} at row {places[0, 0]}. Drop the rows where it is missing.")
 
 
@@ -136,7 +132,7 @@ def unmasked(X: Any) -> Any:
 
 
 def _missing_cells(values: Any) -> NDArray[np.bool_]:
-    """Numbers are not read, since their NaN survives any conversion."""
+    """A mask of the missing cells. Plain numbers are not read, since their NaN survives any conversion."""
     if hasattr(values, "isna"):  # pandas
         dtypes = set(values.dtypes) if values.ndim == 2 else {values.dtype}
         return np.asarray(any(dtype.kind not in NUMERIC for dtype in dtypes) and values.isna())

@@ -1,4 +1,4 @@
-"""Checks of y, the weights and the offset together, which make them a `Response`."""
+"""Checks of y, the weights and the offset together, from which a `Response` is made."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.arrays import Floats
+from ...runtime.messages import counted
 from ..response import Response, encoded
 from .arrays import block_weights, checked_labels, checked_weights, with_nan_for_missing
 
@@ -16,7 +17,7 @@ LARGEST_NUMBER = 1e100  # of a target or an offset, whose squares must be summed
 def checked_response(
     y: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any, n_rows: int, offset: Any = None
 ) -> Response:
-    """For all the data of a classifier."""
+    """The response of a classifier's whole training data."""
     classes, labels = encoded(checked_labels(y, n_rows))
     if len(classes) < 2:
         raise ValueError(
@@ -27,15 +28,14 @@ def checked_response(
 
 
 def regression_response(y: Any, sample_weight: Any, n_rows: int, offset: Any = None) -> Response:
-    """For all the data of a regressor."""
+    """The response of a regressor's whole training data."""
     weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
-    return with_offset(
-        Response.of_targets(checked_targets(y, n_rows), weights), offset
-    ).without_zero_weights()
+    response = Response.of_targets(checked_targets(y, n_rows), weights)
+    return with_offset(response, offset).without_zero_weights()
 
 
 def block_response(y: Any, sample_weight: Any, offset: Any, n_rows: int, is_regression: bool) -> Response:
-    """Unlike all the data, a block may have one class, no weight, or an offset of any width."""
+    """The response of one block, which may have only one class, no weight, or an offset of any width."""
     weights = None if sample_weight is None else block_weights(sample_weight, n_rows)
     if is_regression:
         response = Response.of_targets(checked_targets(y, n_rows), weights)
@@ -45,14 +45,14 @@ def block_response(y: Any, sample_weight: Any, offset: Any, n_rows: int, is_regr
 
 
 def with_offset(response: Response, offset: Any) -> Response:
-    """The response has every row of X."""
+    """Add the checked offset to a response that still has every row of X."""
     if offset is None:
         return response
     return replace(response, offsets=checked_offset(offset, len(response.labels), response.n_outputs))
 
 
 def checked_offset(offset: Any, n_rows: int, n_outputs: int) -> Floats:
-    """Shaped like the scores."""
+    """The offset, in the shape of the scores."""
     offsets = offsets_by_row(offset, n_rows)
     if np.isscalar(offset):
         return np.broadcast_to(offsets, (n_rows, n_outputs))
@@ -61,7 +61,7 @@ def checked_offset(offset: Any, n_rows: int, n_outputs: int) -> Floats:
 
 
 def offsets_by_row(offset: Any, n_rows: int) -> Floats:
-    """One number stands for every row."""
+    """The offset as a table. A single number applies to every row."""
     if np.isscalar(offset):
         return np.broadcast_to(numbers_by_row("offset", [offset], 1), (n_rows, 1))
     return numbers_by_row("offset", offset, n_rows)
@@ -70,8 +70,9 @@ def offsets_by_row(offset: Any, n_rows: int) -> Floats:
 def refuse_other_width(width: int, n_outputs: int) -> None:
     if width != n_outputs:
         raise ValueError(
-            f"offset has {width} number(s) to a row, but the model has {n_outputs} score(s): one for two "
-            "classes, and otherwise one to each class or column of y."
+            f"offset has {counted(width, 'number')} per row, but the model has "
+            f"{counted(n_outputs, 'score')}: one for two classes, and otherwise one for each class or "
+            "column of y."
         )
 
 
@@ -82,7 +83,7 @@ def checked_targets(y: Any, n_rows: int) -> Floats:
 
 
 def has_counts(response: Response) -> bool:
-    """Whether any target with weight is above zero. It refuses those below."""
+    """Whether any target with a positive weight is above zero. A negative target is refused."""
     targets = response.targets
     assert targets is not None
     if targets.min(initial=0) < 0:
@@ -112,7 +113,7 @@ def numbers_by_row(name: str, values: Any, n_rows: int) -> Floats:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
     if table.ndim not in (1, 2) or 0 in table.shape[1:]:
-        raise ValueError(f"{name} must have one number or more to each row, but its shape is {given.shape}.")
+        raise ValueError(f"{name} must be a vector or a table with columns, but its shape is {given.shape}.")
     if len(table) != n_rows:
         raise ValueError(f"X has {n_rows} rows but {name} has {len(table)}: inconsistent numbers of samples.")
     table = table.reshape(n_rows, -1)

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from ..._kernels import native
 from ...runtime.workers import Workers, row_blocks
 
-WIDEST_SEARCH = 2**25  # the search for duplicates in unsorted rows holds a number to each column
+WIDEST_SEARCH = 2**25  # the search for duplicates in unsorted rows holds a number for each column
 
 
 def checked_csr(X: Any, workers: Workers) -> Any:
@@ -23,12 +23,8 @@ def checked_csr(X: Any, workers: Workers) -> Any:
     duplicates = _inspect(X, workers)
     arrays = X.data, X.indices, X.indptr
     in_place = all(array.flags.c_contiguous and array.flags.aligned for array in arrays)
-    if (
-        duplicates
-        or not in_place
-        or X.indices.dtype != X.indptr.dtype
-        or X.dtype not in (np.float32, np.float64)
-    ):
+    has_index_type = X.indices.dtype == X.indptr.dtype and X.indices.dtype in (np.int32, np.int64)
+    if duplicates or not (in_place and has_index_type and X.dtype in (np.float32, np.float64)):
         X = sp.csr_array(tuple(array.copy() for array in arrays), shape=X.shape)
         X.sum_duplicates()
         return X if X.dtype == np.float32 else X.astype(np.float64, copy=False)
@@ -66,7 +62,7 @@ def _inspect(X: Any, workers: Workers) -> bool:
         used = indices[: starts[-1]]
         if ((used < 0) | (used >= length)).any():
             raise _first_out_of_range(X, starts, indices, length)
-        # Numbering the columns in use afresh keeps the duplicates.
+        # Renumbering the columns that are in use saves memory, and keeps any duplicates.
         indices, length = np.unique(used, return_inverse=True)[1].astype(common), len(used) + 1
     inspect = partial(native.inspect_csr, indices, starts, length)
     blocks = row_blocks(lines, 8.0 * starts[-1], most=starts[-1] / length + 1)

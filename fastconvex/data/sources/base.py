@@ -24,11 +24,11 @@ Sums = TypeVar("Sums")
 class RowBlock:
     storage: Storage  # with at least one row
     response: Response
-    rows: Indices  # the numbers of the storage's rows in the whole data
+    rows: Indices  # the indices of the storage's rows in the whole data
 
 
 class Given(NamedTuple):
-    """What was passed to `fit` beside X."""
+    """The arguments of `fit` other than X."""
 
     y: Any
     sample_weight: Any
@@ -37,7 +37,7 @@ class Given(NamedTuple):
 
 
 class Source(ABC):
-    """The methods have underscores because users hold streams."""
+    """Blocks of rows. The methods are private, since a stream is a source and users hold streams."""
 
     header: Any = None  # a frame without rows, if the columns have names
 
@@ -45,15 +45,16 @@ class Source(ABC):
     def _map_reduce(self, function: Callable[[RowBlock], Sums], workers: Workers) -> Sums:
         """One pass: the function is `applied` to each block, and its values are `added` in a fixed order.
 
-        A block's response has all its rows, and classes of its own, which may be unsorted or unused.
+        A block's response has all of the block's rows. Its classes may be unsorted, unused, or different from
+        those of other blocks.
         """
 
     def _with(self, given: Given) -> "Source":
-        """These blocks, with what else was passed to `fit`."""
+        """These blocks, with the other arguments of `fit`."""
         return self
 
     def _local(self, classes: NDArray[Any], n_bytes: float, size: float) -> "Source":
-        """A `LocalSource` of these rows, about `size` to a block, if one can be had. Or else itself."""
+        """A `LocalSource` of these rows with about `size` rows per block if possible, or else this source."""
         return self
 
 
@@ -66,7 +67,7 @@ class LocalSource(Source):
 
     @abstractmethod
     def _side_file(self, width: int) -> SideFile:
-        """Zeros, so many to each row, on the disk that holds the blocks."""
+        """A file of `width` zeros for each row, on the disk that holds the blocks."""
 
 
 def applied(function: Callable[[RowBlock], Sums], block: RowBlock) -> Sums:
@@ -76,7 +77,7 @@ def applied(function: Callable[[RowBlock], Sums], block: RowBlock) -> Sums:
 
 
 def added(total: Any, part: Any) -> Any:
-    """Numbers and arrays add, lists join, tuples go place by place, and None is nothing."""
+    """The sum of two results. Lists are joined, tuples are added item by item, and None counts as zero."""
     if total is None or part is None:
         return part if total is None else total
     if isinstance(total, tuple):
@@ -86,7 +87,7 @@ def added(total: Any, part: Any) -> Any:
 
 @contextmanager
 def naming_rows(first: int) -> Iterator[None]:
-    """A block's checks count rows from its start, and the user from the data's."""
+    """Correct the row numbers in an error, which a block's checks count from the start of that block."""
     try:
         yield
     except ValueError as error:

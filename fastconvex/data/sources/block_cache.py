@@ -1,4 +1,4 @@
-"""Rows in temporary binary files, one to each array, so that any range of rows can be a block."""
+"""Rows in temporary binary files, one for each array, so that any range of rows can be a block."""
 
 import math
 import mmap
@@ -48,7 +48,7 @@ class BlockCache:
         self._empty: Storage
         self._arrays: list[_ArrayOnDisk] = []  # those of `Storage.to_arrays`
         self._rows, self._bytes = [0], [0]  # so far, after each piece
-        self._spared = 0  # bytes. They count towards a block's size, since it may be converted to its matrix
+        self._spared = 0  # bytes saved by category codes, which count since a block may be converted to CSR
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A stream cannot be pickled or sent to another process. Open the files there.")
@@ -71,7 +71,7 @@ class BlockCache:
         targets: Floats | None = None,
         offsets: Floats | None = None,
     ) -> None:
-        """A column is of use only if every row has been given its cell."""
+        """Append some rows. The codes, targets or offsets can be read back only if every call gives them."""
         arrays, starts = storage.to_arrays()
         if not self._arrays:
             self._empty = storage.take_rows(np.arange(0))
@@ -90,13 +90,13 @@ class BlockCache:
         self._bytes.append(written + self._spared)
 
     def edges(self, size: float, row_bytes: float, parts: int = 1) -> Indices:
-        """Where to cut blocks of about `size` bytes, with `row_bytes` more to a row, each into `parts`."""
+        """Where to cut blocks of about `size` bytes, each into `parts`. A row counts `row_bytes` extra."""
         sizes = np.add(self._bytes, np.multiply(self._rows, row_bytes))
         cuts = np.linspace(0, sizes[-1], parts * int(np.ceil(sizes[-1] / size)) + 1)
         return np.interp(cuts, sizes, self._rows).round().astype(np.int64)
 
     def edges_for_rows(self, n_rows: float, parts: int) -> Indices:
-        """For blocks of about `n_rows`. None has over twice as many, or twice their usual bytes."""
+        """`edges` for blocks of about `n_rows`. None has over twice the average rows or bytes."""
         row_bytes = self._bytes[-1] / self.n_rows
         return self.edges(2 * n_rows * row_bytes, row_bytes, parts)
 
@@ -106,6 +106,6 @@ class BlockCache:
             stored = self._starts.read([(start, stop + 1) for start, stop in spans])
             ends = np.cumsum([0] + [stop + 1 - start for start, stop in spans])
             spans = list(zip(stored[ends[:-1]].tolist(), stored[ends[1:] - 1].tolist(), strict=True))
-            lengths = np.delete(np.diff(stored), ends[1:-1] - 1)  # less the jumps from one span to the next
+            lengths = np.delete(np.diff(stored), ends[1:-1] - 1)  # without the jumps between spans
             starts = np.append(0, np.cumsum(lengths))
         return self._empty.from_arrays([array.read(spans) for array in self._arrays], starts)

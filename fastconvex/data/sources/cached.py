@@ -17,7 +17,7 @@ from .base import LocalSource, RowBlock, Sums, added, applied
 from .block_cache import BlockCache, Span
 from .side_file import SideFile
 
-STRIPES = 64  # that a shuffled block is made of
+STRIPES = 64  # a shuffled block has a run of rows from each of this many parts of the data
 
 
 class CachedSource(LocalSource):
@@ -31,7 +31,7 @@ class CachedSource(LocalSource):
 
     @abstractmethod
     def _next_edges(self, n_rows: float | None, parts: int) -> Indices:
-        """Begins a pass. Where to cut blocks, each into `parts`: of about `n_rows`, or of a usual size."""
+        """Begin a pass. Return `BlockCache.edges` for blocks of about `n_rows`, or of a default size."""
 
     def _next_pass(self) -> list[Span]:
         return list(pairwise(np.unique(self._next_edges(None, 1)).tolist()))
@@ -52,7 +52,7 @@ class CachedSource(LocalSource):
         return total
 
     def _shuffled(self, random: np.random.Generator, n_rows: float | None = None) -> Iterator[RowBlock]:
-        # The stripes, in the files' order, fall into as many stretches as a block takes: one from each.
+        # Each stripe is cut into as many runs as there are blocks, and a block takes a random run from each.
         edges = self._next_edges(n_rows, STRIPES)
         for chosen in random.permuted(np.arange(len(edges) - 1).reshape(STRIPES, -1), axis=1).T:
             if spans := [(int(edges[k]), int(edges[k + 1])) for k in chosen if edges[k] < edges[k + 1]]:
@@ -88,7 +88,7 @@ class LocalCopy(CachedSource):
     def of(
         cls, blocks: Iterable[RowBlock], cache: BlockCache, classes: NDArray[Any], n_rows: int, size: float
     ) -> Self | None:
-        """In blocks of `size` rows. None if the given ones differ in kind: joining would alter them."""
+        """A copy in blocks of `size` rows, or None if the given blocks differ in storage or type."""
         weights = None
         for block in blocks:
             if not cache.suits(block.storage):

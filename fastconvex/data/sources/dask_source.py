@@ -1,17 +1,13 @@
-"""Dask arrays and frames as blocks. A pass is one graph: a task to each block, and a tree of sums.
+"""Dask arrays and frames as a source. A pass is one graph: a task for each block, and a tree of sums.
 
-A method that must meet the rows in turn gets a copy of them on this machine's disk, unless they are too many.
-Dask is optional, so only a Dask collection leads here.
+A method that must visit the rows in turn gets a copy of them on this machine's disk, unless they are too
+many. Dask is optional, so this module is imported only when a Dask collection is given.
 """
 
-import pickle
 import shutil
 import tempfile
-import warnings
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import reduce
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +16,6 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from ...encoding.matching import difference
 from ...runtime.workers import Workers
 from ..checks.arrays import FLOATS, checked_labels, checked_weights, float_matrix
 from ..checks.response import block_response, checked_targets, offsets_by_row
@@ -30,8 +25,20 @@ from . import as_scipy, is_dask
 from .base import Given, RowBlock, Source, Sums, added, applied, naming_rows
 from .block_cache import BlockCache
 from .cached import LocalCopy
+from .dask_rows import (
+    BY_ROW,
+    aligned,
+    cut_like,
+    disk_shuffles,
+    gathered,
+    matched_parts,
+    part_lengths,
+    with_columns,
+)
+from .dask_spool import Spool
 
-BY_ROW = Given._fields[:3]
+__all__ = ["DaskSource", "cut_like", "gathered", "with_columns"]
+
 FAN_IN = 8  # of the tree of sums
 MOST_COPIED = 4 * 2**30  # bytes. With more, a cluster's parallel passes may beat fewer serial ones
 FETCHED_BYTES = 2**27  # at a time, for a copy
@@ -53,18 +60,18 @@ class DaskSource(Source):
         # X and y are computed together, so a source that they share is read once, in one order.
         keep = self.spool.kept if self.spool else _kept
         matrices, *parts = keep([matrices, *parts])
-        lengths, *own_lengths = dask.compute(*map(_lengths, [X, *given[:3]], [matrices, *parts]))
+        lengths, *sizes = dask.compute(*map(part_lengths, [X, *given[:3]], [matrices, *parts]))
         if not (n_rows := sum(lengths)):
             raise ValueError("X has no rows.")
-        by_row = zip(BY_ROW, _checked_in_memory(given, n_rows), parts, own_lengths, strict=True)
-        cuts = [_aligned(*each, lengths) for each in by_row]
+        by_row = zip(BY_ROW, _checked_in_memory(given, n_rows), parts, sizes, strict=True)
+        cuts = [aligned(*each, lengths) for each in by_row]
         self.n_rows = n_rows
         firsts = np.cumsum([0, *lengths]).tolist()
         filled = [number for number, length in enumerate(lengths) if length]
         self.matrices = [matrices[n] for n in filled]
         arguments = [(*(cut[n] for cut in cuts), firsts[n], lengths[n], given.is_regression) for n in filled]
         responses = _kept(self._beside_blocks(_response, arguments))
-        self.blocks = [(matrices[n], own, firsts[n]) for n, own in zip(filled, responses, strict=True)]
+        self.blocks = [(matrices[n], each, firsts[n]) for n, each in zip(filled, responses, strict=True)]
 
     def _map_reduce(self, function: Callable[[RowBlock], Sums], workers: Workers) -> Sums:
         sums = self._mapped(function)
@@ -88,7 +95,7 @@ class DaskSource(Source):
         return self._beside_blocks(_apply, [(shared, self.is_checked, *block) for block in self.blocks])
 
     def _beside_blocks(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
-        """A task to each block, on the worker that holds it while that lives. Dask would move blocks."""
+        """A task for each block, pinned to the worker that holds it. Dask would otherwise move the blocks."""
         homes, tasks, call = {}, [], dask.delayed(function)
         if client := _client():
             from distributed import futures_of, wait
@@ -96,9 +103,9 @@ class DaskSource(Source):
             with client.as_current():  # it need not be the default one
                 wait(futures := futures_of(self.matrices))
             homes = client.who_has(futures)
-        for matrix, own in zip(self.matrices, arguments, strict=True):
+        for matrix, for_block in zip(self.matrices, arguments, strict=True):
             with dask.annotate(workers=homes.get(matrix.key, ()), allow_other_workers=True):
-                tasks.append(call(*own))
+                tasks.append(call(*for_block))
         return tasks
 
 
@@ -108,7 +115,7 @@ def _client() -> Any:
 
 
 def _kept(tasks: list[Any]) -> Any:
-    """A cluster keeps results, since it can spill and remake them. In one process they might not fit."""
+    """Persist the tasks on a cluster, which can spill them to disk. In one process they might not fit."""
     return dask.persist(tasks, optimize_graph=False)[0] if _client() else tasks
 
 
@@ -122,36 +129,6 @@ def _checked_in_memory(given: Given, n_rows: int) -> list[Any]:
     if offset is not None and not is_dask(offset):
         offset = offsets_by_row(offset, n_rows)
     return [y, sample_weight, offset]
-
-
-def _lengths(rows: Any, parts: list[Any]) -> Any:
-    if isinstance(rows, da.Array) and not np.isnan(rows.shape[0]):
-        return rows.chunks[0]
-    return [part.shape[0] for part in parts]
-
-
-def _aligned(name: str, rows: Any, parts: list[Any], own: Sequence[int], lengths: Sequence[int]) -> list[Any]:
-    """y, the weights or the offset, cut where X is. Rows are matched by position, as in memory."""
-    if rows is None:
-        return [None] * len(lengths)
-    spans = list(pairwise(np.cumsum([0, *lengths])))
-    if not is_dask(rows):
-        return [rows[start:stop] for start, stop in spans]
-    if sum(own) != sum(lengths):
-        raise ValueError(
-            f"X has {sum(lengths)} rows but {name} has {sum(own)}: inconsistent numbers of samples."
-        )
-    if tuple(own) == tuple(lengths):
-        return parts
-    edges, cuts = np.cumsum([0, *own]), []
-    for start, stop in spans:
-        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)
-        cuts.append(dask.delayed(_cut)(parts[first:last], start - edges[first], stop - edges[first]))
-    return cuts
-
-
-def _cut(parts: list[Any], start: int, stop: int) -> Any:
-    return joined(parts)[start:stop]
 
 
 def _matrix(X: Any, header: Any = None) -> Any:
@@ -184,103 +161,3 @@ def _whole(block: RowBlock) -> RowBlock:
 
 def _sum(*values: Any) -> Any:
     return reduce(added, values)
-
-
-def matched_parts(X: Any, *by_row: Any) -> list[list[Any]]:
-    """The tasks of X, y, the weights and any offset. Computed together, one source's rows have one order."""
-    parts = [_parts(rows) for rows in (X, *by_row)]
-    for name, rows, own in zip(BY_ROW, by_row, parts[1:], strict=False):
-        if rows is not None and not np.isscalar(rows) and disk_shuffles(own) != disk_shuffles(parts[0]):
-            warnings.warn(
-                f"X and {name} do not come from the same Dask merge, sort or shuffle, so their rows may not "
-                f"match: its order of rows can change each time that it is computed. Take X and {name} as "
-                "columns of one frame, or persist() the frame first.",
-                stacklevel=2,
-            )
-    return parts
-
-
-def cut_like(scores: Any, offset: Any) -> tuple[list[Any], list[Any]]:
-    """The tasks of some scores, and the offset for each. Unknown numbers of rows are computed now."""
-    parts, _, _, own = matched_parts(scores, None, None, offset)
-    if np.isscalar(offset):
-        return parts, [offset] * len(parts)
-    if hasattr(scores, "divisions") and getattr(offset, "divisions", None) == scores.divisions:
-        return parts, own  # columns of one frame
-    lengths, own_lengths = dask.compute(_lengths(scores, parts), _lengths(offset, own))
-    offset = offset if is_dask(offset) else offsets_by_row(offset, sum(lengths))
-    return parts, _aligned("offset", offset, own, own_lengths, lengths)
-
-
-def gathered(predictions: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """All three in memory, row for row."""
-    computed = dask.compute(*matched_parts(predictions, y, sample_weight), optimize_graph=False)
-    given = predictions, y, sample_weight
-    return [joined(parts) if parts else rows for rows, parts in zip(given, computed, strict=True)]
-
-
-def joined(parts: list[Any]) -> NDArray[Any]:
-    """Empty parts may have another type."""
-    arrays = [np.asanyarray(part) for part in parts if len(part)] or [np.asarray(parts[0])]
-    library: Any = np.ma if any(map(np.ma.is_masked, arrays)) else np
-    return library.concatenate(arrays)
-
-
-def with_columns(partition: Any, header: Any) -> Any:
-    """Dask lets each partition have its own order of columns, and matches them only when it joins them."""
-    if header is None or partition.columns.equals(header.columns):
-        return partition
-    given, wanted = list(partition.columns), list(header.columns)
-    if len(given) != len(wanted) or set(given) != set(wanted):
-        raise ValueError(f"A partition of X has other columns than the frame: {difference(given, wanted)}.")
-    return partition.reindex(columns=header.columns)
-
-
-def disk_shuffles(parts: list[Any]) -> set[str]:
-    """The names of the shuffles that give a partition's rows in another order each time that they run.
-
-    Dask shuffles on disk for a merge, sort or new index, unless there is a default client.
-    """
-    graph = parts[0].__dask_graph__() if parts else ()
-    return {key[0] for key in graph if isinstance(key, tuple) and str(key[0]).startswith("diskshuffle-")}
-
-
-class Spool:
-    """The results of tasks, in a private temporary folder that lasts as long as this object."""
-
-    def __init__(self) -> None:
-        self._folder = Path(
-            tempfile.mkdtemp(prefix="fastconvex-", dir=dask.config.get("temporary-directory"))
-        )
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-
-    def kept(self, collections: list[list[Any]]) -> list[list[Any]]:
-        """Runs the tasks once, together, and returns tasks that read their results."""
-        writes = [
-            [dask.delayed(_written)(part, self._folder / f"{i}-{j}") for j, part in enumerate(parts)]
-            for i, parts in enumerate(collections)
-        ]
-        return [
-            list(map(dask.delayed(_read), paths)) for paths in dask.compute(*writes, optimize_graph=False)
-        ]
-
-
-def _parts(rows: Any) -> list[Any]:
-    """Optimising could cut frames of one source at different rows, or shuffle each by itself."""
-    if not is_dask(rows):
-        return []
-    if isinstance(rows, da.Array):
-        whole_rows = rows.rechunk({1: -1}) if rows.ndim > 1 else rows
-        return list(whole_rows.to_delayed(optimize_graph=False).ravel())
-    return rows.to_delayed(optimize_graph=False)
-
-
-def _written(result: Any, path: Path) -> Path:
-    with open(path, "wb") as file:
-        pickle.dump(result, file, protocol=5)
-    return path
-
-
-def _read(path: Path) -> Any:
-    with open(path, "rb") as file:
-        return pickle.load(file)

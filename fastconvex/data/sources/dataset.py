@@ -19,7 +19,7 @@ from .base import LocalSource, RowBlock, Source, Sums, added, applied
 class BlockDataset:
     source: Source
     workers: Workers
-    summary: Response  # a row to each class that has weight, with all of that weight
+    summary: Response  # one row for each class that has weight, with the class's total weight
     n_rows: int
     n_weighted_rows: int
     n_columns: int
@@ -30,7 +30,7 @@ class BlockDataset:
         return self.source._map_reduce(partial(_on_weighted_rows, self.summary, function), self.workers)
 
     def local(self, size: float) -> "BlockDataset":
-        """With a source that this process reads, if it can have one. That may take a pass."""
+        """The same data from a `LocalSource`, if that is possible. Making one may take a pass."""
         return replace(
             self, source=self.source._local(self.summary.classes, self.n_rows * self.row_bytes, size)
         )
@@ -48,7 +48,7 @@ class BlockDataset:
         return total
 
     def shuffled(self, random: np.random.Generator) -> Iterator[RowBlock]:
-        """One pass, with the rows that have no weight too."""
+        """One pass over shuffled blocks, which include the rows that have no weight."""
         assert isinstance(self.source, LocalSource)
         for block in self.source._shuffled(random):
             yield replace(block, response=_relabelled(block.response, self.summary))
@@ -70,6 +70,6 @@ def _on_weighted_rows(summary: Response, function: Callable[[RowBlock], Sums], b
 
 
 def _moments(origin: Floats, block: RowBlock) -> Moments | None:
-    return (
-        moments_of(block.storage, block.response, Workers(), origin) if len(block.response.labels) else None
-    )
+    if not len(block.response.labels):
+        return None
+    return moments_of(block.storage, block.response, Workers(), origin)

@@ -1,7 +1,7 @@
 """An importance sample of the rows of all blocks, in one pass.
 
-Row i is kept with a chance p_i that grows with its weight, its leverage and the rarity of its class, and its
-weight is divided by p_i. So a weighted sum over the sample is an unbiased estimate of that over the data.
+Row i is kept with a probability p_i that grows with its weight, its leverage and the rarity of its class. Its
+weight is divided by p_i, so a weighted sum over the sample is an unbiased estimate of that over the data.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ..storage import concatenate
 from .base import RowBlock
 from .dataset import BlockDataset
 
-FEWEST_OF_A_CLASS = 30  # expected in the sample, so that it misses none
+FEWEST_OF_A_CLASS = 30  # rows expected in the sample, so that no class is missed
 
 
 def importance_sample(
@@ -26,7 +26,7 @@ def importance_sample(
 ) -> tuple[RowBlock, NDArray[np.bool_]]:
     """About `size` rows, or all that have weight, and which columns every block would centre."""
     rates, totals = None, dataset.summary.class_totals
-    if dataset.n_weighted_rows > size:  # for each class, a row's chance per unit of its weight
+    if dataset.n_weighted_rows > size:  # for each class, a row's probability per unit of weight
         rates = np.maximum(size * np.sqrt(totals) / np.sqrt(totals).sum(), FEWEST_OF_A_CLASS) / totals
     parts, centred = dataset.map_reduce(partial(_draw, rates, intercept))
     sample = RowBlock(
@@ -42,11 +42,9 @@ def _draw(rates: Floats | None, intercept: bool, block: RowBlock) -> tuple[list[
     rows = np.arange(len(block.rows)) if response.rows is None else response.rows
     weights = np.ones(len(rows)) if response.weights is None else response.weights
     boosts = (1 + _leverage(design)[rows]) / 2
-    chances = (
-        np.ones(len(rows)) if rates is None else np.minimum(boosts * rates[response.labels] * weights, 1)
-    )
-    kept = np.flatnonzero(np.random.default_rng(block.rows[0]).random(len(rows)) < chances)
-    drawn = replace(response.subset(kept), weights=weights[kept] / chances[kept], rows=None)
+    p = np.ones(len(rows)) if rates is None else np.minimum(boosts * rates[response.labels] * weights, 1)
+    kept = np.flatnonzero(np.random.default_rng(block.rows[0]).random(len(rows)) < p)
+    drawn = replace(response.subset(kept), weights=weights[kept] / p[kept], rows=None)
     part = RowBlock(block.storage.take_rows(rows[kept]), drawn, block.rows[rows[kept]])
     return [part], [np.flatnonzero(design.centre)]
 

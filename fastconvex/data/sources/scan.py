@@ -22,7 +22,7 @@ from .dataset import BlockDataset
 
 
 class _Tally(NamedTuple):
-    """Of one block."""
+    """What the first pass learns about one block."""
 
     shape: tuple[int, int]
     n_bytes: int
@@ -40,9 +40,11 @@ def scan(source: Source, class_weight: Any, workers: Workers, are_counts: bool =
     lengths, widths = zip(*shapes, strict=True)
     if len(set(widths)) > 1:
         raise ValueError(f"The blocks of X have from {min(widths)} to {max(widths)} columns.")
+    if not widths[0]:
+        raise ValueError("X has no columns, but a fit needs at least one feature.")
     if len({part.dtype.kind in "OUS" for part in names}) > 1:
         raise ValueError("y mixes types: some blocks have text for labels, and others numbers.")
-    # One row to each class of each block has the same classes and weights as the data.
+    # One row for each class of each block gives the same classes and total weights as the data.
     y, weights, (n_targets, n_offsets) = np.concatenate(names), np.concatenate(totals), tallies[0].widths
     if n_targets:
         response = regression_response(np.zeros((len(y), n_targets)), weights, len(y))

@@ -1,4 +1,4 @@
-"""A few numbers to each row of a source, on disk, so that keeping them takes no memory."""
+"""A few numbers for each row of a source, which are kept on disk so that they take no memory."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,18 +9,18 @@ from ..._kernels.arrays import Floats, Indices
 from .temporary import Folder, TemporaryFile
 
 PAGE_BYTES = 2**20  # the most that is read or written in one call
-GAP_BYTES = 2**12  # between two rows, that cost less to read than another call does
+GAP_BYTES = 2**12  # reading this much between two rows is cheaper than another system call
 
 
 class SideFile:
-    """It starts as zeros. Threads may use it at once, for ranges of rows that do not overlap."""
+    """A table on disk that starts as zeros. Threads may share it if their ranges of rows do not overlap."""
 
     def __init__(self, folder: Folder, n_rows: int, width: int) -> None:
         self._width, self._row_bytes = width, 8 * width
         self._file = TemporaryFile(folder, n_rows * self._row_bytes)
 
     def read(self, rows: Indices) -> Floats:
-        """The rows are distinct. Those that follow one another are quickest."""
+        """The rows must be distinct. Consecutive rows are the quickest to read."""
         values = np.empty((len(rows), self._width))
         for places, first, length in self._stretches(rows):
             if isinstance(places, slice):

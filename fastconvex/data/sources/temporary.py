@@ -11,11 +11,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Folder: TypeAlias = str | os.PathLike[str] | None  # None is the system's temporary one
+Folder: TypeAlias = str | os.PathLike[str] | None  # None is the system's temporary folder
 
 
 class TemporaryFile:
-    """Reads and writes name their position, so threads may share it."""
+    """A file whose reads and writes each give their position, so that threads may share it."""
 
     def __init__(self, folder: Folder, size: int = 0) -> None:
         self._folder = folder or tempfile.gettempdir()
@@ -26,7 +26,7 @@ class TemporaryFile:
         self.descriptor, self._file, self._lock = file.fileno(), file, Lock()
 
     def read_into(self, values: NDArray[Any], position: int) -> None:
-        """`values` must be contiguous. A single call of the system's may move only a part."""
+        """`values` must be contiguous. One system call may read only a part of it."""
         left = values.reshape(-1).view(np.uint8)
         while len(left) and (count := self._read(left.data, position)):
             left, position = left[count:], position + count
@@ -54,7 +54,7 @@ class TemporaryFile:
 
     @contextmanager
     def _naming_folder(self) -> Iterator[None]:
-        """So that the user learns which disk is full."""
+        """Put the folder in any OSError, so that the user learns which disk is full."""
         try:
             yield
         except OSError as error:

@@ -1,4 +1,4 @@
-"""The ways that X is held in memory, and the table that picks one. Nothing above tells them apart."""
+"""The ways in which X is held in memory, and the table that chooses one for a matrix."""
 
 from collections.abc import Sequence
 from typing import Any

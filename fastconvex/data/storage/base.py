@@ -1,4 +1,4 @@
-"""What a way of holding X must provide."""
+"""The interface of a storage, which is one way of holding X in memory."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self, TypeAlias
@@ -10,7 +10,8 @@ from ..._kernels import native
 from ..._kernels.arrays import Floats, Indices
 from ...runtime.workers import Workers
 
-HalfGram: TypeAlias = Callable[[int, int, Floats], None]  # for some rows, adds half of their Gram matrix
+# Adds H to sums for some rows, where their Gram matrix is H + H'.
+HalfGram: TypeAlias = Callable[[int, int, Floats], None]
 
 
 def at_least_single(X: Any) -> Any:
@@ -19,15 +20,15 @@ def at_least_single(X: Any) -> Any:
 
 
 class Storage(Protocol):
-    """A checked matrix, which is never changed. The centre, the scale and the intercept are `Design`'s.
+    """A checked matrix, which is never changed. A `Design` adds the centre, the scale and the intercept.
 
-    A kind subclasses this, and has a line in `KINDS`.
+    Each kind of storage subclasses this, and has an entry in `KINDS`.
     """
 
     _X: Any
     n_rows: int
     n_columns: int
-    n_entries: int  # that `to_matrix` stores. It may be an estimate, if that is a conversion
+    n_entries: int  # stored in `to_matrix()`. It may be an estimate if that is a conversion
     nbytes: int
     rows_are_contiguous: bool
     stores_zeros: bool  # if not, a column can be centred only where every row stores it
@@ -45,7 +46,7 @@ class Storage(Protocol):
 
     @property
     def matrix_bytes(self) -> int:
-        """Of `to_matrix`, and so of these rows once they are joined to another kind's."""
+        """The size of `to_matrix()`, which these rows also take once they are joined to another kind."""
         return self.nbytes
 
     def take_rows(self, rows: Indices) -> Self:
@@ -57,7 +58,7 @@ class Storage(Protocol):
         """A copy of the parts' rows. They may be of simpler kinds."""
 
     def to_arrays(self) -> tuple[list[NDArray[Any]], Indices | None]:
-        """Arrays that can be cut between rows, and each row's start in them. None means an item to a row."""
+        """Arrays that can be cut between rows, and each row's start in them, or None for one item per row."""
 
     def from_arrays(self, arrays: list[NDArray[Any]], starts: Indices | None) -> Self:
         """The inverse of `to_arrays`, for other rows with these columns. The arrays are not copied."""
@@ -69,7 +70,7 @@ class Storage(Protocol):
         """The compiled products with [X - centre, intercept]."""
 
     def gram_kernel(self, matrix: native.Matrix, slots: Indices | None, weights: Floats) -> HalfGram:
-        """For X' diag(weights) X, where `matrix` is some rows of `kernels`."""
+        """The kernel for X' diag(weights) X, where `matrix` is some rows of the result of `kernels`."""
 
     def row_gram(self, rows: Indices | None, centre: Floats, scale: Floats, workers: Workers) -> Floats:
         """Z Z', where Z = (X[rows] - centre) * scale."""
@@ -81,13 +82,13 @@ class Storage(Protocol):
         """The row, column and value of a NaN or an infinity, or else of the largest entry."""
 
     def pass_work(self, width: int) -> float:
-        """For one row of a product with `width` columns."""
+        """The work of one row in a product with `width` columns."""
 
     def gram_work(self, size: int) -> float:
-        """For one row of a Gram matrix of `size` columns."""
+        """The work of one row in a Gram matrix of `size` columns."""
 
     def _spread_rows(self, rows: Indices | None) -> Indices:
-        """Evenly spread rows, a power of three of them."""
+        """Evenly spaced rows. Their number is a power of three, for repeated medians of three."""
         available = self.n_rows if rows is None else len(rows)
         count = 81 if available > 1000 else 27 if available > 100 else 9 if available > 50 else 3
         places = np.arange(available, 2 * count * available, 2 * available) // (2 * count)

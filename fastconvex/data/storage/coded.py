@@ -1,4 +1,4 @@
-"""A table's numbers beside its category codes, as the encoder gives them for a fit."""
+"""A table's numbers and category codes, as the encoder gives them to a fit."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -15,7 +15,7 @@ from .sparse import Sparse, SparseRows
 
 
 class Coded(SparseRows):
-    """It is centred and costed as its CSR matrix would be, so that both lead a solver the same way."""
+    """It has the centre and the estimates of work of its CSR matrix, so that solvers treat both alike."""
 
     _X: CodedRows
     has_own_matrix = False
@@ -50,9 +50,7 @@ class Coded(SparseRows):
         layout = self._X.layout
         firsts = layout.fields[layout.order, 2]
         by_number = centre[firsts[: layout.ends[1]]]
-        if np.count_nonzero(by_number) < np.count_nonzero(
-            centre
-        ):  # a code has no value to take a centre from
+        if np.count_nonzero(by_number) < np.count_nonzero(centre):  # the kernel cannot centre a code
             return self._as_csr().kernels(centre, intercept)
         return native.coded_matrix(self._X.records, layout.ends, firsts, self.n_columns, by_number, intercept)
 

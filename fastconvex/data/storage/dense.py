@@ -13,7 +13,7 @@ from ...runtime.workers import Workers, row_blocks
 from .base import HalfGram, Storage, at_least_single
 
 CHUNK_ENTRIES = 1 << 15  # of a temporary copy that stays in cache
-LONGEST_PRODUCT = 1 << 31  # rows squared times columns, between chances for Ctrl-C
+LONGEST_PRODUCT = 1 << 31  # rows squared times columns in one call, during which Ctrl-C has to wait
 
 
 class Dense(Storage):
@@ -35,7 +35,7 @@ class Dense(Storage):
         return type(self)(arrays[0])
 
     def centre(self, rows: Indices | None = None) -> Floats:
-        """Medians of three, repeated, which outliers do not move."""
+        """The remedian of a few rows: medians of three, repeated. Outliers do not move it."""
         sample = at_least_single(self._X[self._spread_rows(rows)])
         while third := len(sample) // 3:
             a, b, c = sample[:third], sample[third:-third], sample[-third:]

@@ -16,14 +16,14 @@ from .base import HalfGram, Storage, at_least_single
 
 
 class SparseRows(Storage):
-    """What the kinds that leave out zeros share."""
+    """The base of the storages that leave out zeros."""
 
     rows_are_contiguous = True
     stores_zeros = False
     row_length: float  # on average, with the intercept
 
     def centre(self, rows: Indices | None = None) -> Floats:
-        """Centring slows every pass, so it is kept for columns that lie far from zero."""
+        """Centring slows every pass, so only the columns that lie far from zero are centred."""
         rows, centre = self._spread_rows(rows), np.zeros(self.n_columns)
         columns, values = self._entries(rows)
         everywhere = np.bincount(columns)[columns] == len(rows)
