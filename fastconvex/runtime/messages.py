@@ -1,5 +1,6 @@
 """How messages reach the user, and how they word counts and lists."""
 
+import contextlib
 import os
 import sys
 import traceback
@@ -9,14 +10,15 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
+# contextlib's frames lie between this package's, when one of its context managers warns.
+LIBRARY_FILES = f"{Path(__file__).parents[1]}{os.sep}", contextlib.__file__
 JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Give a warning that points at the first line outside this package, however deep the call is."""
-    stack = traceback.walk_stack(sys._getframe())
-    depth = sum(1 for _ in takewhile(lambda call: call[0].f_code.co_filename.startswith(PACKAGE), stack))
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    depth = sum(1 for _ in takewhile(lambda file: file.startswith(LIBRARY_FILES), files))
     warnings.warn(message, category, stacklevel=1 + depth)
 
 

@@ -3,6 +3,7 @@
 A conversion to NumPy's floats would lose some missing values: it drops a mask, and makes NaT -9.2e18.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .sparse import checked_csr
 
 FLOATS = (np.float64, np.float32, np.float16)
 NUMERIC = "biufc"  # the kinds of dtype
+LONGEST_MESSAGE = 100  # characters
 
 
 def float_matrix(X: Any, workers: Workers, estimator: Any = None) -> Any:
@@ -33,14 +35,22 @@ def float_matrix(X: Any, workers: Workers, estimator: Any = None) -> Any:
         X = check_array(X, True, dtype=dtype, ensure_all_finite=False, estimator=estimator, input_name="X")
     except ValueError as error:
         if "convert string" in str(error):
-            raise ValueError(f"X must hold numbers: {error}. {_where_text_goes(X)}") from None
+            raise ValueError(
+                f"X must hold numbers: {conversion_failure(error)}. {_where_text_goes(X)}"
+            ) from None
         raise
     return checked_csr(X, workers) if sp.issparse(X) else np.require(X, requirements="A")
 
 
+def conversion_failure(error: Exception) -> str:
+    """NumPy's message without `np.str_`, and cut short, since the cell that it quotes may be a document."""
+    message = re.sub(r"np\.str_\((.*)\)$", r"\1", str(error))
+    return message if len(message) <= LONGEST_MESSAGE else f"{message[:LONGEST_MESSAGE]}..."
+
+
 def _where_text_goes(X: Any) -> str:
     if not is_pandas(X):
-        return "Text is encoded only if its column has a name, so pass a frame or a list of dicts."
+        return 'To have text encoded, give a frame or a list of dicts. For one column, use frame[["name"]].'
     texts = [str(name) for name, dtype in X.dtypes.items() if dtype.kind not in NUMERIC]
     return f"Text, as in {listed(texts)}, is encoded only by a fit on a frame in memory, or on files."
 

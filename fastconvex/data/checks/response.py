@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..._kernels.arrays import Floats
 from ...runtime.messages import counted
 from ..response import Response, encoded
-from .arrays import block_weights, checked_labels, checked_weights, with_nan_for_missing
+from .arrays import block_weights, checked_labels, checked_weights, conversion_failure, with_nan_for_missing
 
 LARGEST_NUMBER = 1e100  # of a target or an offset, whose squares must be summed
 
@@ -111,7 +111,7 @@ def numbers_by_row(name: str, values: Any, n_rows: int) -> Floats:
     try:
         table = np.require(given, np.float64, ["C", "A"])
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers: {error}.") from None
+        raise ValueError(f"{name} must hold numbers: {conversion_failure(error)}.") from None
     if table.ndim not in (1, 2) or 0 in table.shape[1:]:
         raise ValueError(f"{name} must be a vector or a table with columns, but its shape is {given.shape}.")
     if len(table) != n_rows:
