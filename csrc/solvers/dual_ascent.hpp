@@ -59,7 +59,7 @@ inline double set_dual(const Storage& storage, const Matrix& matrix, const Ascen
 // The distribution over the classes that row i's duals stand for.
 inline void read_distribution(const Loss& loss, const Ascent& ascent, Index i, double* p) {
     const double *duals = ascent.duals + i * loss.width, inverse_cost = 1 / loss.costs[i];
-    for (Index k = 0; k < loss.width; ++k) p[k] = -duals[k] * inverse_cost;
+    for (Index k = 0; k < loss.width; ++k) p[k] = (0 - duals[k]) * inverse_cost;  // not -0, which `log` would misread
     p[loss.labels[i]] = larger(1 + p[loss.labels[i]], 0);
 }
 
