@@ -53,7 +53,8 @@ class ProblemSet:
         if self.is_softmax:
             is_plain_l2 = self.penalty.is_l2 and response.offsets is None
             may_be_tiled = centre is None and storage.stores_zeros and is_plain_l2
-            size.need_room_for_softmax(len(response.labels), len(response.present), may_be_tiled)
+            shape = len(response.labels), storage.shape[1], len(response.present)
+            size.need_room_for_softmax(*shape, may_be_tiled)
 
     def on(self, response: Response, workers: Workers) -> "ProblemSet":
         """The same specification for other rows or labels of the same X."""

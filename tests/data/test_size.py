@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 import fastconvex as fc
 from fastconvex.data.checks import size
+from fastconvex.solvers.linalg.preconditioner import LARGEST_FACTOR
 from fastconvex.solvers.softmax.settings import SETTINGS
 
 resource = pytest.importorskip("resource")
@@ -154,7 +155,7 @@ def test_dense_softmax_needs_no_room_for_rows_times_classes(monkeypatch):
         assert tracemalloc.get_traced_memory()[1] < room
     finally:
         tracemalloc.stop()
-    assert SETTINGS.fewest_classes == size.MANY_CLASSES
+    assert (SETTINGS.fewest_classes, LARGEST_FACTOR) == (size.MANY_CLASSES, size.MANY_COLUMNS)
 
 
 def test_a_stream_without_features_is_refused(tmp_path):

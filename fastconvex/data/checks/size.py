@@ -17,7 +17,7 @@ PRIVATE_PAGES: dict[str, Any] = {} if sys.platform == "win32" else {"flags": mma
 # The fewest arrays of float64 that a fit holds at once.
 COEFFICIENT_ARRAYS, L1_COEFFICIENT_ARRAYS = 3, 6  # of columns times models
 SOFTMAX_ARRAYS = 5  # of rows times classes
-MANY_CLASSES = 16  # the fewest that solvers/softmax takes
+MANY_CLASSES, MANY_COLUMNS = 16, 3000  # solvers/softmax takes at least those classes, and fewer columns
 MEMBER_BYTES = 2500  # of a fitted estimator, not counting its coefficients
 
 
@@ -76,12 +76,12 @@ def need_room_for_search(n_columns: int, n_kept: int, models: int) -> None:
         raise _too_large(cause, size, "Use fewer columns, classes, folds or Cs.")
 
 
-def need_room_for_softmax(n_rows: int, n_classes: int, may_be_tiled: bool) -> None:
+def need_room_for_softmax(n_rows: int, n_columns: int, n_classes: int, may_be_tiled: bool) -> None:
     """`may_be_tiled` means dense data in memory, with a plain L2 penalty and no offsets.
 
     With many classes, solvers/softmax reads such data in tiles, and keeps no array of rows times classes.
     """
-    if may_be_tiled and n_classes >= MANY_CLASSES:
+    if may_be_tiled and n_classes >= MANY_CLASSES and n_columns < min(MANY_COLUMNS, n_rows):
         return
     if not _has_room(size := 8 * SOFTMAX_ARRAYS * n_rows * n_classes):
         cause = f"y has {n_classes:,} classes, and softmax keeps a score for each on {n_rows:,} rows"
