@@ -141,8 +141,8 @@ class LinearRegressor(RegressorMixin, CertifiedModel):
         -------
         float
             The score is 1 for perfect predictions, and 0 for predictions that are only as good as the mean of
-            y. With several outputs, it is the mean of their scores. The mean of y takes no account of an
-            offset, so whatever the offset explains counts towards the score.
+            y. With several outputs, it is the mean of their scores. With an offset, the comparison is with
+            the best intercept plus that offset, so the model gets no credit for what the offset explains.
         """
         self._need_offset(offset := offset_for(self, X, offset))
         with self._workers() as workers:

@@ -26,7 +26,7 @@ from ..runtime.workers import Workers
 from .fitting.outcome import fitting
 from .inputs.columns import given_names, note_block_columns, numeric_mask
 from .inputs.matching import is_table
-from .inputs.matrix import checked_matrix, labels_and_weights
+from .inputs.matrix import checked_matrix, scored_response, training_offset
 from .linear_model import ClassifyingModel, dense_coefficients
 from .prediction.scores import huber_probabilities, log_probabilities, probabilities
 from .stochastic.data import ArrayRows, StreamRows
@@ -247,7 +247,7 @@ class SGDClassifier(ClassifyingModel):
             The fitted estimator.
         """
         settings = SGDSettings(self)
-        y, sample_weight = labels_and_weights(X, y, sample_weight)
+        (y, sample_weight), offset = scored_response(None, X, y, sample_weight), training_offset(X, offset)
         is_warm = arguments.flag("warm_start", self.warm_start) and hasattr(self, "coef_")
         earlier_names = given_names(self) if is_warm else None
         with self._fitting() as workers:
@@ -326,13 +326,15 @@ class SGDClassifier(ClassifyingModel):
             raise ValueError("early_stopping should be False with partial_fit.")
         if arguments.flag("standardize", self.standardize):
             raise ValueError("standardize=True needs all the rows, which partial_fit never sees. Use fit.")
+        if self.has_offset_ or not hasattr(self, "coef_"):
+            offset = training_offset(X, offset)
         if self.has_offset_ and offset is None:
             raise ValueError(
                 "Earlier rows had an offset. Pass the offset of these rows, or offset=0 if they have none."
             )
         if classes is None and not hasattr(self, "classes_") and (is_table(X) or isinstance(X, Source)):
             classes = X.encoding.labels or None
-        y, sample_weight = labels_and_weights(X, y, sample_weight, self)
+        y, sample_weight = scored_response(self, X, y, sample_weight)
         with self._fitting() as workers:
             for part in parts_of(self, X, y, sample_weight, offset):
                 self._fit_part(*part, classes=classes, settings=settings, workers=workers)

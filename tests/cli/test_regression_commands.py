@@ -64,7 +64,8 @@ def test_an_exposure_is_remembered(run, results, refusal, stream):
     assert_allclose(written[["prediction", "score"]], np.c_[rates * YEARS, np.log(rates * YEARS)], atol=1e-4)
     report, predicted = results("evaluate m claims.csv"), written["prediction"]
     assert report["deviance"] == pytest.approx(metrics.mean_poisson_deviance(CLAIMS, predicted))
-    assert report["d2"] == pytest.approx(metrics.d2_tweedie_score(CLAIMS, predicted, power=1))
+    on_rates = metrics.d2_tweedie_score(CLAIMS / YEARS, predicted / YEARS, sample_weight=YEARS, power=1)
+    assert report["d2"] == pytest.approx(on_rates)
     ratios = {
         one["feature"]: one["rate_ratio"] for one in results("inspect m")["functions"][0]["coefficients"]
     }

@@ -40,7 +40,8 @@ def test_an_offset_is_a_free_column_whose_coefficient_is_held_at_one(name):
     assert by_bounds.coef_.flat[4] == 1 and by_offset.has_offset_ and not by_bounds.has_offset_
     assert by_offset.objective_ == pytest.approx(by_bounds.objective_)
     assert_allclose(scores_of(by_offset, X, offset=OFFSET), scores_of(by_bounds, wider), atol=1e-6)
-    assert by_offset.score(X, y, offset=OFFSET) == pytest.approx(by_bounds.score(wider, y))
+    if hasattr(by_offset, "classes_"):  # a regression's score also puts the offset in its null model
+        assert by_offset.score(X, y, offset=OFFSET) == pytest.approx(by_bounds.score(wider, y))
 
 
 @pytest.mark.parametrize("name", ["logistic", "poisson"])

@@ -239,7 +239,7 @@ def test_frames_give_tables_and_intervals_by_name(kind, monkeypatch):
 
 
 def test_many_clusters_of_sparse_rows_stay_sparse():
-    rows = sp.random_array((ROWS, 40), density=0.03, format="csr", rng=0)
+    rows = sp.random_array((ROWS, 40), density=0.03, format="csr", random_state=0)
     pairs = np.arange(ROWS) // 2 / 7
     expected = theirs("linear", sm.add_constant(rows.toarray()), clusters=np.arange(ROWS) // 2)
     assert_allclose(summarised("linear", rows, clusters=pairs).std_error, expected.bse, rtol=1e-9)

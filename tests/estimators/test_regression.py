@@ -171,8 +171,18 @@ def test_an_exposure_is_an_offset_or_else_a_weight_on_rates(convert):
     assert_allclose(by_offset.predict(convert(X), offset=np.log(EXPOSURE)), expected.mu, rtol=1e-8)
     assert_allclose(by_weight.predict(convert(X)) * EXPOSURE, expected.mu, rtol=1e-8)
     assert 2 * 400 * by_offset.objective_ == pytest.approx(expected.deviance)
-    on_rates = by_offset.score(convert(X), COUNTS / EXPOSURE, EXPOSURE, offset=0)
-    assert on_rates == pytest.approx(1 - expected.deviance / expected.null_deviance)
+    explained = pytest.approx(1 - expected.deviance / expected.null_deviance)
+    assert by_offset.score(convert(X), COUNTS, offset=np.log(EXPOSURE)) == explained
+    assert by_weight.score(convert(X), COUNTS / EXPOSURE, EXPOSURE) == explained
+
+
+def test_a_score_gives_no_credit_for_the_offset():
+    offset = 100 * EXPOSURE
+    model = fc.LinearRegression().fit(X, AMOUNTS + offset, offset=offset)
+    expected = sm.OLS(AMOUNTS, sm.add_constant(X)).fit().rsquared
+    assert model.score(X, AMOUNTS + offset, offset=offset) == pytest.approx(expected)
+    with pytest.raises(ValueError, match=r"offset=np.log\(exposure\)"):
+        fc.PoissonRegressor().fit(X, COUNTS).score(X, COUNTS, offset=1000 * EXPOSURE)
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
@@ -234,7 +244,7 @@ def test_one_hot_fields_are_fitted_by_backfitting(name, without_solver):
 def test_a_table_of_one_target_gives_the_shapes_of_scikit_learn(name, tmp_path):
     """Or else `y - model.predict(X)` would compare every row with every other."""
     y, model = AMOUNTS[:, None], getattr(fc, name)(warm_start=True)
-    peer = getattr(linear_model, name)(tol=1e-12).fit(X, y)
+    peer = getattr(linear_model, name)(**({} if name == "LinearRegression" else {"tol": 1e-12})).fit(X, y)
     fc.save(model.fit(X, y).fit(X, pd.DataFrame(y)), tmp_path / "model.fcm")
     for each in model, fc.load(tmp_path / "model.fcm"):
         assert_allclose(each.coef_, peer.coef_, atol=1e-6, strict=True)

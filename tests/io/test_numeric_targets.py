@@ -1,6 +1,7 @@
 """The readers give a regression its target and its offset."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -207,7 +208,14 @@ def test_a_classifier_uses_a_column_of_offsets_or_refuses_it(read):
     expected = fc.LogisticRegression().fit(*given, offset=frame["years"])
     assert fc.LogisticRegression().fit(data).score(data) == expected.score(*given, offset=frame["years"])
     with pytest.raises(ValueError, match="cannot be used here"):
-        fc.SGDClassifier().fit(data)
+        fc.OneVsOneClassifier(fc.LinearSVM()).fit(data)
+    sgd = partial(fc.SGDClassifier, "log_loss", batch_size=len(frame), max_iter=3, tol=None, shuffle=False)
+    assert_allclose(sgd().fit(data).coef_, sgd().fit(*given, offset=frame["years"]).coef_)
+    by_table, by_argument = sgd(), sgd()
+    for _ in range(2):
+        by_table.partial_fit(data, classes=[False, True])
+        by_argument.partial_fit(*given, classes=[False, True], offset=frame["years"])
+    assert_allclose(by_table.coef_, by_argument.coef_)
     with pytest.raises(ValueError, match="brings its own offset"):
         fc.LogisticRegression().fit(data, offset=frame["years"])
 

@@ -70,7 +70,7 @@ def _show_regression(prefix: str, results: dict[str, Any]) -> None:
     if "deviance" in results or "coverage" in results:
         _show_rmse(prefix, results)
     show(f"{prefix}MAE", f"{results['mae']:.6g}")
-    show(f"{prefix}baseline", f"{results['baseline']:.6g} (the RMSE of always giving the mean)")
+    show(f"{prefix}baseline", f"{results['baseline']:.6g} (the RMSE of the best constant)")
     show(f"{prefix}mean", f"{results['mean']:.6g} observed, {results['mean_prediction']:.6g} predicted")
 
 

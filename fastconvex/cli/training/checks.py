@@ -30,8 +30,8 @@ def _classifier_faults(options: argparse.Namespace) -> Iterator[str]:
             yield "An svm's L1 penalty needs --l1-ratio 1 and --loss squared_hinge, without --probability."
     if model == "sgd" and math.isinf(options.C):
         yield "--model sgd needs a finite -C."
-    if options.offset and (options.multiclass or model == "sgd"):
-        yield "--offset cannot be combined with --multiclass or with --model sgd."
+    if options.offset and options.multiclass:
+        yield "--offset cannot be combined with --multiclass."
 
 
 def _regression_faults(options: argparse.Namespace) -> Iterator[str]:

@@ -46,10 +46,9 @@ def cut_like(scores: Any, offset: Any) -> tuple[list[Any], list[Any]]:
     return parts, aligned("offset", offset, offset_parts, sizes, lengths)
 
 
-def gathered(predictions: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """Compute all three together, so that their rows match."""
-    computed = dask.compute(*matched_parts(predictions, y, sample_weight), optimize_graph=False)
-    given = predictions, y, sample_weight
+def gathered(*given: Any) -> list[Any]:
+    """Compute the predictions, y, the weights and any offset together, so that their rows match."""
+    computed = dask.compute(*matched_parts(*given), optimize_graph=False)
     return [joined(parts) if parts else rows for rows, parts in zip(given, computed, strict=True)]
 
 

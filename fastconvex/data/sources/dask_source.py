@@ -28,16 +28,12 @@ from .cached import LocalCopy
 from .dask_rows import (
     BY_ROW,
     aligned,
-    cut_like,
     disk_shuffles,
-    gathered,
     matched_parts,
     part_lengths,
     with_columns,
 )
 from .dask_spool import Spool
-
-__all__ = ["DaskSource", "cut_like", "gathered", "with_columns"]
 
 FAN_IN = 8  # of the tree of sums
 MOST_COPIED = 4 * 2**30  # bytes. With more, a cluster's parallel passes may beat fewer serial ones

@@ -18,7 +18,7 @@ from sklearn.utils.validation import validate_data
 
 from ...data.sources.dataset import BlockDataset
 from ...encoding.encoding import Column, Encoding
-from ...encoding.frames import is_pandas
+from ...encoding.frames import Frame, is_frame, is_pandas
 from ...encoding.matching import difference
 
 NAMES = ("feature_names_in_", "column_labels_")
@@ -34,6 +34,8 @@ def note_columns(estimator: Any, X: Any, encoding: Encoding | None = None) -> No
         vars(estimator).pop(name, None)
     if is_pandas(X) and not hasattr(estimator, "feature_names_in_"):
         estimator.column_labels_ = list(map(str, X.columns))
+    elif is_frame(X):  # an older scikit-learn does not know the frames of a newer polars
+        estimator.feature_names_in_ = np.array(Frame(X).names, object)
     if encoding := encoding or named_encoding(estimator):
         estimator.encoding_ = encoding.for_regression() if isinstance(estimator, RegressorMixin) else encoding
 

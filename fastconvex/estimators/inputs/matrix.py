@@ -60,14 +60,20 @@ def training_response(
     X: Any, y: Any, sample_weight: Any, offset: Any, is_regression: bool
 ) -> tuple[Any, Any, Any]:
     """The y, weights and offset of a fit. A table or a stream may supply them."""
-    if (own := _own_offset(X)) is not None and offset is not None:
-        raise ValueError("X brings its own offset, from a column that was named: leave offset out.")
+    offset = training_offset(X, offset)
     if is_table(X) and y is None and X.y is not None:
         if is_regression:
             y = as_numbers(X.y, X.encoding)
         elif X.encoding.has_numeric_target and not could_be_classes(X.y):
             raise no_classes(X.encoding)
-    return *scored_response(None, X, y, sample_weight), offset if own is None else own
+    return *scored_response(None, X, y, sample_weight), offset
+
+
+def training_offset(X: Any, offset: Any) -> Any:
+    """The given offset, or the one that a table or a stream includes."""
+    if (own := _own_offset(X)) is not None and offset is not None:
+        raise ValueError("X brings its own offset, from a column that was named: leave offset out.")
+    return offset if own is None else own
 
 
 def offset_for(model: Any, X: Any, offset: Any) -> Any:

@@ -149,6 +149,11 @@ def negated_squared_errors(
     return errors
 
 
+def _rows_of(X: Any, rows: Indices) -> Any:
+    """scikit-learn before 1.7 cannot index an Arrow table."""
+    return X.take(rows) if hasattr(type(X), "column_names") else _safe_indexing(X, rows)
+
+
 def scorer_scores(
     scorer: Scorer, models: Callable[[], Iterable[Any]], rows: Indices, data: ScoringData
 ) -> list[float]:
@@ -158,7 +163,7 @@ def scorer_scores(
         return [math.nan for _ in models()]
 
     def scored(rows: Indices, weights: Floats | None) -> list[float]:
-        X, y = _safe_indexing(data.X, rows), data.classes[data.labels[rows]]
+        X, y = _rows_of(data.X, rows), data.classes[data.labels[rows]]
         weighted = {} if weights is None else {"sample_weight": weights}
         metadata = of_rows(data.metadata, rows, len(data.labels)) | weighted
         offset = None if data.offsets is None else data.offsets[rows]

@@ -70,7 +70,7 @@ class _ForPartition:
         self.meta = as_pandas(empty, header.index, classes)
 
     def __call__(self, partition: Any) -> Any:
-        from ...data.sources.dask_source import with_columns
+        from ...data.sources.dask_rows import with_columns
 
         if not len(partition):
             return self.meta

@@ -47,7 +47,7 @@ def in_memory(predictions: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, A
     They are checked here, since scikit-learn's metrics would accept masked cells and NaT.
     """
     if any(map(is_dask, (predictions, y, sample_weight))):
-        from ...data.sources.dask_source import gathered
+        from ...data.sources.dask_rows import gathered
 
         predictions, y, sample_weight = gathered(predictions, y, sample_weight)
     if np.ndim(y) == 2 and np.shape(y)[1] > 1:  # several labels to a row

@@ -1,4 +1,7 @@
-"""A regressor's score, `1 - loss / loss of the mean of y`. It takes one pass over a stream or Dask."""
+"""A regressor's score, `1 - loss / null loss`. It takes one pass over a stream or Dask.
+
+The null model is the best intercept plus the offset, which without an offset is the mean of y.
+"""
 
 import math
 from functools import partial
@@ -19,14 +22,16 @@ from ..inputs.matching import Recode
 from ..inputs.matrix import scored_response
 from .evaluation import is_scored_in_blocks, matched_blocks
 
+_MOST_LOG_EXPOSURE = 600  # so that sums of exposures and of rates stay finite
 
-class _Part(NamedTuple):
+
+class Part(NamedTuple):
     """The sums over some of the rows. Each array has one number for each output."""
 
     weight: float
     means: Floats
     loss: Floats  # of the model
-    null_loss: Floats  # of predicting `means`
+    null_loss: Floats  # of the null model of these rows, which predicts `means`
 
 
 def explained_share(
@@ -34,7 +39,7 @@ def explained_share(
 ) -> float:
     """The score, averaged over the outputs.
 
-    As in scikit-learn, a constant y scores 1 if it is predicted exactly, and otherwise 0.
+    As in scikit-learn, a y that the null model predicts exactly scores 1 if the model does too, and else 0.
     """
     if is_scored_in_blocks(model, X, y):
         with matched_blocks(model, X) as (rows, recode):
@@ -43,28 +48,32 @@ def explained_share(
     else:
         y, sample_weight = scored_response(model, X, y, sample_weight)
         scores = model._by_rows(X, np.asarray, offset)
-        if any(map(is_dask, (scores, y, sample_weight))):
-            from ...data.sources.dask_source import gathered
+        if any(map(is_dask, (scores, y, sample_weight, offset))):
+            from ...data.sources.dask_rows import gathered
 
-            scores, y, sample_weight = gathered(scores, y, sample_weight)
-        parts = _parts(
-            traits, scores, block_response(y, sample_weight, None, len(scores), is_regression=True)
-        )
+            scores, y, sample_weight, offset = gathered(scores, y, sample_weight, offset)
+        parts = parts_of(traits, scores, block_response(y, sample_weight, offset, len(scores), True))
     if not parts:
         raise ValueError("sample_weight is all zero.")
-    weights, means, losses, null_losses = map(np.array, zip(*parts, strict=True))
-    # The loss about the whole mean is that about each part's, plus that of the parts' means about it.
-    loss, null_loss = losses.sum(axis=0), null_losses.sum(axis=0) + _about_means(traits, weights, means)[1]
+    loss, null_loss = total_losses(traits, parts)
     shares = np.where(null_loss > 0, 1 - loss / np.where(null_loss > 0, null_loss, 1), loss == 0)
     return float(shares.mean())
 
 
-def _of_block(model: Any, traits: Traits, recode: Recode, block: RowBlock) -> list[_Part]:
+def total_losses(traits: Traits, parts: list[Part]) -> tuple[Floats, Floats]:
+    """The loss of the model and that of the null model, over the rows of all the parts."""
+    weights, means, losses, null_losses = map(np.array, zip(*parts, strict=True))
+    # The loss about the whole mean is that about each part's, plus that of the parts' means about it.
+    return losses.sum(axis=0), null_losses.sum(axis=0) + _about_means(traits, weights, means)[1]
+
+
+def _of_block(model: Any, traits: Traits, recode: Recode, block: RowBlock) -> list[Part]:
     scores = model._by_rows(recode(block.storage.to_matrix()), np.asarray, block.response.offsets)
-    return _parts(traits, scores, block.response)
+    return parts_of(traits, scores, block.response)
 
 
-def _parts(traits: Traits, scores: Floats, response: Response) -> list[_Part]:
+def parts_of(traits: Traits, scores: Floats, response: Response) -> list[Part]:
+    """One part for these rows, or none if they have no weight. The scores include the offsets."""
     targets, scores = response.targets, scores.reshape(len(scores), -1)
     assert targets is not None
     if targets.shape != scores.shape:
@@ -75,8 +84,26 @@ def _parts(traits: Traits, scores: Floats, response: Response) -> list[_Part]:
     if not (kept := weights > 0).any():
         return []
     weights, targets = weights[kept], targets[kept]
+    loss = _losses(traits, weights, targets, scores[kept])
+    if response.offsets is not None:
+        weights, targets = _without_offsets(traits, weights, targets, response.offsets[kept])
     means, null_loss = _about_means(traits, weights, targets)
-    return [_Part(float(weights.sum()), means, _losses(traits, weights, targets, scores[kept]), null_loss)]
+    return [Part(float(weights.sum()), means, loss, null_loss)]
+
+
+def _without_offsets(
+    traits: Traits, weights: Floats, targets: Floats, offsets: Floats
+) -> tuple[Floats, Floats]:
+    """Weights and targets that give the same loss with no offset: for counts, the exposures and the rates."""
+    if traits.link != "log":
+        return weights, targets - offsets
+    if (largest := np.abs(offsets).max()) > _MOST_LOG_EXPOSURE:
+        raise ValueError(
+            f"The offset has a size of {largest:g}, which is too far from zero for the logarithm of an "
+            "exposure. Pass offset=np.log(exposure)."
+        )
+    exposures = np.exp(offsets)
+    return weights * exposures[:, 0], targets / exposures
 
 
 def _about_means(traits: Traits, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:

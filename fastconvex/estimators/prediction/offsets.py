@@ -20,7 +20,7 @@ def with_offset(scores: Any, offset: Any, finish: Finish, classes: NDArray[Any] 
     import dask
     import dask.array as da
 
-    from ...data.sources.dask_source import cut_like
+    from ...data.sources.dask_rows import cut_like
 
     empty = finish(np.zeros((1, *scores.shape[1:])))[:0]
     pairs = list(zip(*cut_like(scores, offset), strict=True))
