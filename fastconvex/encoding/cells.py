@@ -1,6 +1,6 @@
 """One column of some rows, as numbers and words, and where those rows came from.
 
-An Arrow array or a list of Python values becomes cells by its types, which say what the column holds.
+When cells are made from an Arrow array or a list of Python values, the types decide what the column holds.
 """
 
 import datetime
@@ -32,14 +32,17 @@ TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 class Cells:
     """A cell with neither a number nor a word is missing."""
 
-    numbers: Floats  # NaN where there is none
+    numbers: Floats  # NaN for a row that has no number
     words: list[str] = field(default_factory=list)
-    codes: Labels | None = None  # places in `words`, and -1 where there is none
+    codes: Labels | None = None  # each row's index in `words`, or -1 if it has no word
     spelled: "Cells | None" = None  # the same rows as words alone, with each number as it was written
+    units: frozenset[str] = frozenset()  # the signs that a reader took off the numbers, and "" for none
 
     def take(self, rows: NDArray[np.bool_]) -> "Cells":
         codes = None if self.codes is None else self.codes[rows]
-        return Cells(self.numbers[rows], self.words, codes, self.spelled and self.spelled.take(rows))
+        return Cells(
+            self.numbers[rows], self.words, codes, self.spelled and self.spelled.take(rows), self.units
+        )
 
     def word_counts(self) -> NDArray[np.intp]:
         return np.bincount(self.word_codes() + 1, minlength=len(self.words) + 1)[1:]
@@ -49,7 +52,7 @@ class Cells:
 
 
 class Origin(NamedTuple):
-    """Where a piece's rows came from. They count from 1, leaving out the header and empty rows."""
+    """A piece's file and rows, for messages. Rows count from 1, without the header or empty rows."""
 
     path: Path
     rows: Indices
@@ -59,7 +62,7 @@ class Origin(NamedTuple):
 
 
 class MemoryOrigin(Origin):
-    """Rows count from 0, as Python counts them."""
+    """The rows of a frame or of records, which count from 0."""
 
     def cell(self, place: int, column: str, word: str) -> str:
         return f"X, at row {self.rows[place]}, column {column!r}: {listed([word])}"
@@ -134,7 +137,7 @@ def cells_of_objects(values: list[Any], name: str, as_words: bool) -> tuple[Type
 
 
 def is_missing(cell: Any) -> bool:
-    """NaN and NaT differ from themselves. pandas' NA and NumPy's `masked` answer with themselves."""
+    """NaN and NaT differ from themselves. For pandas' NA and NumPy's `masked`, `x != x` returns x."""
     differs = cell != cell
     return cell is None or (bool(differs) if isinstance(differs, bool | np.bool_) else differs is cell)
 
@@ -166,6 +169,6 @@ def word_of(cell: Any) -> str | None:
 
 def _unusable(name: str, contents: str) -> ValueError:
     return ValueError(
-        f"The column {name!r} of X holds {contents}, which cannot be a feature. Drop it, or turn it into "
-        "numbers or categories."
+        f"The column {name!r} of X holds {contents}, which cannot be a feature. Drop it, turn it into "
+        "numbers or categories, or pass the frame through read_table, which leaves out dates."
     )

@@ -14,30 +14,30 @@ from .._kernels.arrays import Indices
 
 # The order of the fields in a record, as csrc/matrix/coded.hpp has it. The first two are for numbers.
 TYPES = tuple(map(np.dtype, ("float64", "float32", "uint32", "uint16", "uint8")))
-TILE_BYTES = 1 << 18  # of records that stay in the cache while their fields are written
-CELLS_IN_A_CALL = 1 << 24  # between chances for Ctrl-C
+TILE_BYTES = 1 << 18  # so many bytes of records stay in the cache while their fields are written
+CELLS_IN_A_CALL = 1 << 24  # Ctrl-C is seen only between native calls
 
 
 def as_codes(places: NDArray[Any], width: int) -> NDArray[Any]:
-    """In the narrowest type whose greatest value is spare. The place -1, for no category, becomes that."""
+    """Indices in the narrowest unsigned type. -1, for no category, becomes that type's greatest value."""
     return places.astype(np.min_scalar_type(width))
 
 
 @dataclass(frozen=True)
 class Layout:
-    """For each of a table's columns, its place in `TYPES` and the number of its features."""
+    """For each of a table's columns, the index of its type in `TYPES` and the number of its features."""
 
     types: tuple[int, ...]
     widths: tuple[int, ...]
 
     @cached_property
     def order(self) -> Indices:
-        """The columns as a record holds them."""
+        """The columns in the order of a record's fields."""
         return np.argsort(self.types, kind="stable")
 
     @cached_property
     def ends(self) -> Indices:
-        """For each type, how many fields a record has up to its last."""
+        """For each type, the number of fields that have this type or an earlier one."""
         return np.bincount(self.types, minlength=len(TYPES)).cumsum()
 
     @cached_property
@@ -59,7 +59,7 @@ class CodedRows:
 
     @classmethod
     def of(cls, columns: Sequence[NDArray[Any]], widths: Sequence[int]) -> Self:
-        """A column is floats, of the width 1, or else what `as_codes` gives."""
+        """Each column is either floats, with the width 1, or the result of `as_codes`."""
         layout, n_rows = Layout(tuple(TYPES.index(c.dtype) for c in columns), tuple(widths)), len(columns[0])
         records = np.empty((n_rows, sum(column.itemsize for column in columns)), np.uint8)
         rows = cls(records, layout, sum(map(_nonzeros, columns)) / max(n_rows, 1))
@@ -86,7 +86,7 @@ class CodedRows:
         return self.records[:, offset : offset + TYPES[kind].itemsize].view(TYPES[kind])[:, 0]
 
     def tocsr(self) -> Any:
-        """Canonical, and without zeros."""
+        """The same matrix as canonical CSR, without stored zeros."""
         fields, n_rows = self.layout.fields, len(self.records)
         values, columns = np.empty(n_rows * len(fields)), np.empty(n_rows * len(fields), np.int32)
         starts, step = np.zeros(n_rows + 1, np.int64), CELLS_IN_A_CALL // len(fields) + 1

@@ -1,4 +1,4 @@
-"""Cells into features, under a settled encoding."""
+"""Turns cells into features, as an `Encoding` prescribes."""
 
 import math
 from collections import Counter
@@ -21,6 +21,7 @@ from .spelling import (
     NO_NUMBER,
     PLAIN_NUMBER,
     Marks,
+    decimal_key,
     float32_key,
     number_in,
     number_text,
@@ -31,15 +32,16 @@ from .spelling import (
 from .words import word_features
 
 TRUTHS = {"false": 0.0, "true": 1.0}
-FEWEST_NONZEROS = 2 / 3  # of the cells. With fewer, CSR gains by leaving out the numbers that are zero
-MOST_RECORDS = 100  # in a Python loop. With more, whole columns are quicker
+FEWEST_NONZEROS = 2 / 3  # as a share of the cells. With fewer, CSR is better, because it leaves out zeros
+MOST_RECORDS = 100  # for the Python loop of `plain_entries`. With more, encoding whole columns is quicker
 
 
 class Encoder:
-    """`lenient` columns count any word as a missing number.
+    """Encodes pieces of a table, and counts the cells that it filled in or did not recognise.
 
-    A reader has parsed the numbers of a file. Cells that are `in_memory` come as a frame or record held them.
-    Rows that are `for_fit` are never handed to the user, so they may stay coded.
+    In the `lenient` columns, any word counts as a missing number. `in_memory` means that the cells come from
+    a frame or records, so no file reader has parsed them. `for_fit` means that the user never sees the
+    result, so it may be `CodedRows`.
     """
 
     def __init__(
@@ -81,14 +83,15 @@ class Encoder:
             notes.append(f"filled {total} with the training mean: {_by_column(self.filled)}")
         if self._absent:
             total = counted(self._absent.total(), "missing cell")
-            notes.append(f"gave {total} a category of their own: {_by_column(self._absent)}")
+            whose = "its" if self._absent.total() == 1 else "their"
+            notes.append(f"gave {total} a category of {whose} own: {_by_column(self._absent)}")
         for name, count in self._unseen.items():
             example = f", such as {self._example[name]}" if name in self._example else ""
             notes.append(f"ignored {counted(count, 'cell')} of {name!r} that training never saw{example}")
         return notes
 
     def _coded(self, run: Sequence[Column], columns: dict[str, Cells], origin: Origin) -> CodedRows:
-        """Of numeric and categorical columns, where each cell sets at most one feature."""
+        """The features of numeric and categorical columns, in which each cell sets at most one."""
         fields = [self._field(column, columns[column.name], origin) for column in run]
         return CodedRows.of(fields, [column.width for column in run])
 
@@ -129,7 +132,7 @@ class Encoder:
             advice = (
                 f"The model was fitted with numbers in that column{mark}."
                 if self.in_memory
-                else "Mend the cell, give the decimal mark with decimal=, or list the column in numeric= "
+                else "Correct the cell, give the decimal mark with decimal=, or list the column in numeric= "
                 "(such cells then count as missing)."
             )
             cell = origin.cell(place, column.name, cells.words[codes[place]])
@@ -150,14 +153,14 @@ class Encoder:
         return word in self.encoding.missing or word.translate(NARROW).casefold() in MISSING
 
     def _categories(self, column: Column, cells: Cells) -> Labels:
-        """Each row's place among the categories, or -1."""
+        """The index of each row's category, or -1 if training never saw it."""
         words, codes = _as_words(cells)
         last_words, places = self._last_lookup.get(column.name, (None, codes))
         if words is not last_words:  # a reader gives all the pieces of a column the same list
             places = self._places(column, words, codes, cells.numbers)
             self._last_lookup[column.name] = words, places
-        found, gap = places.take(codes), column.places.get(None, -1)
-        if gap >= 0 and (n_absent := np.count_nonzero(found == gap)):
+        found, of_missing = places.take(codes), column.places.get(None, -1)
+        if of_missing >= 0 and (n_absent := np.count_nonzero(found == of_missing)):
             self._absent[column.name] += int(n_absent)
         if found.min(initial=0) < 0:
             unseen = codes[found < 0]
@@ -168,7 +171,7 @@ class Encoder:
         return found
 
     def _places(self, column: Column, words: list[str], codes: Labels, numbers: Floats) -> Labels:
-        """Of each word, and last of a missing cell. A word's own spelling is tried first."""
+        """The index of each word's category, and last that of a missing cell. Exact spellings come first."""
         places = np.fromiter(map(column.places.get, [*words, None], repeat(-1)), np.int32, len(words) + 1)
         if not len(misses := np.flatnonzero(places[:-1] < 0)):
             return places
@@ -177,14 +180,16 @@ class Encoder:
         is_verbatim = column.exact and self.in_memory
         for miss in misses.tolist():
             word = words[miss] if is_verbatim else tidy(words[miss])
-            is_gap = word in self.encoding.missing if is_verbatim else self._is_missing(word)
-            if is_gap or word in column.places:
+            is_missing = word in self.encoding.missing if is_verbatim else self._is_missing(word)
+            if is_missing or word in column.places:
                 places[miss] = column.places.get(word, places[-1])
             elif not column.exact:
                 is_loose = self.encoding.version == 1 or miss in numerals
                 places[miss] = column.place_by(word_key if is_loose else spelling_key, word)
             if places[miss] < 0 and PLAIN_NUMBER.fullmatch(word):
                 places[miss] = column.place_by(float32_key, word)
+            if places[miss] < 0 and self.encoding.decimal == ",":
+                places[miss] = column.place_by(decimal_key, word)
         return places
 
     def _words(self, column: Column, cells: Cells) -> Any:
@@ -203,7 +208,7 @@ def plain_entries(encoding: Encoding, records: list[Any]) -> tuple[Indices, Floa
     """
     if len(records) > MOST_RECORDS or not encoding.columns:
         return None
-    features, values, gaps = [], [], encoding.missing_numbers
+    features, values, missing = [], [], encoding.missing_numbers
     for record in records:
         if type(record) is not dict:
             return None
@@ -216,7 +221,7 @@ def plain_entries(encoding: Encoding, records: list[Any]) -> tuple[Indices, Floa
                 column.kind == "number"
                 and isinstance(cell, int | float)
                 and abs(cell) < 1e100
-                and cell not in gaps
+                and cell not in missing
             ):
                 features.append(start)
                 values.append(cell)
@@ -227,7 +232,7 @@ def plain_entries(encoding: Encoding, records: list[Any]) -> tuple[Indices, Floa
 
 
 def _narrowed(numbers: Floats) -> NDArray[Any]:
-    """As float32, if that changes none of them."""
+    """The numbers as float32, if that changes none of them."""
     with np.errstate(over="ignore"):
         singles = numbers.astype(np.float32)
     return singles if (singles == numbers).all() else numbers

@@ -1,4 +1,4 @@
-"""How a table's columns became a model's features: all that is needed to read another table alike."""
+"""How a table's columns became a model's features: all that is needed to encode another table."""
 
 import json
 from collections.abc import Callable
@@ -24,7 +24,7 @@ class _Fields:
 
 @dataclass(frozen=True)
 class Column(_Fields):
-    """A table's column: one feature if it is numeric, and otherwise one to each category or word."""
+    """A table's column: one feature if it is numeric, and otherwise one for each category or word."""
 
     name: str
     fill: float | None = None  # stands in for a missing number; without it, one is an error
@@ -52,11 +52,11 @@ class Column(_Fields):
 
     @cached_property
     def places(self) -> dict[str | None, int]:
-        """Of each category or word."""
+        """The index of each category or word."""
         return dict(zip(self.categories or self.vocabulary or (), count()))
 
     def place_by(self, key: Callable[[str], str], word: str) -> int:
-        """Of the only category that has the word's key, or else -1."""
+        """The index of the only category that has the same key as the word, or else -1."""
         if (places := self._places_by.get(key)) is None:
             places = {}
             for place, category in enumerate(self.categories or ()):
@@ -77,7 +77,11 @@ class Column(_Fields):
 
 @dataclass(frozen=True, repr=False)
 class Encoding(_Fields):
-    """A table's features come from named `columns`. Those of svmlight and NumPy files go by position."""
+    """The recipe that turns a table's columns into a model's features.
+
+    It is the `encoding` of a table or a stream, and the `encoding_` of a model. A table's features come from
+    its named `columns`. The features of svmlight and NumPy files have no names, and are matched by position.
+    """
 
     n_features: int
     columns: tuple[Column, ...] = ()
@@ -90,14 +94,14 @@ class Encoding(_Fields):
     version: int = 2  # in version 1, spellings with the same `word_key` were one category or label
     has_numeric_target: bool = False  # whether the target is read as numbers, and so has no `labels`
     offset: str | None = None  # the column that is added to each row's score
-    exposure: str | None = None  # the column whose logarithm is
+    exposure: str | None = None  # the column whose logarithm is added
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"version": 1} | state)
 
     @property
     def feature_names(self) -> list[str]:
-        """One name to each column of X, such as `age`, `island=Dream` or `message:prize`."""
+        """The name of each column of X, such as `age`, `island=Dream` or `message:prize`."""
         names = [name for column in self.columns for name in column.feature_names]
         return names or [f"x{place}" for place in range(self.n_features)]
 
@@ -114,23 +118,23 @@ class Encoding(_Fields):
         return [name for name in (self.offset, self.exposure) if name is not None]
 
     def for_regression(self) -> Self:
-        """Whole numbers may have been taken for labels, but a regressor's later targets can be any."""
+        """The same encoding with a numeric target, since a reader may have taken whole numbers for labels."""
         return self if self.has_numeric_target else replace(self, labels=(), has_numeric_target=True)
 
     @cached_property
     def has_categories(self) -> bool:
-        """Or words: whether any column is not numeric."""
+        """Whether any column holds categories or free text."""
         return any(column.kind != "number" for column in self.columns)
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
-        """Those that `missing` spells."""
+        """The numbers among the spellings in `missing`."""
         marks = Marks(self.decimal or ".", self.decimal is not None)
         return tuple(number for word in self.missing if (number := number_in(word, marks)) is not None)
 
     @cached_property
     def starts(self) -> list[int]:
-        """The place in X of each column's first feature."""
+        """The index in X of each column's first feature."""
         return list(accumulate((column.width for column in self.columns), initial=0))[:-1]
 
     @classmethod
@@ -139,12 +143,12 @@ class Encoding(_Fields):
 
     @cached_property
     def json(self) -> str:
-        """Its form in a model file and in an estimator's pickle."""
+        """The form in which a model file and an estimator's pickle store the encoding."""
         return json.dumps(self, default=_Fields.__getstate__)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """A field that the text lacks, being newer than it, takes its default."""
+        """A field that was added after the text was written takes its default."""
         given = json.loads(text)
         columns = [Column(**_with_tuples(column)) for column in given["columns"]]
         return cls(**_with_tuples({"version": 1} | given | {"columns": columns}))

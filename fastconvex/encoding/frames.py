@@ -13,7 +13,7 @@ NOT_IN_ARROW = (nw.Object, nw.Int128, nw.UInt128)
 
 
 def is_pandas(X: Any) -> bool:
-    """Or a frame that imitates it, as Dask's does."""
+    """Whether X is a pandas frame, or one that imitates it, as Dask's does."""
     return hasattr(X, "iloc") and X.ndim == 2
 
 
@@ -82,7 +82,7 @@ class Frame:
         )
 
     def with_only(self, places: list[int]) -> Any:
-        """A frame of the same library, or None for records."""
+        """Those columns as a frame of the same library, or None for records."""
         if are_records(self.native):
             return None
         if places == list(range(len(self.names))):
@@ -112,7 +112,7 @@ class Frame:
 
 
 def arrow_table(X: Any) -> Any:
-    """Without pandas' index. A column of objects that Arrow has no type for becomes numbers or text."""
+    """The frame without pandas' index. A column that has no Arrow type becomes numbers or text."""
     import pyarrow as pa
 
     frame, arrays = Frame(X), []

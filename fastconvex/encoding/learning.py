@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from .._kernels.arrays import Floats
+from ..runtime.messages import listed, warn
 from ..runtime.workers import Workers
 from .cells import Cells, Type
 from .encoding import Column, Encoding
@@ -13,12 +14,17 @@ from .spelling import PLAIN_NUMBER
 from .words import Vocabulary, is_free_text
 
 FEWEST_THREADED_ROWS = 20_000  # a shorter column is read sooner than a thread wakes
+FEW_CATEGORIES = 20  # up to so many are never suspected of being numbers or identifiers
+MOST_JUDGED = 2000  # categories, which are enough to tell
 
 
 def learnt(
     frame: Frame, weights: Floats | None, workers: Workers, is_sample: bool = False
 ) -> tuple[Encoding, dict[str, Cells]]:
-    """A weight counts as that many copies of its row. A sample keeps categories that are only declared."""
+    """The frame's encoding and its cells. A weight counts as that many copies of its row.
+
+    If the frame `is_sample` of more data, the categories of its dtypes are kept even if no row has them.
+    """
     if repeated := [name for name, count in Counter(frame.names).items() if count > 1]:
         raise ValueError(f"X has more than one column {repeated[0]!r}. Give them different names.")
     if not (frame.n_rows and frame.names):
@@ -29,6 +35,8 @@ def learnt(
         columns = list(map(Column, typed))
     else:
         columns = [_column(name, kind, cells, weights, is_sample) for name, (kind, cells) in typed.items()]
+        guessed = [each.name for each in columns if each.categories and typed[each.name][0] == "text"]
+        _warn_of_doubtful_categories({name: typed[name][1] for name in guessed})
     return Encoding.of(columns), {name: cells for name, (_, cells) in typed.items()}
 
 
@@ -47,12 +55,36 @@ def _column(name: str, kind: Type, cells: Cells, weights: Floats | None, is_samp
     )
     if all(map(PLAIN_NUMBER.fullmatch, words)):
         words.sort(key=float)
-    gap = [None] if counts.sum() < len(cells.numbers) else []
-    return Column(name, categories=(*words, *gap), exact=True)
+    missing = [None] if counts.sum() < len(cells.numbers) else []
+    return Column(name, categories=(*words, *missing), exact=True)
+
+
+def _warn_of_doubtful_categories(columns: dict[str, Cells]) -> None:
+    """One stray cell, such as `?`, is enough for pandas or polars to give a column of numbers as text."""
+    numeric, unique = [], []
+    for name, cells in columns.items():
+        words = (cells.spelled or cells).words
+        judged = words[:MOST_JUDGED]
+        numerals = sum(1 for word in judged if PLAIN_NUMBER.fullmatch(word.strip()))
+        if numerals > max(FEW_CATEGORIES, 0.9 * len(judged)):
+            numeric.append(name)
+        elif len(words) > max(FEW_CATEGORIES, 0.9 * len(cells.numbers)):
+            unique.append(name)
+    advice = "If the values are categories, give such a column a categorical dtype to silence this warning."
+    if numeric:
+        warn(
+            f"Each value of {listed(numeric)} became a category, because the type is text, although most "
+            f"values are numbers. Convert them, for example with pandas.to_numeric. {advice}"
+        )
+    if unique:
+        warn(
+            f"Each value of {listed(unique)} became a category, although nearly every row has a different "
+            f"one. Drop identifiers and dates, or pass the frame through read_table. {advice}"
+        )
 
 
 def _mean(numbers: Floats, weights: Floats | None) -> float:
-    """0 if there is no number."""
+    """The weighted mean of the finite numbers, or 0 if there is none."""
     if not (is_finite := np.isfinite(numbers)).all():
         numbers, weights = numbers[is_finite], None if weights is None else weights[is_finite]
     if weights is None or not weights.any():

@@ -15,7 +15,10 @@ AS_DIGITS = {"false": "0", "true": "1"}
 
 
 def places_of(wanted: Sequence[str], given: Sequence[str]) -> dict[str, int]:
-    """Those that are found: by their exact name, or else as the only spare one with nearly that name."""
+    """The index in `given` of each wanted name that is found.
+
+    A name is matched exactly, or else to the only unmatched column that has the same `name_key`.
+    """
     if wanted == given:
         return {name: place for place, name in enumerate(given)}
     known, places = set(wanted), dict[str, int]()
@@ -46,7 +49,7 @@ def difference(given: Sequence[object], wanted: Sequence[object], most: int = 5)
 
 
 def as_classes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
-    """Each label is the class that it equals, or else the only one that it spells otherwise, or a new one."""
+    """The labels in the spelling and type of the classes. A label that matches no class stays a new one."""
     given, known = labels.tolist(), classes.tolist()
     if not (unknown := set(given) - set(known)):
         return labels

@@ -34,7 +34,7 @@ def offsets_in(
 
 
 def offsets_of_frame(encoding: Encoding, X: Any) -> Floats | None:
-    """Of a frame or records. None if they lack a column that the encoding names."""
+    """The offsets of a frame or records, or None if they lack a column that the encoding names."""
     frame, names = Frame(X), encoding.offset_columns
     if len(places := places_of(names, frame.names)) < len(names):
         return None
@@ -49,9 +49,9 @@ def offsets_of_frame(encoding: Encoding, X: Any) -> Floats | None:
 def refuse_unless(
     is_valid: NDArray[np.bool_], name: str, cells: Cells, origin: Origin, role: str, needed: str
 ) -> None:
-    """For a column that is no feature, so that no mean can stand in for a cell."""
+    """Name the first invalid cell of a weight, offset or exposure. No mean can stand in for such a cell."""
     if not is_valid.all():
         place = int(is_valid.argmin())
         number, word = cells.numbers[place], [*cells.words, ""][cells.word_codes()[place]]
         cell = origin.cell(place, name, word if np.isnan(number) else number_text(float(number)))
-        raise ValueError(f"{cell} is no {role}. Every row needs {needed}.")
+        raise ValueError(f"{cell} is not a valid {role}. Every row needs {needed}.")

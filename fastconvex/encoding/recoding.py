@@ -22,7 +22,7 @@ ADVICE = "Read it with encoding=model.encoding_."
 
 
 class Recoder:
-    """`filled` counts the gaps that each numeric column of the source had."""
+    """Encodes the `source`'s features as `wanted`. `filled` counts each source column's missing numbers."""
 
     def __init__(self, source: Encoding, wanted: Encoding, filled: Mapping[str, int]) -> None:
         names, given = ([column.name for column in side.columns] for side in (wanted, source))
@@ -34,21 +34,22 @@ class Recoder:
         self._sources = {
             name: (source.columns[place], source.starts[place]) for name, place in places.items()
         }
-        self._gaps = {}
+        self._n_filled = {}
         for column in wanted.columns:
-            own, _ = self._sources[column.name]
-            if filled.get(own.name) and own.fill != column.fill:
-                self._gaps[column.name] = filled[own.name]
-            if own.kind == "text" and (column.kind != "text" or own.width >= MOST_WORDS):
-                raise _lost(own)
+            original, _ = self._sources[column.name]
+            if filled.get(original.name) and original.fill != column.fill:
+                self._n_filled[column.name] = filled[original.name]
+            if original.kind == "text" and (column.kind != "text" or original.width >= MOST_WORDS):
+                raise _lost(original)
 
     def check(self, pieces: Iterable[Any]) -> None:
-        """Refuse what cannot be turned back. A gap is known by its mean, unless a real number equals that.
+        """Refuse a column whose cells cannot be recovered from its features.
 
-        A vocabulary with a word that no row has is not the table's own, and so has left words out.
+        A missing number is recognised by the mean that replaced it, which fails if a real number equals that.
+        A vocabulary with a word that no row has was learnt elsewhere, so it may have left out other words.
         """
-        texts = [name for name, (own, _) in self._sources.items() if own.kind == "text"]
-        counts: dict[str, Any] = dict.fromkeys([*self._gaps, *texts], 0)
+        texts = [name for name, (original, _) in self._sources.items() if original.kind == "text"]
+        counts: dict[str, Any] = dict.fromkeys([*self._n_filled, *texts], 0)
         for X in pieces if counts else ():
             for name in counts:
                 block = self._block(X, name)
@@ -59,7 +60,7 @@ class Recoder:
                 )
                 counts[name] = counts[name] + found
         for name, count in counts.items():
-            if not np.all(count) if name in texts else count != self._gaps[name]:
+            if not np.all(count) if name in texts else count != self._n_filled[name]:
                 raise _lost(self._sources[name][0])
 
     def __call__(self, X: Any) -> Any:
@@ -68,24 +69,26 @@ class Recoder:
         return self.encoder.features(columns, MemoryOrigin(Path(), np.arange(X.shape[0])))
 
     def _block(self, X: Any, name: str) -> Any:
-        own, start = self._sources[name]
-        return sp.csr_matrix(X[:, start : start + own.width], dtype=np.float64)
+        original, start = self._sources[name]
+        return sp.csr_matrix(X[:, start : start + original.width], dtype=np.float64)
 
     def _cells(self, name: str, block: Any) -> Cells:
-        own, _ = self._sources[name]
-        if own.vocabulary is not None:
-            words = np.array(own.vocabulary, object)[block.indices]
+        original, _ = self._sources[name]
+        if original.vocabulary is not None:
+            words = np.array(original.vocabulary, object)[block.indices]
             return cells_of_words([" ".join(words[start:end]) for start, end in pairwise(block.indptr)])
-        if own.categories is not None:
+        if original.categories is not None:
             if block.nnz < block.shape[0]:  # a category that its encoding did not know
-                raise _lost(own)
-            return cells_of_words(own.categories, block.indices)
+                raise _lost(original)
+            return cells_of_words(original.categories, block.indices)
         numbers = block.toarray().ravel()
-        return Cells(np.where(numbers == own.fill, np.nan, numbers) if name in self._gaps else numbers)
+        return Cells(
+            np.where(numbers == original.fill, np.nan, numbers) if name in self._n_filled else numbers
+        )
 
 
 def _lost(column: Column) -> ValueError:
     return ValueError(
-        f"The table's column {column.name!r} was encoded otherwise than in training, and its cells cannot be "
+        f"The table's column {column.name!r} was not encoded as it was in training, and its cells cannot be "
         f"recovered. {ADVICE}"
     )

@@ -1,4 +1,7 @@
-"""What a cell's text means: a number, nothing, or a word that may be spelled in several ways."""
+"""What a cell's text means: a number, nothing, or a word that may be spelled in several ways.
+
+`io/models/onnx_spellings.py` has the rules for categories as regular expressions. Change both together.
+"""
 
 import math
 import re
@@ -12,12 +15,13 @@ import numpy as np
 MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n"} | {
     f"#{error}" for error in ("n/a", "na", "div/0!", "value!", "ref!", "num!", "name?", "null!")
 }
-NO_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none"}  # among words, these are words
+NO_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none"}  # missing only among numbers
 
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 AMOUNT = re.compile(r"([-+]?)[$€£¥₹]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?([$€£¥₹%]?)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[, '])\d{3}((?P=mark)\d{3})*(\.\d*)?")
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+SIMPLE_FRACTION = re.compile(r"-?\d+[.,]\d+")
 LONG_FRACTION = re.compile(r"(?=.{13})-?\d{1,8}\.\d+(e-\d+)?")
 WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(\.0+)?")
 # Letter case has a meaning in `Co` and `CO`, `Aa1` and `AA1`, or `Aaa` and `AAA`.
@@ -30,14 +34,14 @@ NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {ord(
 
 
 class Marks(NamedTuple):
-    """How a file writes numbers. Unless it is sure, `1,234` is never taken for a thousand and more."""
+    """A file's decimal mark. Unless that `is_sure`, the mark in `1,234` never groups thousands."""
 
     decimal: str
     is_sure: bool
 
 
 def tidy(text: str) -> str:
-    """Without padding, and with one form of each accent and space."""
+    """The text with accents composed (NFC), no padding, and single spaces between words."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
@@ -47,7 +51,7 @@ def name_key(name: str) -> str:
 
 
 def spelling_key(word: str) -> str:
-    """Equal for sloppy spellings of one word: `Yes`, `yes ` and `YES.`, or `7` and `7.0`.
+    """Equal for variant spellings of one word: `Yes`, `yes ` and `YES.`, or `7` and `7.0`.
 
     Codes keep what tells them apart: `0420` and `420`, `3.1` and `3.10`, `AAA` and `Aaa`, `aBc` and `Abc`.
     """
@@ -55,18 +59,33 @@ def spelling_key(word: str) -> str:
     if whole := WHOLE_NUMBER.fullmatch(word):
         return whole[1]
     word = word.rstrip(".") or word
-    return word if SHORT_CODE.fullmatch(word) or INNER_CAPITAL.search(word) else word.casefold()
+    return word if is_case_sensitive(word) else word.casefold()
+
+
+def is_case_sensitive(word: str) -> bool:
+    return bool(SHORT_CODE.fullmatch(word) or INNER_CAPITAL.search(word))
 
 
 def word_key(word: str) -> str:
-    """The wider `spelling_key` by which models of format 1 match their categories and labels."""
+    """A looser `spelling_key`, which compares numerals by value. Models of format 1 match by it."""
     word = word.translate(NARROW)
     if whole := re.fullmatch(r"\+?(-?)0*(\d+)", word):
         return whole[1] + whole[2]
     if PLAIN_NUMBER.fullmatch(word):
         return number_text(float(word))
     word = word.rstrip(".") or word
-    return word.casefold() if len(word) > 2 or word.casefold() == "no" else word
+    return word if is_case_sensitive_in_format_1(word) else word.casefold()
+
+
+def is_case_sensitive_in_format_1(word: str) -> bool:
+    return len(word) <= 2 and word.casefold() != "no"
+
+
+def decimal_key(word: str) -> str:
+    """Equal for `7,5` and `7.5`, and for `2,0`, `2.0` and `2`. In `1,234` the mark may group thousands."""
+    if SIMPLE_FRACTION.fullmatch(word) and not EITHER_WAY.fullmatch(word):
+        return word.replace(",", ".").removesuffix(".0")
+    return word
 
 
 def float32_key(word: str) -> str:
@@ -81,7 +100,7 @@ def number_text(number: float) -> str:
 
 
 def number_in(word: str, marks: Marks) -> float | None:
-    """Reads what spreadsheets write too: `$1,234.50`, `1 234,5`, and `12%`, which is 0.12."""
+    """The word's number, or None. It may be formatted: `$1,234.50`, `1 234,5`, and `12%`, which is 0.12."""
     if not (amount := AMOUNT.fullmatch(word.translate(NARROW))):
         return None
     digits = amount[1] + (amount[2].translate(SWAPPED) if marks.decimal == "," else amount[2])
@@ -93,11 +112,10 @@ def number_in(word: str, marks: Marks) -> float | None:
 
 
 def marks_shown(cells: Iterable[str], usual: str | None) -> Marks:
-    """The decimal mark that more cells can only be read with. `usual` decides if none can tell."""
+    """The decimal mark, by a vote of the cells that only one mark can explain. Without any, it is `usual`."""
     votes = {".": 0, ",": 0}
-    for word, count in Counter(
-        tidy(cell).translate(ALL_ONES) for cell in cells
-    ).items():  # by shape, for speed
+    shapes = Counter(tidy(cell).translate(ALL_ONES) for cell in cells)  # far fewer than the cells
+    for word, count in shapes.items():
         readings = [mark for mark in votes if number_in(word, Marks(mark, True)) is not None]
         if len(readings) == 1:
             votes[readings[0]] += count

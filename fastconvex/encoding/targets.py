@@ -15,7 +15,7 @@ FEW_CLASSES = 20
 
 
 def as_numbers(labels: NDArray[Any], encoding: Encoding) -> Floats:
-    """A few values that recur, such as `0,5` and `1,0`, were read as labels, since they could be classes."""
+    """The target as floats. A reader takes a few recurring values, such as `0,5` and `1,0`, for labels."""
     if labels.dtype.kind not in "OU":
         return np.asarray(labels, np.float64)
     distinct = dict.fromkeys(words := labels.tolist())
@@ -30,7 +30,7 @@ def as_numbers(labels: NDArray[Any], encoding: Encoding) -> Floats:
 
 
 def could_be_classes(numbers: NDArray[Any]) -> bool:
-    """Of a target that was read as numbers."""
+    """Whether a target that was read as numbers has only a few values, all whole."""
     return bool((numbers == np.rint(numbers)).all()) and len(np.unique(numbers)) <= FEW_CLASSES
 
 

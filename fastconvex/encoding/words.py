@@ -16,8 +16,8 @@ import scipy.sparse as sp
 
 from .encoding import Column
 
-MOST_WORDS = 200_000  # in a vocabulary: the commonest
-MOST_COUNTED = 1_000_000  # while it is learnt. The rarer half is forgotten whenever there are more
+MOST_WORDS = 200_000  # a vocabulary keeps the commonest
+MOST_COUNTED = 1_000_000  # words. Whenever more have been counted, the rarer half is forgotten
 LONGEST_WORD = 40  # letters. Longer ones are hashes or addresses
 # The Euclidean length of a cell's features. At length 1, C=1 underfits text badly, and C=25 is near the best.
 LENGTH = 5.0
@@ -31,7 +31,7 @@ def _is_unspaced(letter: str) -> bool:
 
 
 class _Spacing(dict[int, str]):
-    """For `str.translate`. A regular expression's `\\w` would cut Indic words at their vowel signs."""
+    """For `str.translate`, to put spaces between words. `\\w` would cut Indic words at vowel signs."""
 
     def __missing__(self, code: int) -> str:
         letter = chr(code)
@@ -52,7 +52,7 @@ def words_in(text: str) -> set[str]:
 
 
 def is_free_text(texts: Sequence[str], counts: Sequence[int] | Any) -> bool:
-    """Whether distinct cells, which came `counts` times each, are sentences, and many came only once."""
+    """Whether distinct cells, which occur `counts` times each, are sentences, and many are unique."""
     counts = np.asarray(counts)
     if len(texts) <= 3 or 4 * np.count_nonzero(counts == 1) < len(texts):
         return False
@@ -72,7 +72,7 @@ class Vocabulary:
         self._counts: Counter[str] = Counter()
 
     def add(self, texts: Iterable[str], counts: Sequence[float] | Any) -> None:
-        """Distinct cells, and how often each came."""
+        """Count the words of distinct cells, which occur `counts` times each."""
         for text, count in zip(texts, np.asarray(counts).tolist(), strict=True):
             if not count:
                 continue
@@ -95,7 +95,7 @@ class Vocabulary:
 
 
 def word_features(column: Column, texts: Sequence[str]) -> Any:
-    """A CSR matrix with a row to each text. Words outside the vocabulary are ignored."""
+    """A CSR matrix with a row for each text. Words outside the vocabulary are ignored."""
     place_of = column.places.get
     rows = [np.fromiter(map(place_of, words_in(text), repeat(-1)), np.int32) for text in texts]
     places = np.concatenate(rows)

@@ -20,24 +20,37 @@ from ..data.storage import storage_for
 from ..encoding.encoding import Encoding
 from ..encoding.targets import FEW_CLASSES, as_numbers, no_classes
 from ..problem.blocks import ROW_BYTES
+from ..runtime.messages import counted
 from ..solvers.out_of_core.curvature import result_bytes
 from .files.choices import Choices, FilePath, FilePaths
 from .readers.pieces import Pieces, concatenated, read_pieces
 
-BLOCK_BYTES = 8 * 2**20, 96 * 2**20  # the smaller stays in cache; the larger outweighs large sums
+BLOCK_BYTES = 8 * 2**20, 96 * 2**20  # least and most. A block is 4 times the size of the sums that it gives
 MOST_CLASSES = 100_000
 
 
 class Stream(CachedSource):
-    """Parsed files, kept on disk. Pass it to `fit` without y, or to `predict`.
+    """The result of `stream`: parsed data files, which are kept on disk and read a block at a time.
+
+    Pass it without y to `fit`, `predict` or `score`, which use its target, weights, offset and encoding.
+    Its temporary files last as long as it does.
 
     Attributes
     ----------
-    shape : (n_samples, n_features)
-    encoding, notes, sample_weight, offset
-        As for `read_table`.
-    passes : int
-        How often fits and predictions have gone through the rows. A fit's first pass reads only labels.
+    shape : tuple of int
+        The number of rows and the number of features.
+    sample_weight : array of shape (n_samples,), or None
+        The weight of each row, from the column that the argument `weight` named.
+    offset : array of shape (n_samples,), or None
+        The offset of each row, which is the column that the argument `offset` named plus the logarithm of the
+        column that `exposure` named.
+    encoding : Encoding
+        The recipe that turned the columns into features. Give it to `stream` or `read_table` to read another
+        file into the same features.
+    notes : list of str
+        Everything that the reader guessed, filled in, merged or left out.
+    filled : dict of str to int
+        The number of missing values that were replaced by the mean, for each numeric column that had any.
     """
 
     def __init__(self, pieces: Pieces, cache: BlockCache) -> None:
@@ -52,15 +65,24 @@ class Stream(CachedSource):
             weights.append(piece.weights)
             self.filled = dict(piece.filled)
         self.sample_weight = concatenated(weights)
-        self.offset = cache.offsets.read([(0, cache.n_rows)]) if cache.offsets.length else None  # mapped
+        self.offset = cache.offsets.read([(0, cache.n_rows)]) if cache.offsets.length else None
         self.shape, self.notes = (cache.n_rows, pieces.n_features), pieces.notes
 
     @property
     def passes(self) -> int:
+        """How often the rows have been read from disk. A fit's first pass reads only the labels."""
         return self._passes[0]
 
     def pieces(self) -> Iterator[tuple[Any, NDArray[Any] | None]]:
-        """X and y, a read-only block at a time, in the files' order. y is None if there are no labels."""
+        """Iterate over the rows, a block at a time, in the order of the files.
+
+        Yields
+        ------
+        X : array or CSR matrix of shape (n_rows, n_features)
+            The features of one block. They are read-only.
+        y : array of shape (n_rows,), or None
+            The block's labels or numeric targets, or None if the files have none.
+        """
         for span in self._next_pass():
             y = self._cache.targets.read([span]) if self._has_targets else None
             if self._has_classes:
@@ -81,7 +103,7 @@ class Stream(CachedSource):
         return np.concatenate(results)
 
     def __repr__(self) -> str:
-        return f"<Stream of {self.shape[0]:,} rows and {self.shape[1]:,} features>"
+        return f"<Stream of {counted(self.shape[0], 'row')} and {counted(self.shape[1], 'feature')}>"
 
     @property
     def _has_classes(self) -> bool:
@@ -164,25 +186,27 @@ def stream(
     text_encoding: str | None = None,
     cache_dir: FilePath | None = None,
 ) -> Stream:
-    """Prepare files that may be larger than memory, for `fit` or `predict`.
+    """Prepare data files that may be larger than memory, for `fit`, `predict` or `score`.
 
-    They are parsed here, once, into temporary binary files that last as long as the result does.
+    The files are parsed here, once, into temporary binary files that last as long as the result does.
+    The formats and the rules are those of `read_table`.
 
     Parameters
     ----------
     paths : str, path, or list of them
-    target, encoding, numeric, categorical, text, ignore, weight, offset, exposure
-        As in `read_table`, which reads the same formats.
-    missing, decimal, header, text_encoding
-        Likewise.
+        The files, folders or patterns, which are read as one table.
+    target, encoding, numeric, categorical, text, ignore, weight, offset, exposure : optional
+        These choose the columns and their roles, as in `read_table`.
+    missing, decimal, header, text_encoding : optional
+        These say how the files are written, as in `read_table`.
     cache_dir : str or path, optional
-        The folder for the binary files; by default the system's temporary one. They need 8 bytes to a
-        number, or 12 to a stored entry of sparse data, and should be on a disk, not in memory.
+        The folder for the binary files. The default is the system's temporary folder. It should be on a disk
+        and not in memory, with 8 bytes for each number, or 12 for each stored entry of sparse data.
 
     Returns
     -------
-    stream : Stream
-        It has `shape`, `sample_weight`, `offset`, `encoding`, `notes`, `passes` and the method `pieces()`.
+    Stream
+        The parsed rows, with their weights, offset and encoding, and the reader's notes.
 
     Examples
     --------

@@ -19,9 +19,9 @@ from .files.choices import Choices, FilePath
 from .files.compression import COMPRESSIONS
 from .files.errors import unchanged
 from .files.output import writing
+from .files.parallel import ordered_map
 from .files.paths import expanded, rereadable
 from .readers.pieces import joined, scanned, scratch_folder
-from .readers.reader import ordered_map
 from .readers.svmlight_reader import SvmlightReader
 
 ENTRIES_AT_ONCE = 1 << 17
@@ -38,11 +38,19 @@ def read_svmlight(
     Parameters
     ----------
     path : str or path
-        Plain text, or compressed with gzip, bzip2, xz or zstd. A folder or a pattern is read as one file.
+        The file, which may be compressed with gzip, bzip2, xz or zstd. The files of a folder or a pattern
+        are read as one.
     n_features : int, optional
         The number of columns, if it should be more than the file shows.
     zero_based : bool or "auto", default="auto"
         Whether the first column has index 0 or 1. "auto" takes 0 if that index occurs in the file.
+
+    Returns
+    -------
+    X : CSR matrix of shape (n_samples, n_features)
+        The features.
+    y : array of shape (n_samples,)
+        The labels.
     """
     if zero_based not in ("auto", True, False):
         raise ValueError(f"zero_based must be True, False or 'auto', not {zero_based!r}.")
@@ -72,11 +80,11 @@ def write_svmlight(X: Any, y: ArrayLike, path: FilePath, *, zero_based: bool = F
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        Finite numbers. Zeros are not written.
+        The features, which must be finite. Zeros are not written.
     y : array of shape (n_samples,)
-        Finite numbers: the format has no text labels.
+        The labels, which must be finite numbers, because the format has no text labels.
     path : str or path
-        A name that ends in .gz, .bz2 or .xz is compressed accordingly.
+        The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
     zero_based : bool, default=False
         Whether the first column has index 0. LIBSVM and LIBLINEAR need 1.
 
@@ -91,7 +99,7 @@ def write_svmlight(X: Any, y: ArrayLike, path: FilePath, *, zero_based: bool = F
     X, labels = (X if sp.issparse(X) else _numbers(X, "X")), _numbers(y, "y").astype(np.float64)
     if X.ndim != 2 or labels.shape != X.shape[:1] or not len(labels):
         raise ValueError(
-            f"X must have rows, and y one label to each. Their shapes are {X.shape}, {labels.shape}."
+            f"X must have rows, and y one label for each. Their shapes are {X.shape}, {labels.shape}."
         )
     if not np.isfinite(labels).all():
         raise ValueError(f"y contains NaN or infinity at row {np.isfinite(labels).argmin()}.")
@@ -107,9 +115,8 @@ def write_svmlight(X: Any, y: ArrayLike, path: FilePath, *, zero_based: bool = F
         for compression in COMPRESSIONS:
             if Path(path).suffix.lower() == compression.suffix:
                 file = stack.enter_context(compression.open(file, "wb"))
-        for text in stack.enter_context(
-            closing(ordered_map(lines, pairwise(range(0, len(labels) + step, step))))
-        ):
+        spans = pairwise(range(0, len(labels) + step, step))
+        for text in stack.enter_context(closing(ordered_map(lines, spans))):
             file.write(text)
 
 

@@ -247,8 +247,18 @@ def test_no_column_is_left_out():
     frame = pd.DataFrame(
         {"id": np.arange(count), "tag": [f"t{k}" for k in range(count)], "a": np.nan, "b": None}
     )
-    fitted = fc.LogisticRegression().fit(frame, Y)
+    with pytest.warns(UserWarning, match="'tag' became a category, although nearly every row"):
+        fitted = fc.LogisticRegression().fit(frame, Y)
     assert [column.width for column in fitted.encoding_.columns] == [1, count, 1, 1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [object, str])
+def test_numbers_that_a_stray_cell_turned_into_text_are_reported(kind):
+    frame = pd.DataFrame({"rain": np.array(["?", *(np.arange(1, len(Y)) % 50).tolist()], kind)})
+    with pytest.warns(UserWarning, match="'rain' became a category.*most values are numbers"):
+        fc.LinearSVC().fit(frame, Y)
+    fc.LinearSVC().fit(frame.astype(str).astype("category"), Y)
 
 
 def test_decimals_and_durations_are_numbers():
@@ -333,6 +343,8 @@ def test_a_dask_frame_is_scored_by_name(model):
     whole = dd.from_pandas(FRAME.assign(y=Y).iloc[:, ::-1], npartitions=3)
     assert_array_equal(model.predict(whole).compute(), model.predict(MATRIX))
     assert model.score(whole, whole.y) == model.score(MATRIX, Y)
+    with pytest.raises(TypeError, match="Give its files"):
+        fc.read_table(whole)
     with pytest.raises(ValueError, match="Text, as in 'soil', is encoded only"):
         fc.LinearSVC().fit(whole[["soil"]].fillna("sand"), whole.y)
     numbers = FRAME[["rain", "is_shaded"]].fillna(0)

@@ -240,7 +240,7 @@ def test_searches_paths_certificates_and_summaries_use_a_tables_offset():
 def test_a_bad_exposure_is_named(cell):
     with open("rows.csv", "w") as file:
         file.write(f"x,years,y\n1,1,0\n2,{cell},3\n")
-    with pytest.raises(ValueError, match=f"row 2, column 'years': '{cell}' is no exposure"):
+    with pytest.raises(ValueError, match=f"row 2, column 'years': '{cell}' is not a valid exposure"):
         fc.read_table("rows.csv", exposure="years")
     with pytest.raises(ValueError, match="two roles"):
         fc.read_table("rows.csv", "years", exposure="years")

@@ -55,7 +55,7 @@ def test_archives(read, save):
         (saved(np.save, X[:0]), "no rows"),
         (saved(np.save, X[:, :0]), "a column of features and one of labels"),
         (saved(np.save, X)[:-1], "cut short"),
-        (saved(np.save, X)[:30], "not a sound NumPy array"),
+        (saved(np.save, X)[:30], "not a valid NumPy array"),
         (saved(np.save, X.astype(object)), "type object"),
         (saved(np.save, X * 1j), "type complex"),
         (saved(np.save, np.r_[X, [[1, np.nan, 1, 1]]]), "NaN or infinity in the features of row 23"),

@@ -13,7 +13,7 @@ import pytest
 from samples import table
 
 import fastconvex as fc
-from fastconvex.io.readers import numpy_reader
+from fastconvex.io.files import compression
 
 X, Y = table(20, 3)
 
@@ -139,7 +139,7 @@ def test_an_archive_of_zeros_is_read_only_up_to_a_size(refuses, tmp_path, monkey
     zeros = {"X.npy": npy(np.zeros((20, 50_000))), "y.npy": npy(Y)}
     (tmp_path / "zeros").write_bytes(content := zipped(zeros, zipfile.ZIP_DEFLATED))
     assert fc.read_table(tmp_path / "zeros").X.shape == (20, 50_000)
-    monkeypatch.setattr(numpy_reader, "INFLATED_FREELY", 1000)
+    monkeypatch.setattr(compression, "INFLATED_FREELY", 1000)
     refuses(fc.read_table, content, "zip bomb")
     np.savez_compressed(tmp_path / "ones.npz", X=np.eye(300), y=np.arange(300), unused=np.zeros(10**6))
     assert fc.read_table(tmp_path / "ones.npz").X.trace() == 300

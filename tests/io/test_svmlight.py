@@ -210,7 +210,7 @@ def test_the_written_text(tmp_path):
     [
         ([[1, 2], [3, np.nan]], [0, 1], "row 1, column 1"),
         ([[1], [2]], ["a", "b"], "only real numbers"),
-        ([[1], [2]], [0], "one label to each"),
+        ([[1], [2]], [0], "one label for each"),
     ],
 )
 def test_a_failed_write_leaves_the_old_file(tmp_path, X, y, cause):
@@ -218,3 +218,15 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, X, y, cause):
     with pytest.raises(ValueError, match=cause):
         fc.write_svmlight(X, y, tmp_path / "out")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_files_that_count_from_0_and_from_1_are_noted(tmp_path):
+    from_0, from_1 = tmp_path / "0.svm", tmp_path / "1.svm"
+    for path in from_0, from_1:
+        fc.write_svmlight([[1, 2], [3, 4]], [0, 1], path, zero_based=path == from_0)
+    encoding = fc.read_table([from_0, from_0]).encoding
+    fc.read_table(from_0, encoding=encoding)
+    for paths, earlier in ([from_1, from_0], None), (from_1, encoding):
+        with pytest.warns(UserWarning, match="seem to count from 1"):
+            fc.read_table(paths, encoding=earlier)

@@ -11,15 +11,15 @@ FilePaths: TypeAlias = FilePath | Sequence[FilePath]
 
 @dataclass(frozen=True)
 class Choices:
-    """The arguments of `read_table`.
+    """The arguments of `read_table`, and those that only the commands use.
 
-    Under an earlier encoding, "prediction" passes over the target and "evaluation" leaves out the rows
-    that have no label. Without a `purpose`, naming the target asks for the latter. A "test" is an
+    `purpose` applies when a file is read with an earlier encoding. "prediction" ignores the target.
+    "evaluation" leaves out the rows that have no label, and is implied if the target is named. "test" is an
     evaluation whose file may lack the column of weights.
 
-    In training, `held_out` is given the labels of each piece of a table, in order. The rows that it marks
-    are encoded like the others, but no mean, category or word is learnt from them. Before a table
-    is scanned once more, `restart_held_out` is called.
+    In training, `held_out` is called with the labels of each piece of a table, in order, and returns a mask.
+    The rows that it marks are encoded like the others, but no mean, category or word is learnt from them.
+    `restart_held_out` is called before a table is scanned again.
     """
 
     target: str | None = None
@@ -40,7 +40,7 @@ class Choices:
     held_out: Callable[[Any], Any] | None = None
     restart_held_out: Callable[[], None] | None = None
     purpose: Literal["prediction", "evaluation", "test"] | None = None
-    for_fit: bool = False  # whether a table's categories may stay codes, which users are never handed
+    for_fit: bool = False  # whether the pieces may be `CodedRows`, which are never given to the user
 
     def __post_init__(self) -> None:
         for kind in ("target", "weight", "offset", "exposure"):

@@ -20,13 +20,15 @@ else:
     from backports import zstd
 
 CHUNK_BYTES = 1 << 20
+MOST_INFLATION = 500  # the ratio of an archive's content to its size. Only zeros reach about 1,000
+INFLATED_FREELY = 1 << 30  # bytes of content that any archive may have
 
 
 class Compression(NamedTuple):
     suffix: str
     signature: bytes  # a regular expression
     open: Callable[..., Any]
-    decompressor: Callable[[], Any] | None  # for `open`s that stop quietly at a bad later stream
+    decompressor: Callable[[], Any] | None  # given where `open` would silently stop at a damaged later part
 
 
 COMPRESSIONS = (
@@ -55,7 +57,7 @@ class ChunkFile(io.RawIOBase):
 
 @contextmanager
 def opened(path: Path) -> Iterator[io.BufferedIOBase]:
-    """A file's bytes, decompressed if their start calls for that."""
+    """A file's bytes, decompressed if they start with a compression's signature."""
     with naming(path), open(path, "rb") as file:
         start = file.peek(8)
         kind = next((kind for kind in COMPRESSIONS if re.match(kind.signature, start)), None)
@@ -70,6 +72,10 @@ def opened(path: Path) -> Iterator[io.BufferedIOBase]:
                     yield content
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             raise ValueError(f"{path} is damaged or cut short: {error}.") from None
+
+
+def is_zip_bomb(path: Path, unpacked_bytes: int) -> bool:
+    return unpacked_bytes > max(INFLATED_FREELY, MOST_INFLATION * path.stat().st_size)
 
 
 def _streams(file: io.BufferedIOBase, decompressor: Callable[[], Any]) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Failed reads and writes. The system reports them without a file's name, and a change not at all."""
+"""Errors in reading and writing: they name the file, and a file that changes while it is read is one."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from .choices import FilePath
 
 @contextmanager
 def naming(path: FilePath, override: bool = False) -> Iterator[None]:
-    """An OSError that names no file, or with `override` any file, names `path`."""
+    """Put `path` in any OSError that names no file. With `override`, also replace the name that it has."""
     try:
         yield
     except OSError as error:
@@ -20,7 +20,7 @@ def naming(path: FilePath, override: bool = False) -> Iterator[None]:
 
 
 def version_of(status: os.stat_result) -> tuple[int, ...]:
-    """It differs once a file has been written to or replaced."""
+    """A value that changes when a file is written to or replaced."""
     changed = 0 if sys.platform == "win32" else status.st_ctime_ns  # there, `stat` and `fstat` disagree on it
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed
 
@@ -32,7 +32,7 @@ def check_version(path: FilePath, version: tuple[int, ...], status: os.stat_resu
 
 @contextmanager
 def unchanged(paths: Sequence[FilePath]) -> Iterator[None]:
-    """A change is an error, and is named in place of any fault that it may have caused."""
+    """Raise if a file changes during the block. That replaces any other error, which it may have caused."""
     versions = [version_of(os.stat(path)) for path in paths]
 
     def check() -> None:

@@ -26,7 +26,7 @@ SUFFIXES: dict[str, FileFormat] = {
 SVMLIGHT_START = re.compile(rb"^[ \t]*[^\s#;|]+[ \t]+(qid:\S+[ \t]+)?\d+:\S", re.MULTILINE)
 TABLE_LINE = re.compile(rb"^[ \t]*[A-Za-z\"][^#:\n]*[,;\t| ]", re.MULTILINE)
 READABLE = "svmlight, CSV, TSV or JSON Lines (plain, gzip, bzip2, xz or zstd), Parquet, .xlsx, .npy and .npz"
-# How the files start that people may bring, but that are not read.
+# The signatures of formats that cannot be read, so that an error can name them.
 OTHER_FORMATS = {
     "an old Excel workbook (.xls), or one with a password": rb"\xd0\xcf\x11\xe0",
     "a Feather or Arrow IPC file": rb"ARROW1\0|FEA1\0|\xff\xff\xff\xff...\0",
@@ -81,14 +81,14 @@ def format_of(path: Path, text_encoding: str | None = None) -> FileFormat:
         )
     if re.match(rb'\s*\{\s*("[^\n]*"\s*:|\})', text):
         return "jsonl"
-    kind = SUFFIXES.get(suffix_of(path)) or _text_format(text.replace(b"\r", b"\n"))
+    kind = SUFFIXES.get(_suffix_of(path)) or _text_format(text.replace(b"\r", b"\n"))
     if kind == "svmlight" and start.count(0) > text.count(0):
         raise ValueError(f"{path} is svmlight text in UTF-16 or UTF-32. Save it as UTF-8.")
     return kind
 
 
-def suffix_of(path: Path) -> str:
-    """In lower case, and without that of a compression."""
+def _suffix_of(path: Path) -> str:
+    """The suffix in lower case, after that of any compression has been removed."""
     name = path.name.lower()
     for compression in COMPRESSIONS:
         name = name.removesuffix(compression.suffix)
@@ -96,7 +96,7 @@ def suffix_of(path: Path) -> str:
 
 
 def _readable(start: bytes, encoding: str | None) -> bytes:
-    """With a byte to each ASCII character, which is all that tells formats apart."""
+    """The text with one byte for each ASCII character. Only those tell the formats apart."""
     if encoding is None and start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-32" if start.startswith(codecs.BOM_UTF32_LE) else "utf-16"
     if encoding is not None:
@@ -108,9 +108,15 @@ def _archive_format(path: Path) -> FileFormat:
     members: set[str] = set()
     with suppress(zipfile.BadZipFile, ValueError, RuntimeError, OSError), zipfile.ZipFile(path) as archive:
         members = set(archive.namelist())  # if it is damaged, its reader says so
-    for member in members & OTHER_ARCHIVES.keys():
-        raise _refusal(path, OTHER_ARCHIVES[member])
-    return "xlsx" if "xl/workbook.xml" in members else "numpy"
+    if telltales := members & OTHER_ARCHIVES.keys():
+        raise _refusal(path, OTHER_ARCHIVES[min(telltales)])
+    if "xl/workbook.xml" in members:
+        return "xlsx"
+    if members and not any(member.endswith(".npy") for member in members):
+        raise ValueError(
+            f"{path} is a zip archive without NumPy arrays. Unpack it, and give the files in it."
+        )
+    return "numpy"
 
 
 def _refusal(path: Path, name: str) -> ValueError:

@@ -39,7 +39,7 @@ def descriptor_named(path: FilePath) -> Descriptor | None:
 
 
 def is_replaced(path: FilePath) -> bool:
-    """Whether `path` is a regular file's own name, or nothing's yet."""
+    """Whether writing replaces `path` atomically: it names a regular file directly, or does not exist yet."""
     try:
         return descriptor_named(path) is None and stat.S_ISREG(os.stat(path).st_mode)
     except FileNotFoundError:
@@ -103,7 +103,7 @@ def _replacing(path: FilePath) -> Iterator[BinaryIO]:
 
 
 def _copy_access(old: Path, new: Path) -> None:
-    """Owner, group, mode and access list, as far as this user may give them."""
+    """Copy the owner, group, mode and access list, as far as this user may set them."""
     before = old.stat()
     for owner, group in (-1, before.st_gid), (before.st_uid, -1):
         with suppress(OSError, AttributeError):  # Windows has no such call

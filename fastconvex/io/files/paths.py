@@ -41,7 +41,9 @@ class _Copy(SystemPath):
 
 
 def expanded(paths: FilePaths) -> list[Path]:
-    """Folders and patterns give way to their files, in natural order. Nothing is read."""
+    """The paths, with each folder and pattern replaced by its files in natural order. Nothing is read."""
+    if hasattr(type(paths), "npartitions"):  # iterating over a Dask frame would give its columns' names
+        raise TypeError("A Dask collection cannot be read. Give its files, or call its compute() first.")
     given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     for path in given:
         if not isinstance(path, str | os.PathLike):
@@ -107,7 +109,7 @@ def _parts(paths: Iterable[Path], depth: int) -> list[Path]:
 
 
 def _is_marker(name: str) -> bool:
-    """Spark and Dask leave `_SUCCESS`, `_metadata` and hidden checksums there, and Windows its own."""
+    """Whether a file in a folder is not data, like the `_SUCCESS` and hidden checksums that Spark leaves."""
     return name.startswith(("_", ".", "README", "desktop.ini", "Thumbs.db")) and "=" not in name
 
 

@@ -1,4 +1,4 @@
-"""Text files as blocks of whole lines that can be parsed side by side."""
+"""Text files as blocks of whole lines that can be parsed in parallel."""
 
 import codecs
 import io
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..readers.reader import Item, Raw, ordered_map
 from .compression import CHUNK_BYTES, ChunkFile, opened
+from .parallel import Item, Result, ordered_map
 
 LONGEST_LINE = 1 << 28
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order of preference
@@ -54,7 +54,7 @@ class TextFile:
             ) from None
 
     def _detected(self, chunk: bytes) -> str:
-        """By the first such bytes alone, so that one later typo is named, and garbles nothing."""
+        """Judged by the first non-ASCII bytes alone, so that a later bad byte cannot garble the rest."""
         from charset_normalizer import from_bytes
 
         found = re.search(rb"[\x80-\xff].*?[\x00-\x7f]{8}", chunk, re.DOTALL)
@@ -114,9 +114,9 @@ def _line_blocks(file: io.BufferedIOBase, size: int, path: Path) -> Iterator[mem
 
 
 def parse_blocks(
-    path: Path, blocks: Iterable[Item], parse: Callable[[Item], tuple[Raw, int]], lines: int = 0
-) -> Generator[Raw, None, None]:
-    """`parse` gives a piece and its count of lines. Pieces come in order, so the first fault is named."""
+    path: Path, blocks: Iterable[Item], parse: Callable[[Item], tuple[Result, int]], lines: int = 0
+) -> Generator[Result, None, None]:
+    """`parse` gives a piece and its count of lines. Pieces come in order, so the first bad line is named."""
     with closing(ordered_map(parse, blocks)) as results:
         try:
             for piece, count in results:

@@ -20,7 +20,7 @@ from .values import ArchiveReader, Packer, unpacked
 FORMAT = "fastconvex-model"
 VERSION = 2
 MANIFEST = "model.json"
-LONGEST_CAUSE = 300  # letters. It may quote any part of the file
+LONGEST_CAUSE = 300  # characters of an underlying error, which may quote any part of the file
 # What zipfile, json, NumPy and the estimators raise when a part is missing or is of another kind.
 DAMAGE = (
     BadZipFile,
@@ -44,13 +44,15 @@ def save(
 
     Parameters
     ----------
-    model : any of fastconvex's estimators
+    model : estimator
+        Any estimator of fastconvex. Subclasses and pipelines are refused.
     path : str or path
-    encoding : optional
-        By default the model's `encoding_`. After `fit(table.X, table.y)` it has none: give the table's
-        `encoding`, so that the loaded model knows its columns.
+        The file to write. The usual suffix is .fcm.
+    encoding : Encoding, optional
+        The recipe that turns columns into features. The default is the model's `encoding_`. A model has none
+        after `fit(table.X, table.y)`, so give `table.encoding` then, and the loaded model knows its columns.
     support_vectors : bool, default=False
-        Also save the `support_vectors_` of a two-class LinearSVM or LinearSVMCV, or of a wrapper's
+        Whether to save the `support_vectors_` of a two-class LinearSVM or LinearSVMCV, or of a wrapper's
         members. They are rows of the training data, and no prediction needs them.
 
     Examples
@@ -84,8 +86,20 @@ def save(
 def load(path: FilePath) -> Any:
     """Read an estimator that `save` or `fastconvex train -o` wrote. Nothing in the file is run.
 
-    If an encoding was saved with it, that is its `encoding_`. A file that is damaged, foreign or of a
-    newer format raises a ValueError that says which.
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    estimator
+        The model. If an encoding was saved with it, that is its `encoding_`.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model file, or has a newer format. The message says which.
     """
     with naming(path), open(path, "rb") as file:
         if not file.seekable():
@@ -131,17 +145,17 @@ def _model_in(file: IO[bytes]) -> Any:
     if not is_ours(model):
         raise ValueError("it holds no estimator")
     if manifest["encoding"] is not None:
-        _give(restored_encoding(manifest["encoding"]), model)
+        _set_encoding(restored_encoding(manifest["encoding"]), model)
     return model
 
 
-def _give(encoding: Encoding, model: Any) -> None:
+def _set_encoding(encoding: Encoding, model: Any) -> None:
     """A wrapper's members share its encoding, which the file holds once."""
     _check_width(encoding, model)
     model.encoding_ = encoding
     for member in getattr(model, "estimators_", ()):
         if member is not None:
-            _give(encoding, member)
+            _set_encoding(encoding, member)
 
 
 def _check_width(encoding: Encoding, model: Any) -> None:

@@ -32,12 +32,12 @@ INTERNALS = {
     "descents": "_memories",
     "paths": "_paths",
 }
-MOST_COEFFICIENTS = 2**29  # no release has fitted more. Stored sparsely, any number could be declared
+MOST_COEFFICIENTS = 2**29  # no release has fitted more, but a small sparse matrix can declare any shape
 PUBLIC = re.compile(r"[A-Za-z]\w*_")
 
 
 class Unknown(Exception):
-    """Names something in a file that a later release may have added."""
+    """Its message names something in a file that a later release may have added."""
 
 
 def estimator_class(name: str) -> Any:
@@ -60,7 +60,7 @@ def state_of(model: Any, support_vectors: bool) -> dict[str, Any]:
 
 
 def restored(name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any:
-    """An argument that the file lacks, being newer than it, takes its default."""
+    """The estimator. An argument that was added after the file was written takes its default."""
     if (kind := estimator_class(name)) is None:
         raise Unknown(f"the estimator {name!r}")
     if extra := arguments.keys() - inspect.signature(kind).parameters.keys():
@@ -76,7 +76,7 @@ def restored(name: str, arguments: dict[str, Any], state: dict[str, Any]) -> Any
 
 
 def _check_shapes(model: Any) -> None:
-    """Native code will trust them."""
+    """Native code reads the coefficients without checking their shapes."""
     if not isinstance(getattr(model, "has_offset_", False), bool):
         raise ValueError("its has_offset_ is neither true nor false")
     if isinstance(model, RegressorMixin):

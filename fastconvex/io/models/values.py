@@ -1,11 +1,10 @@
-"""Python values to JSON and back. Every JSON object is tagged with its type, and arrays lie beside."""
+"""Python values to JSON and back. Each JSON object names its type, and arrays are separate files."""
 
 import inspect
 import io
 import json
 import math
 import re
-import warnings
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
@@ -18,6 +17,7 @@ from sklearn import model_selection
 
 from ... import losses
 from ...estimators.pickling import Unsaved, from_plain_form, plain_form
+from ...runtime.messages import warn
 from ..readers.stored_array import read_header
 from .schema import Unknown, is_ours, restored, state_of
 
@@ -37,8 +37,8 @@ SPLITTERS = (
     "TimeSeriesSplit",
 )
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
-PLAIN_FORMS = ("history", "loss", "unsaved")  # a user's loss is code, and the encoding has its own place
-DEEPEST = 100  # levels of JSON. A model has under 10, and 3 more to each wrapper around it
+PLAIN_FORMS = ("history", "loss", "unsaved")  # not a user's loss, which is code, nor the encoding
+DEEPEST = 100  # levels of JSON. A model has under 10, and 3 more for each wrapper around it
 
 
 class Unsavable(ValueError):
@@ -104,10 +104,9 @@ class Packer:
                 raise
         is_loss = isinstance(value, losses.Loss)
         description = repr(value) if is_loss else getattr(value, "__name__", type(value).__name__)
-        warnings.warn(
+        warn(
             f"{name}={description} is code, which a model file never holds. The loaded model predicts as "
-            f"before, but set {name} again to refit it.",
-            stacklevel=1,
+            f"before, but set {name} again to refit it."
         )
         return self.pack(Unsaved(description))
 
@@ -152,7 +151,7 @@ class ArchiveReader:
 
 
 def _depth(text: str) -> int:
-    """Found before parsing, since json's parser can overflow the stack under a raised recursion limit."""
+    """The nesting, found first because json's parser can overflow the stack at a high recursion limit."""
     outside_strings = "".join(re.sub(r"\\.", "", text).split('"')[::2])
     brackets = re.sub(r"[^][{}]+", "", outside_strings)
     return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0)

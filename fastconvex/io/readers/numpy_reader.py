@@ -16,13 +16,12 @@ from ...data.checks.sparse import checked_csr
 from ...encoding.encoding import Encoding
 from ...runtime.messages import printable
 from ...runtime.workers import Workers
+from ..files.compression import MOST_INFLATION, is_zip_bomb
 from .reader import Piece, Reader
 from .stored_array import StoredArray
 
 PIECE_CELLS = 1 << 20
 CSR_PARTS = ("data", "indices", "indptr")
-MOST_INFLATION = 500  # of an archive. Nothing but zeros gives about 1,000
-INFLATED_FREELY = 1 << 30  # bytes
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class ArrayFile:
             X = checked_csr(sp.csr_matrix(parts, shape=(stop - start, self.shape[1])), Workers())
         except ValueError:
             raise ValueError(
-                f"{self.path} is damaged: rows {start} to {stop} have unsound indices."
+                f"{self.path} is damaged: rows {start} to {stop} have invalid indices."
             ) from None
         X.sort_indices()
         return sp.csr_matrix(X)
@@ -170,7 +169,7 @@ def _number(name: str | None, width: int) -> int | None:
 def _check_inflation(path: Path, archive: zipfile.ZipFile, names: list[str | None]) -> None:
     wanted = [member for member in archive.infolist() if member.filename.removesuffix(".npy") in names]
     size = sum(member.file_size for member in wanted)
-    if size > max(INFLATED_FREELY, MOST_INFLATION * path.stat().st_size):
+    if is_zip_bomb(path, size):
         raise ValueError(
             f"{path} is damaged, or is a zip bomb: it would unpack to {size / 2**30:,.1f} GiB, over "
             f"{MOST_INFLATION} times its size. If it is nearly all zeros, save it as CSR or uncompressed."
@@ -178,7 +177,7 @@ def _check_inflation(path: Path, archive: zipfile.ZipFile, names: list[str | Non
 
 
 def _sparse_shape(array: StoredArray) -> tuple[int, ...]:
-    """Empty if it is no matrix's shape."""
+    """The shape that the array holds, or () if no matrix can have it."""
     lengths = array.whole().tolist() if array.shape == (2,) else []
     return tuple(map(int, lengths)) if all(0 <= length < 2**63 for length in lengths) else ()
 
@@ -215,6 +214,4 @@ def _label_kind(file: ArrayFile) -> str:
 
 
 def _holdings(names: list[str]) -> str:
-    if names:
-        return f"It holds {printable(', '.join(names[:20]))}."
-    return "It holds no NumPy arrays: unpack a zip archive, and name the files in it."
+    return f"It holds {printable(', '.join(names[:20])) or 'no arrays'}."

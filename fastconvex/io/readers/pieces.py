@@ -30,7 +30,7 @@ FRAME = "the frame"  # in messages, where a file would be named
 
 
 class Pieces:
-    """Scanned files. They can be gone through once: each piece is forgotten as it is handed over.
+    """The pieces of scanned files. They can be iterated only once, because each is then released.
 
     Every X is a C-ordered float array, canonical CSR or, for a fit, `CodedRows`, and all are of one kind.
     y is None if there are no labels.
@@ -109,7 +109,7 @@ def _scan(reader: Reader[Raw], files: list[Path]) -> Iterator[Raw]:
 
 
 def joined(pieces: Iterable[Piece], n_rows: int) -> Piece:
-    """Up to `n_rows` in one piece. The matrices are copied in as they come, and never held together."""
+    """One piece of all the rows, at most `n_rows`. Each matrix is copied as it comes, to save memory."""
     rest = []
 
     def matrices() -> Iterator[Any]:

@@ -1,9 +1,7 @@
 """What the readers of all formats have in common."""
 
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Mapping
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -11,16 +9,13 @@ from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ...encoding.encoding import Encoding
-from ...runtime.workers import thread_count
 from ..files.choices import Choices
 
-MOST_THREADS = 16  # each holds a piece, so this bounds memory on any machine
 TABLE_CHOICES = (
     *("numeric", "categorical", "text", "ignore", "missing"),
     *("weight", "offset", "exposure", "keep", "decimal"),
 )
 
-Item = TypeVar("Item")
 Raw = TypeVar("Raw")
 
 
@@ -51,7 +46,7 @@ class Reader(ABC, Generic[Raw]):
         """Yield pieces that each have a row or more, and count those in `n_rows`."""
 
     def needs_rescan(self) -> bool:
-        """Whether the files must be scanned once more. If so, all is reset for it."""
+        """Whether the files must be scanned once more. If so, the reader has been reset for that scan."""
         return False
 
     @abstractmethod
@@ -70,19 +65,3 @@ class Reader(ABC, Generic[Raw]):
                 raise ValueError(f"{name}= is for tables, and {path} is not one.")
         if self.earlier and self.earlier.has_categories:
             raise ValueError(f"The model was trained on a table with categories, and {path} is not a table.")
-
-
-def ordered_map(task: Callable[[Item], Raw], items: Iterable[Item]) -> Generator[Raw, None, None]:
-    """`map` on all cores, drawing only a few items ahead of the result that is awaited."""
-    threads = min(thread_count(None), MOST_THREADS)
-    pool = ThreadPoolExecutor(threads, "fastconvex")
-    running: deque[Future[Raw]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(task, item))
-            if len(running) > threads + 1:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

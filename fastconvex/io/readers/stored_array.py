@@ -1,6 +1,6 @@
 """A .npy file read a range of rows at a time. Mapping it would count all of it against a memory limit.
 
-Its header is believed only as far as the file's size bears it out.
+The shape in its header is checked against the file's size before any data is read.
 """
 
 import io
@@ -42,7 +42,7 @@ def read_header(file: IO[bytes], size: int, name: str) -> ArrayHeader:
         shape, by_column, dtype = read(start)
     except (ValueError, TypeError, SyntaxError, TokenError, RecursionError, MemoryError) as error:
         # The last two are how Python's parser refuses deep nesting.
-        raise ValueError(f"{name} is damaged: it is not a sound NumPy array ({error!r:.200}).") from None
+        raise ValueError(f"{name} is damaged: it is not a valid NumPy array ({error!r:.200}).") from None
     header = ArrayHeader(start.tell(), shape, by_column, dtype)
     if any(type(length) is not int or not 0 <= length < 2**63 for length in shape):
         raise ValueError(f"{name} is damaged: no array has the shape {shape}.")
@@ -70,7 +70,7 @@ class StoredArray:
 
     @classmethod
     def unpacked(cls, archive: ZipFile, member: str, copy: Path, name: str) -> Self:
-        """An archive's array, copied once its header has proved sound. `name` is what errors call it."""
+        """An archive's array, copied once its header has been checked. `name` is what errors call it."""
         entry = archive.getinfo(member)
         if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile inflates others without a limit
             raise ValueError(f"{name} is damaged, or is compressed in a way that NumPy never writes.")
@@ -87,7 +87,7 @@ class StoredArray:
         return cls(copy, version_of(copy.stat()), *header)
 
     def rows(self, start: int, stop: int) -> NDArray[Any]:
-        """For an array of one or two dimensions."""
+        """A range of rows of an array of one or two dimensions."""
         width = math.prod(self.shape[1:])
         if not self.by_column or width == 1:
             return self._run(start * width, (stop - start) * width).reshape(stop - start, *self.shape[1:])

@@ -28,7 +28,7 @@ EXPECTED = {
 
 
 class Entries(NamedTuple):
-    """Some rows, each in order and without repeats. The indices still have the file's base."""
+    """Rows in CSR form, with sorted and distinct indices that still count from the file's first index."""
 
     labels: Floats
     values: Floats
@@ -41,6 +41,7 @@ class Entries(NamedTuple):
 class SvmlightReader(Reader[Entries]):
     lowest, highest = LARGEST_INDEX, -1
     first_index = n_features = n_outside = 0
+    highest_from_0 = highest_from_1 = -1  # in the files that use the index 0, and in the others
 
     def scan(self, path: Path) -> Generator[Entries, None, None]:
         self.refuse_table_choices(path)
@@ -48,13 +49,18 @@ class SvmlightReader(Reader[Entries]):
             raise ValueError(
                 f"{path} is svmlight text, where each line starts with its label. Give no target."
             )
+        lowest, highest = LARGEST_INDEX, -1
         with closing(line_blocks(path, PIECE_BYTES)) as blocks:
             for entries in parse_blocks(path, blocks, _parse):
                 self.n_rows += len(entries.labels)
-                self.lowest = min(self.lowest, entries.lowest)
-                self.highest = max(self.highest, entries.highest)
+                lowest, highest = min(lowest, entries.lowest), max(highest, entries.highest)
                 if len(entries.labels):
                     yield entries
+        self.lowest, self.highest = min(self.lowest, lowest), max(self.highest, highest)
+        if lowest == 0:
+            self.highest_from_0 = max(self.highest_from_0, highest)
+        else:
+            self.highest_from_1 = max(self.highest_from_1, highest)
 
     def finish_scan(self) -> Encoding:
         known = self.earlier.first_index if self.earlier else None
@@ -80,12 +86,11 @@ class SvmlightReader(Reader[Entries]):
             notes.append(f"ignored {counted(self.n_outside, 'value')} in columns that training never saw")
         if self.lowest < self.first_index:
             notes.append("found the index 0, which training never saw: check that both files count alike")
-        if (
-            self.earlier
-            and self.earlier.first_index is None
-            and self.lowest
-            and self.highest < self.n_features
-        ):
+        last_from_0 = self.n_features - 1 if self.earlier and self.first_index == 0 else self.highest_from_0
+        if self.highest_from_1 == last_from_0 + 1 > 0:
+            notes.append("found indices that seem to count from 1 beside others from 0: check the files")
+        may_count_from_either = self.lowest > 0 and self.highest < self.n_features
+        if self.earlier and self.earlier.first_index is None and may_count_from_either:
             notes.append("took the first column's index to be 1: the model was saved without an encoding")
         return notes
 

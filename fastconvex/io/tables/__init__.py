@@ -1,1 +1,1 @@
-"""Cells to numbers: `reader` scans one of the `formats` under a `plan`, and infers `columns`."""
+"""Tables: `reader` scans one of the `formats` as a `plan` says, and infers what the `columns` hold."""

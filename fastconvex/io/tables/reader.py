@@ -17,15 +17,16 @@ from ...encoding.encoder import Encoder
 from ...encoding.encoding import Encoding
 from ...encoding.offsets import offsets_in, refuse_unless
 from ...encoding.spelling import PLAIN_NUMBER, Marks, number_in, number_text
-from ...runtime.messages import counted
+from ...runtime.messages import counted, listed
 from ..files.choices import Choices
 from ..readers.reader import Piece, Reader
 from .columns.inference import FeatureInference
 from .columns.labels import TargetColumn
 from .columns.numeric_target import NumericTarget
+from .default_target import FirstRows
 from .formats.opening import open_table
-from .formats.table_file import Query, Role, TableFile, respelled
-from .plan import FirstRows, Plan, Use, later_plan, training_plan
+from .formats.table_file import Names, Query, Role, TableFile, respelled
+from .plan import Plan, Use, later_plan, training_plan
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 ROLES: dict[Use, Role] = {
@@ -40,7 +41,7 @@ ROLES: dict[Use, Role] = {
 class ScannedRows(NamedTuple):
     columns: dict[str, Cells]
     origin: Origin
-    labels: NDArray[Any] | None  # numbers, or else places among the target's spellings
+    labels: NDArray[Any] | None  # numbers, or else indices of the target's spellings
     weights: Floats | None
     offsets: Floats | None
     kept: dict[str, Cells]
@@ -72,6 +73,8 @@ class TableReader(Reader[ScannedRows]):
         file = self.opened(path)
         if not hasattr(self, "plan"):
             self._make_plan(file, partial(self._first_rows, path))
+        elif self.inference:
+            self._find_late_columns(file, self.inference.names)
         roles = self._roles()
         places = {name: file.names.places[found] for name, found in file.names.matched(roles).items()}
         kept = {name: file.names.places[name] for name in map(file.names.require, self.choices.keep)}
@@ -129,9 +132,10 @@ class TableReader(Reader[ScannedRows]):
             encoding = replace(encoding, offset=self.plan.offset, exposure=self.plan.exposure)
         if isinstance(self.target, NumericTarget):
             encoding = encoding.for_regression()
-        self.encoder = Encoder(
-            replace(encoding, missing=self.missing), self.plan.numeric, for_fit=self.choices.for_fit
-        )
+        # With a decimal comma in either file, the category 7,5 is the same as 7.5.
+        decimal = "," if self.decimal == "," else encoding.decimal
+        rules = replace(encoding, missing=self.missing, decimal=decimal)
+        self.encoder = Encoder(rules, self.plan.numeric, for_fit=self.choices.for_fit)
         return encoding
 
     def encode(self, raw: ScannedRows) -> Piece:
@@ -153,6 +157,8 @@ class TableReader(Reader[ScannedRows]):
 
     def notes(self) -> list[str]:
         notes = [*self.plan.notes, *self.remarks]
+        if self.late_columns:
+            notes.append(f"left out {listed(sorted(self.late_columns))}, which the first file lacks")
         lacking = f"a number in {self.plan.target!r}" if isinstance(self.target, NumericTarget) else "a label"
         if self.n_unlabelled and not self.keeps_every_row:
             notes.append(f"left out {counted(self.n_unlabelled, 'row')} without {lacking}")
@@ -163,10 +169,11 @@ class TableReader(Reader[ScannedRows]):
 
     @property
     def _is_cut_short(self) -> bool:
+        """A scan stops as soon as the target proves to be numeric, and starts again to read it as such."""
         return isinstance(self.target, TargetColumn) and self.target.has_outgrown_classes
 
     def _revise_target(self) -> bool:
-        """Returns whether it has to be read again, in another way."""
+        """Decide what the target holds. Returns whether it has to be read again in another way."""
         if not isinstance(target := self.target, TargetColumn):
             return False
         if target.has_outgrown_classes or target.holds_numbers(is_whole_file=True, decimal=self.decimal):
@@ -178,6 +185,7 @@ class TableReader(Reader[ScannedRows]):
         self.n_rows = self.n_unlabelled = 0
         self.decimal: str | None = None
         self.remarks: list[str] = []
+        self.late_columns: set[str] = set()  # that the first file lacks
 
     def _opened(self, path: Path) -> TableFile:
         known = [*([self.choices.target] if self.choices.target else []), *self.choices.columns]
@@ -209,11 +217,15 @@ class TableReader(Reader[ScannedRows]):
             is_declared = name in self.plan.declared and kind not in ("number", "boolean")
             self.target = TargetColumn(name, kind, is_declared, self.earlier)
 
+    def _find_late_columns(self, file: TableFile, first: Names) -> None:
+        others = file.names.places.keys() - first.places.keys() - file.names.padding - file.stored_index
+        self.late_columns.update(name for name in others if first.find(name) is None)
+
     def _roles(self) -> dict[str, Role]:
         roles = {name: ROLES[use] for name, use in self.plan.features.items()}
         if self.earlier:
             roles |= {column.name: "verbatim" for column in self.earlier.columns if column.exact}
-        roles |= dict.fromkeys(sorted(self.plan.beside), "number")
+        roles |= dict.fromkeys(sorted(self.plan.row_data), "number")
         if self.plan.target is not None:
             roles[self.plan.target] = "number" if isinstance(self.target, NumericTarget) else "label"
         return roles
@@ -255,6 +267,7 @@ class TableReader(Reader[ScannedRows]):
         return rows
 
     def _refuse_totals(self, last: ScannedRows) -> None:
+        """A spreadsheet's last row may hold the sums of the others."""
         assert self.inference is not None
         tallied = [(self.target.tally, last.labels)] if isinstance(self.target, TargetColumn) else []
         for name, profile in self.inference.profiles.items():
@@ -272,7 +285,7 @@ def _weights(name: str, cells: Cells, origin: Origin) -> Floats:
 
 
 def _as_format_1_read(cells: Cells, marks: Marks) -> Cells:
-    """Those models have the category `5` for `$5`, and `1.5` for `1,5`."""
+    """Models of format 1 have the category `5` for `$5`, and `1.5` for `1,5`."""
     amounts = (
         None if PLAIN_NUMBER.fullmatch(word) else number_in(word.strip(), marks) for word in cells.words
     )

@@ -215,3 +215,10 @@ def test_an_array_that_is_replaced_after_the_scan_is_refused(tmp_path):
         os.replace(tmp_path / "next.npy", tmp_path / "rows.npy")
         with pytest.raises(ValueError, match="changed while it was being read"):
             list(pieces)
+
+
+def test_a_zipped_table_is_called_a_zip_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "rows.csv.zip", "w") as archive:
+        archive.writestr("rows.csv", "a,y\n1,0\n2,1\n")
+    with pytest.raises(ValueError, match=r"zip archive.*Unpack it"):
+        fc.read_table(tmp_path / "rows.csv.zip", "y", categorical=["a"])

@@ -70,7 +70,7 @@ def test_weights_stay_with_their_rows(read):
 
 @pytest.mark.parametrize("cell", ["-1", "", "heavy", "inf"])
 def test_a_bad_weight_is_named(read, cell):
-    with pytest.raises(ValueError, match=f"data row 2, column 'w': '{cell}' is no weight"):
+    with pytest.raises(ValueError, match=f"data row 2, column 'w': '{cell}' is not a valid weight"):
         read(f"x,w,y\n1,1,a\n2,{cell},b\n", weight="w")
 
 

@@ -37,7 +37,7 @@ def test_missing_cells_are_filled_and_reported_in_one_warning(tmp_path):
         "left out 1 row without a label",
         "merged spellings in 'coat', such as 'Long', 'long'",
         "filled 1 missing number with the training mean: 1 in 'kg'",
-        "gave 1 missing cell a category of their own: 1 in 'coat'",
+        "gave 1 missing cell a category of its own: 1 in 'coat'",
     ]
     assert [all(note in str(warning.message) for note in table.notes) for warning in caught] == [True]
     assert pickle.loads(pickle.dumps(table)).encoding == table.encoding
@@ -266,3 +266,36 @@ def test_faults_in_a_later_file(read, content, cause):
 def test_a_measurement_by_which_the_file_is_sorted_is_no_counter(read):
     incomes = np.unique(np.random.default_rng(0).lognormal(10.5, 0.6, 200).astype(int))
     assert read(column(incomes, "income"), "y").feature_names == ["income", "other"]
+
+
+@pytest.mark.parametrize(("trained", "later"), [".,", ",."])
+def test_numerals_as_categories_match_across_decimal_marks(read, trained, later):
+    def text(mark, sizes):
+        rows = [f"{size};{row}.5;{'ab'[row % 2]}\n" for row, size in enumerate(sizes)]
+        return "size;kg;y\n" + "".join(rows).replace(".", mark)
+
+    table = read(text(trained, ["2.0", "7.5", "8.0", "1.250"]), categorical=["size"])
+    assert repr(table) == "<Table of 4 rows and 5 features>"
+    found = read(text(later, ["2.0", "7.5", "8", "1.250"]), encoding=table.encoding).X
+    assert found[:3].tolist() == table.X[:3].tolist()
+    assert not found[3, :4].any()  # the other mark may group thousands
+
+
+@pytest.mark.parametrize(
+    ("cells", "notes"),
+    [
+        ("23 89% 41%", ["read 12% as 0.12 in 'x', which also has numbers without a percent sign"]),
+        ("$5 €7 $2", ["took '$', '€' in 'x' for one currency"]),
+        ("0 89% 41%", []),
+        ("$5 7 $2", []),
+    ],
+)
+def test_mixed_units_are_noted(read, cells, notes):
+    assert read("x,y\n" + "".join(f"{cell},a\n" for cell in cells.split()), "y").notes == notes
+
+
+def test_a_column_that_only_a_later_file_has_is_noted(tmp_path):
+    (tmp_path / "1.csv").write_text("Net kg,y\n1.5,a\n2.5,b\n")
+    (tmp_path / "2.csv").write_text("age,net_kg,y,\n7,3.5,a,\n4,0.5,b,\n")
+    with pytest.warns(UserWarning, match="^read_table left out 'age', which the first file lacks.$"):
+        assert fc.read_table(tmp_path, "y").feature_names == ["Net kg"]

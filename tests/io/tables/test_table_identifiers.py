@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fastconvex as fc
-from fastconvex.io.tables.columns import inference, profile
+from fastconvex.io.tables.columns import inference, serial_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore:(read_table|stream) ")
 
@@ -57,7 +57,7 @@ def test_serial_numbers_are_left_out(features, kind):
 
 
 def test_a_counter_longer_than_the_window_is_found(features, monkeypatch):
-    monkeypatch.setattr(profile, "WINDOW", 50)
+    monkeypatch.setattr(serial_numbers, "WINDOW", 50)
     assert features(*np.split(RANDOM.permutation(900), 3)) == []
 
 

@@ -226,7 +226,7 @@ def test_a_workbook_that_cannot_be_read_says_why(read, monkeypatch):
     with pytest.raises(ValueError, match="has no rows"):
         read(workbook())
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(ValueError, match=r"fastconvex\[excel\]"):
+    with pytest.raises(ImportError, match=r"fastconvex\[excel\]"):
         read(content)
 
 

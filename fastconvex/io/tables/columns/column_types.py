@@ -38,14 +38,14 @@ DATE = re.compile(
 # Numbers with the other decimal mark, or with a comma that could mean either.
 MISREAD_NUMBER = re.compile(r"[-+]?[$€£¥₹]? ?(\d{1,3}([., ']\d{3})+|\d*)[.,]\d+([eE][-+]?\d+)? ?[$€£¥₹%]?")
 MEASUREMENT = re.compile(r"[-+(]?[\d.,]+ ?(?P<unit>(?![.,])[^\d\s]{1,8}\d?)")
-GAPS_AMONG_NUMBERS = frozenset(
+MISSING_AMONG_NUMBERS = frozenset(
     spelled for word in NO_NUMBER for spelled in (word, word.upper(), word.title())
 ) | {"Na"}
 
 
 def infer_type(profile: ColumnProfile, *, is_index: bool, is_typed: bool) -> ColumnType:
     tally = profile.tally
-    is_word = ~tally.matching(GAPS_AMONG_NUMBERS.__contains__)
+    is_word = ~tally.matching(MISSING_AMONG_NUMBERS.__contains__)
     if profile.n_filled == 0:
         return "no values"
     if profile.n_numbers and not is_word.any():
@@ -63,14 +63,14 @@ def infer_type(profile: ColumnProfile, *, is_index: bool, is_typed: bool) -> Col
     if not _are_codes(profile, is_word):
         raise ValueError(
             f"{tally.cell(tally.words[is_word.argmax()])} is not a finite number, but the column has "
-            f"{profile.n_numbers:,} that are. Mend the cell, or list the column in numeric= (such cells then "
-            "count as missing), categorical= or ignore=."
+            f"{profile.n_numbers:,} that are. Correct the cell, or list the column in numeric= (such cells "
+            "then count as missing), categorical= or ignore=."
         )
     return "codes"
 
 
 def type_of_words(profile: ColumnProfile) -> ColumnType:
-    """Identifiers are words of which nearly all come once, and hardly any more often than a copied row."""
+    """Words are identifiers if nearly all occur once, and hardly any more than twice. Rows get copied."""
     counts = profile.tally.counts
     n_single = np.count_nonzero(counts == 1)
     if n_single == len(counts) >= 5 or n_single > max(0.8 * counts.sum(), FEW / 2):
@@ -105,24 +105,26 @@ def _type_of_numbers(profile: ColumnProfile, is_index: bool) -> ColumnType:
 
 
 def _has_letters(profile: ColumnProfile) -> bool:
-    """Whether there is one to every two digits. Telephone and account numbers have spaces too."""
+    """Whether there is over one letter for every two digits. Telephone numbers have spaces too."""
     sample = "".join(word[:200] for word in profile.tally.words[:200])
     return 2 * sum(map(str.isalpha, sample)) > sum(map(str.isdigit, sample))
 
 
 def _share(profile: ColumnProfile, chosen: NDArray[np.bool_]) -> float:
-    """Of the filled cells, those that hold the chosen words. The words counted stand for any others."""
+    """The share of the filled cells that hold the chosen words, estimated from the words in the tally."""
     tally = profile.tally
     return float(tally.counts[chosen].sum() / tally.counts.sum()) * tally.n_cells / profile.n_filled
 
 
 def _are_amounts(profile: ColumnProfile) -> bool:
-    """Typed text is no number, unless it is money, a percentage, or a fraction that seldom repeats."""
+    """Whether a column whose declared type is text holds money, percentages or seldom repeated fractions."""
     tally = profile.tally
     signs = "$€£¥₹%." if 2 * len(tally.words) > tally.counts.sum() else "$€£¥₹%"
     if len(tally.words) <= FEW / 2 or _share(profile, tally.matching(re.compile(f"[{signs}]").search)) < 0.5:
         return False
-    return all(number_in(word.strip(), Marks(".", True)) is not None or _is_gap(word) for word in tally.words)
+    return all(
+        number_in(word.strip(), Marks(".", True)) is not None or _is_missing(word) for word in tally.words
+    )
 
 
 def _refuse_misread_numbers(profile: ColumnProfile) -> None:
@@ -131,15 +133,16 @@ def _refuse_misread_numbers(profile: ColumnProfile) -> None:
     if misread.any() and of_numbers + _share(profile, misread) > 0.5:
         raise ValueError(
             f"{tally.cell(tally.words[misread.argmax()])} has a mark that the file's other numbers do not "
-            "explain. Give the decimal mark with decimal=, mend the cell, or list the column in categorical=."
+            "explain. Give the decimal mark with decimal=, correct the cell, or list the column in "
+            "categorical=."
         )
     measured = tally.matching(MEASUREMENT.fullmatch)
     if measured.sum() > FEW and of_numbers + _share(profile, measured) > 0.9:
         words = list(compress(tally.words, measured))
         if len({match["unit"] for match in map(MEASUREMENT.fullmatch, words) if match}) <= 3:
             raise ValueError(
-                f"{tally.cell(words[0])} is a number with a unit. Remove the units, or list the column in "
-                "categorical= or ignore=."
+                f"{tally.cell(words[0])} is a number with a unit or another mark. Write plain numbers, such "
+                "as -5087, or list the column in categorical= or ignore=."
             )
 
 
@@ -156,5 +159,5 @@ def _are_codes(profile: ColumnProfile, is_word: NDArray[np.bool_]) -> bool:
     return (are_codes and share >= 0.05) or (distinct > levels and share > 0.5)
 
 
-def _is_gap(word: str) -> bool:
+def _is_missing(word: str) -> bool:
     return word.strip().casefold() in MISSING | NO_NUMBER

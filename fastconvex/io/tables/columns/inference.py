@@ -37,7 +37,7 @@ class FeatureInference:
         self.notes: list[str] = []
 
     def add(self, name: str, cells: Cells, origin: Origin, held_out: NDArray[np.bool_] | None) -> Cells:
-        """Returns the cells without the words that a tally now holds. `restored` puts them back."""
+        """Profile a piece. Returns its cells without the words that a tally holds. `restored` adds them."""
         if name in self.vocabularies:
             learnt = cells if held_out is None else cells.take(~held_out)
             self.vocabularies[name].add(learnt.words, learnt.word_counts())
@@ -45,7 +45,8 @@ class FeatureInference:
         profile = self.profiles[name]
         if self.plan.features[name] == "number":
             truths = np.array([*(TRUTHS.get(word.casefold(), np.nan) for word in cells.words), np.nan])
-            profile.add(Cells(np.fmax(cells.numbers, truths[cells.word_codes()])), origin, held_out)
+            numbers = np.fmax(cells.numbers, truths[cells.word_codes()])
+            profile.add(Cells(numbers, units=cells.units), origin, held_out)
             return cells
         codes = profile.add(cells, origin, held_out)
         if len(profile.tally.words) > MOST_CATEGORIES and self.plan.features[name] == "category":
@@ -105,7 +106,7 @@ class FeatureInference:
         return infer_type(profile, is_index=is_index, is_typed=is_typed)
 
     def _has_lost_words(self, profile: ColumnProfile) -> bool:
-        """Beyond the tally's limit, or as missing cells: among short codes, `NA` and `Na` are codes too."""
+        """Whether the tally overflowed, or the scan may have read the codes `NA` and `Na` as missing."""
         if not profile.tally.is_complete:
             return True
         is_parsed = self.plan.features[profile.name] == "auto" and profile.name not in self.plan.typed
@@ -116,7 +117,7 @@ class FeatureInference:
         if name in self.vocabularies:
             if column := self.vocabularies[name].column(name):
                 self.notes.append(
-                    f"read {name!r} as free text, with a feature to each of {column.width:,} words"
+                    f"read {name!r} as free text, with a feature for each of {column.width:,} words"
                 )
             return column
         profile = self.profiles[name]
@@ -126,6 +127,7 @@ class FeatureInference:
                     f"took {listed(profile.twins)} in {name!r} for one number: "
                     "list the column in categorical= if they are codes"
                 )
+            self.notes += _mixed_units(profile)
             return Column(name, fill=profile.mean)
         if self.plan.features[name] == "number":
             raise ValueError(f"The column {name!r} is listed in numeric=, but it has no number.")
@@ -145,15 +147,23 @@ def _why_codes(profile: ColumnProfile) -> list[str]:
     return [f"read {profile.name!r} as spelled, since its numbers look like codes"]
 
 
+def _mixed_units(profile: ColumnProfile) -> list[str]:
+    if "%" in profile.units and len(profile.units) > 1:
+        return [f"read 12% as 0.12 in {profile.name!r}, which also has numbers without a percent sign"]
+    if len(currencies := sorted(profile.units - {""})) > 1:
+        return [f"took {listed(currencies)} in {profile.name!r} for one currency"]
+    return []
+
+
 def _category_column(
     profile: ColumnProfile, *, is_typed: bool, merges: bool, notes: list[str]
 ) -> Column | None:
-    """Of a word's spellings only one is listed, and the encoder leads the others to it."""
+    """Only the commonest spelling of a word becomes a category. The encoder matches the others to it."""
     tally = profile.tally
     learnt = tally.counts - tally.held_out
     words = tally.words if learnt.all() else list(compress(tally.words, learnt.tolist()))
     dropped = set() if is_typed else missing_among(tally.words).intersection(words)
-    has_gaps = bool(dropped) or learnt.sum() < profile.n_rows - profile.n_held_out
+    has_missing = bool(dropped) or learnt.sum() < profile.n_rows - profile.n_held_out
     spellings = Spellings([], [])
     if merges:
         counts = dict(zip(words, learnt[learnt > 0].tolist(), strict=True))
@@ -166,8 +176,8 @@ def _category_column(
         words = [word for word in words if word not in dropped]
     if not words:
         return None
-    categories = *_in_order(words), *([None] if has_gaps else [])
-    return Column(profile.name, categories=categories, exact=spellings.case_counts)
+    categories = *_in_order(words), *([None] if has_missing else [])
+    return Column(profile.name, categories=categories, exact=spellings.case_matters)
 
 
 def _in_order(words: list[str]) -> list[str]:

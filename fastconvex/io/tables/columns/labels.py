@@ -34,7 +34,7 @@ from .spellings import (
 
 MOST_LABELS = 10_000
 THOUSANDS = re.compile(r"-?\d{1,3}(\.\d{3})*")
-LONGEST_IN_PLACE = 32  # NumPy's own strings give every row four bytes for each letter of the longest
+LONGEST_FIXED_WIDTH = 32  # NumPy's strings give every row four bytes for each letter of the longest
 AS_SPELLED = "list the column in categorical= to take every label as it is spelled"
 
 
@@ -57,7 +57,7 @@ class TargetColumn:
         self._is_missing: list[bool] = []
 
     def add(self, cells: Cells, origin: Origin) -> tuple[Labels, NDArray[np.bool_]]:
-        """Returns each row's place among the spellings, and whether it has a label."""
+        """Returns each row's index among the spellings, and whether it has a label."""
         n_earlier, codes = len(self.tally.words), self.tally.add(cells, origin)
         if len(self.tally.words) > max(2 * n_earlier, FEW) or len(self.tally.words) > MOST_LABELS:
             self.has_outgrown_classes = self.holds_numbers(is_whole_file=False)
@@ -68,17 +68,17 @@ class TargetColumn:
                 f"The target {self.name!r} of {origin.path} has over {MOST_LABELS:,} distinct values, "
                 "so it holds no classes, and it was not read as numbers."
             )
-        self._is_missing += map(self._stands_for_none, self.tally.words[len(self._is_missing) :])
+        self._is_missing += map(self._means_missing, self.tally.words[len(self._is_missing) :])
         return codes, ~np.array([*self._is_missing, True])[codes]
 
     def holds_numbers(self, is_whole_file: bool, decimal: str | None = None) -> bool:
-        """Whether the rows so far show a numeric target. After training, only one that had numbers can."""
+        """Whether the rows so far show a numeric target. A model with text labels never has one."""
         is_typed_text = self.kind in ("text", "category")
         if self.is_declared or self.is_format_1 or any(isinstance(label, str | bool) for label in self.known):
             return False
         counted = zip(self.tally.words, self.tally.counts.tolist(), strict=True)
         known = set(map(str, self.known))
-        new = ((word, count) for word, count in counted if not (word in known or self._stands_for_none(word)))
+        new = ((word, count) for word, count in counted if not (word in known or self._means_missing(word)))
         counts = dict(islice(new, MOST_LABELS))
         if self.is_later and len(counts) <= FEW:
             return False
@@ -120,7 +120,7 @@ class TargetColumn:
         counted = zip(self.tally.words, self.tally.counts.tolist(), self._is_missing, strict=True)
         return {word: count for word, count, is_missing in counted if not is_missing}
 
-    def _stands_for_none(self, word: str) -> bool:
+    def _means_missing(self, word: str) -> bool:
         if word in self._codes:
             return False
         is_text = self.is_declared or self.kind in ("text", "category")
@@ -146,7 +146,7 @@ class TargetColumn:
         return self._texts(counts)
 
     def _truths(self, counts: dict[str, int]) -> dict[str, Label]:
-        """Booleans, which another part of the table may write as 0 and 1. It is empty for other labels."""
+        """Each spelling as a boolean, which some rows may write as 0 or 1. It is empty for other labels."""
         values = {word: TRUTHS.get(word.casefold(), exact_value(word)) for word in counts}
         if not set(values.values()) <= {0, 1} or self.is_declared or self.kind == "text":
             return {}
@@ -166,7 +166,7 @@ class TargetColumn:
             spellings = merged_by(self._key(counts), counts)
         else:
             spellings = Spellings([], []) if self.is_declared else spellings_among(counts)
-        if spellings.doubtful and not spellings.case_counts and self.kind is None and not self.is_later:
+        if spellings.doubtful and not spellings.case_matters and self.kind is None and not self.is_later:
             raise self._doubt(spellings.doubtful[0][1], spellings.doubtful[0][0])
         self.notes += spelling_notes(self.name, spellings)
         commonest = {word: group[0] for group in spellings.merged for word in group}
@@ -237,5 +237,5 @@ class TargetColumn:
 
 
 def _dtype_of(classes: list[Label]) -> np.dtype[Any]:
-    is_long = any(isinstance(label, str) and len(label) > LONGEST_IN_PLACE for label in classes)
+    is_long = any(isinstance(label, str) and len(label) > LONGEST_FIXED_WIDTH for label in classes)
     return np.dtype(object) if is_long else np.array(classes).dtype

@@ -14,7 +14,7 @@ KNOWN_WORDS = MISSING | NO_NUMBER | TRUTHS.keys()
 
 
 class NumericTarget:
-    """It keeps nothing of the rows. If it `is_lenient`, any word is a missing number."""
+    """Reads the target as numbers, and keeps no state. If it `is_lenient`, any word is a missing number."""
 
     def __init__(self, name: str, is_lenient: bool) -> None:
         self.name, self.is_lenient = name, is_lenient
@@ -29,8 +29,9 @@ class NumericTarget:
                 place = int(is_stray[codes].argmax())
                 raise ValueError(
                     f"{origin.cell(place, self.name, cells.words[codes[place]])} is not a finite number, "
-                    "which a numeric target needs. Mend the cell, give the decimal mark with decimal=, or "
-                    "list the column in numeric= (such rows are then left out)."
+                    "which a numeric target needs. Correct the cell, give the decimal mark with decimal=, "
+                    "or list the column in numeric= (such rows are then left out). If the column holds no "
+                    "numbers, name another with target=, or fit a classifier."
                 )
             truths = np.array([*(TRUTHS.get(word, np.nan) for word in words), np.nan])
             numbers = np.fmax(numbers, truths[codes])
@@ -38,7 +39,7 @@ class NumericTarget:
 
 
 def are_measurements(counts: dict[str, int], is_text: bool, is_whole_file: bool, are_too_many: bool) -> bool:
-    """Whether a target with these cells cannot well be classes. `is_text` if its file says so.
+    """Whether a target with these cells is unlikely to be classes. `is_text` if its declared type is text.
 
     Rows that are still to come may repeat the values, so only the whole file shows that they seldom recur.
     """
@@ -61,5 +62,5 @@ def are_measurements(counts: dict[str, int], is_text: bool, is_whole_file: bool,
 
 
 def _is_number(word: str) -> bool:
-    """With either decimal mark, since the target has had no say in that yet."""
+    """With either decimal mark, since the file's mark was inferred without the target."""
     return any(number_in(word.strip(), Marks(mark, True)) is not None for mark in ".,")

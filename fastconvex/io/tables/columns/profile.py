@@ -4,26 +4,21 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import compress, count, repeat
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...._kernels.arrays import Floats, Indices, Labels
 from ....encoding.cells import Cells, Origin, cell_name
+from .serial_numbers import SerialNumberTest
 from .spellings import judge_numerals
 
-WINDOW = 2000  # the smallest values stand for all, so that memory is bounded
-FEWEST_VALUES = 21  # below which chance explains any order
-EXPECTED_REPEATS = 10  # without which distinct values prove nothing
-UNEVEN = 2  # uniform values exceed this statistic less than once in a thousand times
-COPIED_SHARE = 0.1  # of any further expected repeats may occur, since rows get copied
 FEW = 20  # distinct values, which may be the levels of a category
-MOST_NUMBERS = 1000  # distinct ones that are kept
+MOST_NUMBERS = 1000  # distinct numbers that a profile keeps
 
 
 class Tally:
-    """How often each word came, and where first. No word costs a step of Python.
+    """How often each word occurs, and where first. It has no Python loop over the words.
 
     Once it holds `most` words or `most_letters`, it goes on counting those, and takes no new ones.
     """
@@ -40,7 +35,7 @@ class Tally:
         self._arrivals: list[tuple[int, Path, Indices]] = []  # a piece's first new word, file and rows
 
     def add(self, cells: Cells, origin: Origin, held_out: NDArray[np.bool_] | None = None) -> Labels:
-        """Returns each row's place in `words`, or -1."""
+        """Count the cells. Returns each row's index in `words`, or -1."""
         codes, counts = cells.word_codes(), cells.word_counts()
         places = np.fromiter(map(self._places.get, [*cells.words, ""], repeat(-1)), np.int32, len(counts) + 1)
         places[-1] = -1
@@ -81,100 +76,8 @@ class Tally:
         return np.arange(first, len(self.words))
 
 
-class Repeats(NamedTuple):
-    found: float
-    expected: float
-
-    def are_lacking(self) -> bool:
-        return self.found <= COPIED_SHARE * (self.expected - EXPECTED_REPEATS)
-
-
-class SmallestValues:
-    def __init__(self) -> None:
-        self.values: Floats = np.empty(0)  # sorted
-
-    def add(self, numbers: Floats) -> None:
-        if len(self.values) == WINDOW:
-            numbers = numbers[numbers < self.values[-1]]
-        if len(numbers):
-            self.values = np.sort(np.concatenate([self.values, numbers]))[:WINDOW].copy()
-
-    def is_even(self) -> bool:
-        """By the Kolmogorov-Smirnov test. A measurement by which a file was sorted thins out in its tails."""
-        values = np.unique(self.values)
-        distance = np.abs(values - np.linspace(values[0], values[-1], len(values))).max()
-        return bool(distance <= UNEVEN * np.ptp(values) / np.sqrt(len(values)))
-
-    def repeats(self) -> Repeats:
-        gaps = np.diff(self.values)
-        steps = gaps[gaps > 0]
-        expected = len(self.values) / (2 * float(np.median(steps))) if len(steps) else 0.0
-        return Repeats(len(gaps) - len(steps), expected)
-
-
-class SerialNumberTest:
-    """Whether whole numbers are serial: evenly spread in strict order, or too close to differ by chance.
-
-    Among n independent draws whose sorted values are g apart, about n / 2g repeat (the birthday problem).
-    A counter has no repeats, however it is shuffled, and whichever of its rows were deleted. It may run
-    through all files, or start again in each.
-    """
-
-    def __init__(self) -> None:
-        self._earlier_files, self._file = SmallestValues(), SmallestValues()
-        self._within_files = Repeats(0, 0)
-        self._source: object = None
-        self._last: Floats = np.empty(0)
-        self._n_values = self._n_rises = self._n_falls = 0
-        self._has_ties = False
-
-    @property
-    def n_runs(self) -> int:
-        """How many ascending runs the values form, or descending ones if those are fewer."""
-        return 1 + min(self._n_rises, self._n_falls)
-
-    def add(self, numbers: Floats, source: object) -> None:
-        if source != self._source:
-            self._end_file()
-            self._source = source
-        if not self._has_ties:
-            joined, self._last = np.concatenate([self._last, numbers]), numbers[-1:].copy()
-            self._n_values += len(numbers)
-            self._n_rises += int(np.count_nonzero(joined[1:] > joined[:-1]))
-            self._n_falls += int(np.count_nonzero(joined[1:] < joined[:-1]))
-            self._has_ties = bool((joined[1:] == joined[:-1]).any())
-        self._file.add(numbers)
-
-    def are_ordered(self) -> bool:
-        """Joined tables give a few long runs. A cycle, such as the hours of the day, gives many."""
-        self._end_file()
-        is_long = self._n_values >= FEWEST_VALUES * self.n_runs**2
-        return not self._has_ties and is_long and self._earlier_files.is_even()
-
-    def are_dense(self) -> bool:
-        self._end_file()
-        if len(self._earlier_files.values) < FEWEST_VALUES:
-            return False
-        return self._earlier_files.repeats().are_lacking() or self._within_files.are_lacking()
-
-    def distinct_share(self) -> float:
-        self._end_file()
-        return 1 - self._earlier_files.repeats().found / len(self._earlier_files.values)
-
-    def _end_file(self) -> None:
-        found, expected = self._file.repeats()
-        if len(self._file.values) >= FEWEST_VALUES // 2:
-            self._within_files = Repeats(
-                self._within_files.found + found, self._within_files.expected + expected
-            )
-        if len(self._file.values) >= FEWEST_VALUES:
-            self._last = np.empty(0)
-        self._earlier_files.add(self._file.values)
-        self._file = SmallestValues()
-
-
 class ColumnProfile:
-    """The rows that are held out count for what the column is, and not for its mean."""
+    """The evidence for a column's type. Held-out rows are part of it, but are left out of the mean."""
 
     def __init__(self, tally: Tally) -> None:
         self.name, self.tally = tally.name, tally
@@ -184,6 +87,7 @@ class ColumnProfile:
         self.numbers: Floats | None = np.empty(0)  # the distinct ones; None once there are too many
         self.has_numerals_as_codes = False
         self.twins: Sequence[str] = ()  # two spellings of one number
+        self.units: set[str] = set()
 
     @property
     def n_filled(self) -> int:
@@ -194,12 +98,13 @@ class ColumnProfile:
         return self.serials is not None
 
     def add(self, cells: Cells, origin: Origin, held_out: NDArray[np.bool_] | None) -> Labels | None:
-        """Returns each row's place among the tally's words, if any row has a word."""
+        """Returns each row's index among the tally's words, if any row has a word."""
         self.n_rows += len(cells.numbers)
         self.n_held_out += 0 if held_out is None else int(held_out.sum())
         if not (absent := np.isnan(cells.numbers)).all():
             numbers = cells.numbers[~absent] if absent.any() else cells.numbers
             self._add_numbers(numbers, origin)
+            self.units |= cells.units or {""}
             self._average(numbers if held_out is None else numbers[~held_out[~absent]])
             if cells.spelled and not self.has_numerals_as_codes:
                 self.has_numerals_as_codes, twins = judge_numerals(cells.numbers, cells.spelled)

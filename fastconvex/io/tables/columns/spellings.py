@@ -1,4 +1,4 @@
-"""When spelling matters: which words are one category, which stand for none, and which numerals are codes."""
+"""When spelling matters: which words are one category, which mean missing, and which numerals are codes."""
 
 import re
 from collections import Counter, defaultdict
@@ -33,7 +33,7 @@ CODE = re.compile(r"[-+]?0\d.*|\d+e\d+|.*e[-+]?\d{3,}", re.IGNORECASE)  # as in 
 class Spellings(NamedTuple):
     merged: list[list[str]]  # the spellings of one word, with the commonest first
     doubtful: list[list[str]]  # these differ in letter case, which may or may not have a meaning
-    case_counts: bool = False  # as codes such as `AAA` and `Aaa` have shown
+    case_matters: bool = False  # because the column has codes such as `AAA` and `Aaa`
 
 
 def spellings_among(counts: dict[str, int]) -> Spellings:
@@ -45,7 +45,7 @@ def spellings_among(counts: dict[str, int]) -> Spellings:
             if counts[alike[1]] < 3 and 10 * counts[alike[1]] < counts[alike[0]]:  # it may be a typo
                 doubtful.append(alike)
             elif len(alike[0]) > 1:
-                return Spellings([], [alike], case_counts=True)
+                return Spellings([], [alike], case_matters=True)
         elif len(keys) == 1 and (_is_word(min(keys)) or len(set(map(_bare, alike))) == 1):
             merged.append(alike)
         else:
@@ -65,7 +65,7 @@ def is_answer(word: str) -> bool:
 
 
 def are_initials(words: Iterable[str]) -> bool:
-    """Such as `Y`, `y` and `N`."""
+    """Whether the words are a pair of initials in either case, such as `Y`, `y` and `N`."""
     return {_bare(word).casefold() for word in words} in INITIALS
 
 
@@ -93,14 +93,14 @@ def _is_word(key: str) -> bool:
 
 
 def _bare(word: str) -> str:
-    """Without the differences that never have a meaning."""
+    """The word in its own letter case, but without the differences that never have a meaning."""
     key, word = spelling_key(word), tidy(word).translate(NARROW)
     return key if key.upper() == key.lower() else word.rstrip(".")
 
 
 def _alike(words: list[str]) -> list[list[str]]:
-    """The groups of words that are equal but for sloppiness and letter case."""
-    # The first sieve is wider, and takes no step of Python for a word.
+    """The groups of words that are equal apart from padding, final marks and letter case."""
+    # A looser key, which needs no Python loop, first rules out most words.
     rough = words if "".join(words).isascii() else list(map(str.translate, map(tidy, words), repeat(NARROW)))
     rough = list(map(str.strip, map(str.casefold, map("".join, map(str.split, rough))), repeat("+")))
     rough = list(map(str.rstrip, map(str.removesuffix, rough, repeat(".0")), repeat(".")))
@@ -173,7 +173,7 @@ def are_label_codes(numbers: dict[str, Decimal]) -> bool:
 
 
 def label_values(numbers: dict[str, Decimal]) -> dict[str, Label]:
-    """As integers of 64 bits, or else as doubles. It is empty if those cannot tell the numbers apart."""
+    """Each numeral as an int64, or else as a float. It is empty if that type cannot tell them apart."""
     if all(number == number.to_integral_value() for number in numbers.values()):
         fits = all(-(2**63) <= number < 2**63 for number in numbers.values())
         return {word: int(number) for word, number in numbers.items()} if fits else {}

@@ -13,7 +13,7 @@ from pyarrow import types
 
 from ....encoding.cells import TICKS_PER_SECOND, Cells
 from ....encoding.spelling import number_text
-from ...readers.reader import ordered_map
+from ...files.parallel import ordered_map
 from .table_file import Kind, Names, Query, Role, TableFile, respelled, without_words, word_cells
 
 PIECE_CELLS = 1 << 21

@@ -1,4 +1,4 @@
-"""A table of delimited text, cut into blocks of whole rows that are parsed side by side."""
+"""A table of delimited text, cut into blocks of whole rows that are parsed in parallel."""
 
 import re
 from collections.abc import Generator, Iterable, Iterator
@@ -81,7 +81,7 @@ class CsvFile(TableFile):
         cells = (cell for row in self._sample_rows for at, cell in enumerate(row.cells) if at in wanted)
         marked = list(islice((cell for cell in cells if "," in cell or "." in cell), SAMPLE_CELLS))
         marks = marks_shown(marked, usual)
-        # Decimal commas go with semicolons. Habit alone does not make a thousand of `1.125` in other layouts.
+        # Decimal commas go with semicolons. If the layout and `usual` disagree, `1.125` is ambiguous.
         layout = "," if self._separator == ";" else "."
         if usual not in (None, layout) and marked and marks != marks_shown(marked, layout):
             return Marks(marks.decimal, False)
@@ -164,7 +164,7 @@ class CsvFile(TableFile):
 
 
 class Format1CsvFile(CsvFile):
-    """Models of format 1 know cells without their single quotes, if the first rows have no double ones."""
+    """Models of format 1 were trained with `'` as the quotation mark, if the first rows had no `"`."""
 
     def _text_file(self, choices: Choices) -> TextFile:
         with closing(super()._text_file(choices).blocks(SAMPLE_BYTES)) as blocks:

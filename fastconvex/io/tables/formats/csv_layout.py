@@ -20,7 +20,7 @@ MANY_LINES = 10
 MOST_LABELS = 30
 EVIDENCE_ROWS = 20
 LABEL_HEADINGS = ("class", "label", "target")
-GAPS = MISSING | NO_NUMBER
+MISSING_CELLS = MISSING | NO_NUMBER
 YEARS = range(1800, 2101)
 
 
@@ -54,7 +54,7 @@ def separator_in(sample: bytes, known: Set[str]) -> str:
 
 
 def _merits(rows: list[Row], separator: str, known: Set[str]) -> tuple[int, ...]:
-    """From the weightiest down. `known` holds the keys of the names that the header should have."""
+    """A sort key for a separator. `known` holds the keys of the names that the header should have."""
     width = usual_width(rows)
     title = next((place for place, row in enumerate(rows) if len(row.cells) == width), 0)
     misfits = sum(len(row.cells) != width for row in rows[title:])
@@ -77,7 +77,7 @@ class EnclosedRows:
         self._sample, self._separator = sample, None if separator == ALIGNED else separator
 
     def are_rows(self, lines: list[str]) -> bool:
-        """They are if each has, in one place, a label of the other rows, or one of a few that recur."""
+        """They are if, in some column, all have labels of the other rows, or a few values that recur."""
         rows = [[cell.strip(' "') for cell in line.split(self._separator)] for line in lines]
         columns = [set(cells) for cells in zip(*filter(any, rows), strict=False)]
         return len(columns) > 1 and any(
@@ -146,7 +146,7 @@ def header_in(rows: list[Row], known: Set[str], has_header: bool | None) -> Head
 
 
 def _are_places(known: Set[str], cells: list[str]) -> bool:
-    """Whether the names are all such as `column2`, and these cells as a header would not give them."""
+    """Whether the known names are all like `column2`, which implies that these cells are not a header."""
     unnamed = {f"column{place}" for place, cell in enumerate(cells, 1) if not cell}
     return not known <= unnamed and all(re.fullmatch(r"column\d+", name) for name in known)
 
@@ -171,12 +171,15 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_data(cells: list[str], below: list[list[str]], is_expected: bool) -> bool:
+    """Whether a row is like those below it, and so is no header. That `is_expected` if training had none."""
     numbers: list[float] = []
     recurring = strays = outliers = 0
     for place, cell in enumerate(cells):
-        if cell.casefold() in GAPS:
+        if cell.casefold() in MISSING_CELLS:
             continue
-        column = [row[place] for row in below if place < len(row) and row[place].casefold() not in GAPS]
+        column = [
+            row[place] for row in below if place < len(row) and row[place].casefold() not in MISSING_CELLS
+        ]
         values = [value for value in map(_number, column[:EVIDENCE_ROWS]) if value is not None]
         if (number := _number(cell)) is not None:
             numbers.append(number)
@@ -186,7 +189,7 @@ def _is_data(cells: list[str], below: list[list[str]], is_expected: bool) -> boo
         elif cell in column:
             recurring += 1
         else:
-            # a word of its own above recurring ones
+            # a unique word above words that recur
             strays += 4 * len(set(column)) <= len(column) > 0 or cell.casefold() in LABEL_HEADINGS
     if not numbers:
         return recurring + is_expected > strays

@@ -27,7 +27,7 @@ TYPES = {
 
 
 class JsonLinesFile(ArrowSource):
-    """It is read twice, since any line may bring a new key or type. An absent key is a missing cell."""
+    """The file is read twice, as any line may bring a new key or type. An absent key is a missing cell."""
 
     def __init__(self, path: Path, text_encoding: str | None) -> None:
         self._text = TextFile(path, text_encoding)
@@ -44,7 +44,7 @@ class JsonLinesFile(ArrowSource):
         for place, seen in enumerate(found.values()):
             if seen & {list, dict}:
                 self.kinds[place] = "nested"
-            elif types[place] is None:  # a mixture says nothing
+            elif types[place] is None:  # mixed types are read as a CSV file's cells
                 del self.kinds[place]
         self.notes += self._text.notes
 

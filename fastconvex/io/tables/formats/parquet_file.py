@@ -13,7 +13,7 @@ from ....runtime.messages import printable
 from .arrow_table import ArrowSource
 from .table_file import Names, Query
 
-BUFFER_BYTES = 1 << 16  # to a column. Without one, Arrow reads a whole row group into memory
+BUFFER_BYTES = 1 << 16  # for each column. Without one, Arrow reads a whole row group into memory
 
 
 class ParquetFile(ArrowSource):
@@ -21,10 +21,10 @@ class ParquetFile(ArrowSource):
         with _explained(path), _opened(path) as file:
             schema, self._metadata = file.schema_arrow, file.metadata
         super().__init__(path, schema)
-        with suppress(ValueError, LookupError, TypeError):  # other writers leave no such metadata, or odd
-            self._heed_pandas(schema.pandas_metadata)
+        with suppress(ValueError, LookupError, TypeError):  # the metadata may be absent or malformed
+            self._read_pandas_metadata(schema.pandas_metadata)
 
-    def _heed_pandas(self, metadata: dict[str, Any]) -> None:
+    def _read_pandas_metadata(self, metadata: dict[str, Any]) -> None:
         """Only pandas' own metadata tells of its index, and of categories that are not text."""
         categories = {
             column["field_name"] for column in metadata["columns"] if column["pandas_type"] == "categorical"
@@ -85,7 +85,7 @@ def _in_format_1(array: Any) -> Any:
 
 @contextmanager
 def _opened(path: Path, metadata: Any = None) -> Iterator[Any]:
-    """Only for as long as it is read, since Windows can neither replace nor delete a file that is open."""
+    """The file is open only while it is read, since Windows can neither replace nor delete an open file."""
     with pa.OSFile(path.__fspath__()) as file:
         yield pq.ParquetFile(
             file,

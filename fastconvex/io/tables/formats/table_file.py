@@ -26,14 +26,14 @@ Role: TypeAlias = Literal["auto", "number", "label", "verbatim"]
 MISSING_IN_ANY_CASE = frozenset(
     "".join(letters) for word in MISSING for letters in product(*({char, char.upper()} for char in word))
 )
-NO_CELL = MISSING_IN_ANY_CASE - {"Na"}  # sodium among words. Among numbers, it is counted as missing later
+NO_CELL = MISSING_IN_ANY_CASE - {"Na"}  # it may be sodium. Among numbers it counts as missing later
 MOST_COLUMNS = 50_000
 ONE_COLUMN = "Cells must be separated by commas, semicolons, tabs, bars or spaces."
 
 
 @dataclass
 class Query:
-    """A column's role says how its cells are read. Text that has a type is never tidied, nor missing.
+    """A column's role says how its cells are read. Typed text is never tidied or taken as missing.
 
     - auto: numbers where the cells are, and words elsewhere. Numerals that may be codes are also `spelled`.
     - number: the same, but whatever the column's type, and without spellings.
@@ -51,15 +51,16 @@ class Query:
     def wanted(self) -> dict[int, tuple[int, Role]]:
         """The place and the role that belong to each key of a piece."""
         kept: dict[int, tuple[int, Role]] = {~place: (place, "verbatim") for place in self.kept}
-        return {place: (place, role) for place, role in self.roles.copy().items()} | kept
+        return {place: (place, role) for place, role in self.roles.items()} | kept
 
     def untyped(self, cells: Cells, role: Role) -> Cells:
-        """What text means. Plain numbers may have been parsed already."""
+        """Interpret text that has no declared type. Plain numbers may have been parsed already."""
         if role == "verbatim":
             return cells
         if role == "label":
             return without_words(_tidied(cells), self.missing | {""})
-        return self.without_missing(_parsed(self.spellings(cells), self.marks))
+        parsed = _parsed(self.spellings(cells), self.marks)
+        return replace(self.without_missing(parsed), units=parsed.units)
 
     def spellings(self, cells: Cells) -> Cells:
         """The tidied words that do not stand for a missing cell."""
@@ -84,7 +85,7 @@ def word_cells(words: list[str], codes: Labels, numbers: Floats | None = None) -
 
 
 def respelled(cells: Cells, words: list[str]) -> Cells:
-    """With another spelling of each word. Some of those may be equal."""
+    """The cells with each word replaced. Words that become equal are merged."""
     distinct = {word: code for code, word in enumerate(dict.fromkeys(words))}
     codes = np.array([*map(distinct.__getitem__, words), -1], np.int32)
     return word_cells(list(distinct), codes[cells.word_codes()], cells.numbers)
@@ -113,7 +114,7 @@ def _tidied(cells: Cells) -> Cells:
 
 
 def _wide_missing(words: list[str]) -> set[str]:
-    """Those that are written with full-width letters."""
+    """The words that mean a missing cell, including those in full-width letters."""
     if "".join(words).isascii():
         return set()
     return {word for word in words if word.translate(NARROW) in MISSING_IN_ANY_CASE}
@@ -129,7 +130,16 @@ def _parsed(cells: Cells, marks: Marks) -> Cells:
     if not (is_number := ~np.isnan(values)).any():
         return cells
     numbers = np.fmax(cells.numbers, np.append(values, math.nan)[cells.word_codes()])
-    return _dropped(replace(cells, numbers=numbers), is_number)
+    units = _units(list(compress(cells.words, is_number.tolist())), cells.numbers)
+    return replace(_dropped(replace(cells, numbers=numbers), is_number), units=units)
+
+
+def _units(amounts: list[str], plain_numbers: Floats) -> frozenset[str]:
+    """Zero is the same in any unit, so it does not count as a number without one."""
+    text = "".join(amounts).translate(NARROW)
+    counts = {sign: text.count(sign) for sign in "$€£¥₹%" if sign in text}
+    has_plain = sum(counts.values()) < len(amounts) or (abs(plain_numbers) > 0).any()
+    return frozenset([*counts, ""] if has_plain else counts)
 
 
 class Names:
@@ -203,4 +213,4 @@ class TableFile(ABC):
 
     @abstractmethod
     def pieces(self, query: Query) -> Generator[dict[int, Cells], None, None]:
-        """The cells of the wanted columns, by place. `query.roles` may change between pieces."""
+        """The cells of the wanted columns, under the keys of `query.wanted()`."""

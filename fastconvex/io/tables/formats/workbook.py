@@ -14,9 +14,9 @@ from typing import Any
 from ....encoding.spelling import Marks, name_key, number_text
 from ....runtime.messages import listed, printable
 from ...files.choices import Choices
+from ...files.compression import MOST_INFLATION, is_zip_bomb
 from ...files.errors import naming
 from ...files.text import TextFile
-from ...readers.numpy_reader import INFLATED_FREELY, MOST_INFLATION
 from .csv_file import CsvFile
 from .csv_layout import SNIFFED_ROWS
 
@@ -61,14 +61,14 @@ class Workbook(CsvFile):
         try:
             import openpyxl
         except ImportError:
-            raise ValueError(
+            raise ImportError(
                 f"{self.path} is an Excel workbook, which needs openpyxl: pip install 'fastconvex[excel]'."
             ) from None
         with open(self.path, "rb") as file, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it drops
+            warnings.filterwarnings("ignore", module="openpyxl")  # they concern styles that it drops
             try:
                 size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-                if size > max(INFLATED_FREELY, MOST_INFLATION * self.path.stat().st_size):
+                if is_zip_bomb(self.path, size):
                     raise ValueError(f"it would unpack to over {MOST_INFLATION} times its size")
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
                 yield from self._best_sheet([sheet for sheet in book if sheet.sheet_state == "visible"])
@@ -79,7 +79,7 @@ class Workbook(CsvFile):
                 raise ValueError(f"{self.path} cannot be read as an Excel workbook: {cause}.") from None
 
     def _best_sheet(self, sheets: list[Any]) -> Iterator[list[str]]:
-        """The first that has a known name above other rows, or else the first that holds a table."""
+        """The rows of the first sheet that has a known name above other rows, or else that holds a table."""
         merits = {}
         for sheet in sheets:
             sheet.reset_dimensions()
