@@ -1,25 +1,34 @@
-"""The methods that skl2onnx looks for in an estimator. Nothing of ONNX is imported until it calls one."""
+"""The methods that skl2onnx looks for in an estimator. ONNX is never imported before skl2onnx is."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 
 class OnnxConvertible:
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        # skl2onnx's converters of ensembles ignore the methods below, and know only registered classes.
+        if sys.modules.get("skl2onnx"):
+            from ..io.models.onnx_pipeline import register
+
+            register(cls)
+        return super().__new__(cls)
+
     def onnx_parser(self) -> Callable[..., Any]:
-        """For skl2onnx: a function that declares the model's outputs."""
+        """Return the function with which skl2onnx declares the model's outputs."""
         from ..io.models.onnx_pipeline import declare_outputs
 
         return partial(declare_outputs, self)
 
     def onnx_shape_calculator(self) -> Callable[..., None]:
-        """For skl2onnx: a function that sets the shapes of those outputs."""
+        """Return the function with which skl2onnx sets the shapes of the model's outputs."""
         from ..io.models.onnx_pipeline import keep_shapes
 
         return keep_shapes
 
     def onnx_converter(self) -> Callable[..., None]:
-        """For skl2onnx: a function that adds the model's operators to the graph."""
+        """Return the function with which skl2onnx adds the model's operators to a graph."""
         from ..io.models.onnx_pipeline import convert
 
         return convert

@@ -1,5 +1,5 @@
 import json
-import subprocess
+import runpy
 import sys
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn import linear_model
 from sklearn.exceptions import NotFittedError
 
 import fastconvex as fc
+from fastconvex.io.models import onnx_export, onnx_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*widen Cs")
 
@@ -98,7 +99,9 @@ def test_refusals():
             fc.to_onnx(model.fit(X, y))
 
 
-def test_without_the_extra_the_error_says_how_to_get_it():
-    code = "import sys; sys.modules['onnx'] = None; import fastconvex.io.models.onnx_export"
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert "pip install" in result.stderr
+def test_without_the_extra_only_a_call_fails_and_the_error_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    for module in onnx_graph, onnx_export:
+        runpy.run_path(module.__file__, run_name=module.__name__)
+    with pytest.raises(ImportError, match="pip install onnx"):
+        fc.to_onnx(fc.LinearSVM().fit(*arrays(2)))

@@ -13,7 +13,9 @@ from model_zoo import ZOO, trees
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, svm
 from sklearn.base import RegressorMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -125,6 +127,47 @@ def test_a_search_and_a_pipeline_inside_another():
         assert_allclose(by_class[pipeline.classes_], probabilities)
 
 
+def named(*members):
+    return [(f"member{number}", member) for number, member in enumerate(members)]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_ensembles(classes):
+    X, y = arrays(classes)
+    logistic, hinge, theirs = fc.LogisticRegression(), fc.LinearSVC(), linear_model.LogisticRegression()
+    both = named(logistic, make_pipeline(StandardScaler(), hinge))
+    for ensemble in (
+        VotingClassifier(named(logistic, theirs), voting="soft", flatten_transform=False),
+        VotingClassifier([*both, ("pairs", fc.OneVsOneClassifier(hinge))], flatten_transform=False),
+        StackingClassifier(named(logistic, theirs), logistic, cv=2),
+        StackingClassifier(both, hinge, cv=2, passthrough=True),
+        StackingClassifier(both, cv=2, stack_method="predict"),
+        CalibratedClassifierCV(hinge, cv=2),
+        CalibratedClassifierCV(make_pipeline(StandardScaler(), logistic), cv=2),
+    ):
+        labels, values = run(ensemble.fit(X, y), X.astype(np.float32), options=PLAIN)
+        assert_array_equal(labels, ensemble.predict(X))
+        if hasattr(ensemble, "predict_proba"):
+            assert_allclose(values, ensemble.predict_proba(X), atol=1e-5)
+
+
+def test_ensembles_whose_graph_would_differ_are_refused():
+    X, y = arrays(2)
+    hinge, platt = fc.LinearSVC(), fc.LinearSVM(probability=True)
+    for ensemble, cause in (
+        (CalibratedClassifierCV(hinge, cv=2, method="isotonic"), "method 'sigmoid'"),
+        (StackingClassifier(named(hinge, linear_model.LogisticRegression()), cv=2), "every member"),
+        (StackingClassifier(named(hinge), platt, cv=2), "may predict another"),
+        (BaggingClassifier(hinge, 2, random_state=0), "inside scikit-learn's BaggingClassifier"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            skl2onnx.to_onnx(ensemble.fit(X, y), X[:1].astype(np.float32))
+    stack = StackingClassifier(named(hinge), platt, cv=2).fit(X, y)
+    labels, scores = run(stack, X.astype(np.float32), options={id(stack): PLAIN | {"raw_scores": True}})
+    assert_array_equal(labels, stack.predict(X))
+    assert_allclose(scores[:, 1], stack.decision_function(X), atol=1e-4)
+
+
 def test_frames_that_the_pipeline_or_the_model_encodes():
     numbers, y = trees(3)
     numbers = numbers.astype(np.float32)
@@ -171,5 +214,7 @@ assert "onnx" not in sys.modules
 import skl2onnx
 first, second = (skl2onnx.to_onnx(pipeline, X, name="model", options={"zipmap": True}) for _ in "12")
 assert first.graph == second.graph
+from sklearn.calibration import CalibratedClassifierCV
+skl2onnx.to_onnx(CalibratedClassifierCV(fc.LinearSVC(), cv=2).fit(X, [0, 1, 0, 1]), X)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,59 +11,73 @@ from ...encoding.encoding import Encoding
 from ...estimators.inputs.columns import given_names, named_encoding
 from ...runtime import arguments
 from . import onnx_predictions as predictions
-from .onnx_columns import gap_of, margins_of_columns, refuse_free_text, unused_name
-from .onnx_graph import DOUBLE, OnnxGraph
+from .onnx_columns import (
+    REGEX_OPSET,
+    margins_of_columns,
+    missing_string,
+    needs_regex,
+    refuse_free_text,
+    unused_name,
+)
+from .onnx_graph import DOUBLE, OPSET, OnnxGraph
 
 CLASSIFIER_OUTPUTS = ("label", "probabilities", "scores")
 
 
 def to_onnx(model: Any, *, dtype: DTypeLike = np.float64, raw_columns: bool | None = None) -> Any:
-    """Export a fitted estimator to ONNX (opset 17), to predict without Python.
+    """Export a fitted estimator to ONNX, so that it can predict without Python.
 
-    A regressor's graph gives `prediction`. A classifier's gives `label`, then `probabilities` if it has
-    `predict_proba`, then `scores`, which is `decision_function`. It always computes in float64.
-    A model that was fitted with an offset takes that too. To export a `Pipeline`, use skl2onnx.
+    A regressor's graph has the output `prediction`. A classifier's graph has `label`, then `probabilities`
+    if the model has `predict_proba`, and then `scores`, which is the result of `decision_function`.
+    A model that was fitted with an offset takes the offset as an input too.
+
+    The graph always computes in float64. It uses opset 17, or opset 20 if it has to recognise other
+    spellings of a file's categories. To export a `Pipeline`, use skl2onnx.
 
     Parameters
     ----------
-    model : any of fastconvex's estimators
+    model : estimator
+        Any fitted estimator of fastconvex.
     dtype : {float64, float32}, default=float64
         The type of the numeric inputs.
     raw_columns : bool, optional
-        If True, the graph has an input to each of a table's columns, and fills gaps and encodes categories
-        as the model does. If False, it takes the matrix `X` of features, as `read_table` gives it.
-        The default is True for a model that was fitted on a frame with text or categories.
+        If True, the graph has an input for each of a table's columns, and it fills in missing values and
+        encodes categories as the model does. If False, it takes the matrix `X` of features, as `read_table`
+        gives it. The default is True only for a model that was fitted on a frame with text or categories.
 
     Returns
     -------
     onnx.ModelProto
-        Its `SerializeToString()` is the content of a .onnx file.
+        The graph. Its `SerializeToString()` returns the content of a .onnx file.
     """
     coef, intercept = predictions.coefficients(model)
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
-    graph, width = OnnxGraph(), len(coef) if len(coef) > 1 else None
+    encoding, width = _encoding_to_include(model, raw_columns), len(coef) if len(coef) > 1 else None
+    graph = OnnxGraph(REGEX_OPSET if encoding and needs_regex(encoding) else OPSET)
     metadata: dict[str, Any] = {"feature_names": list(given_names(model) or ())}
     has_offset, offsets = getattr(model, "has_offset_", False), []
-    if encoding := _encoding_to_include(model, raw_columns):
+    if encoding:
         metadata["columns"] = columns = _described_columns(model, encoding)
         values = {
-            name: graph.take(column["input"], object if "missing" in column else dtype)
+            name: graph.add_input(column["input"], object if "missing" in column else dtype)
             for name, column in columns.items()
         }
         margins = margins_of_columns(graph, encoding, values, coef, intercept, dtype)
         offsets = _offsets_of_columns(graph, encoding, values) if has_offset else []
     else:
-        X = graph.apply("Cast", graph.take("X", dtype, coef.shape[1]), to=DOUBLE)
+        X = graph.apply("Cast", graph.add_input("X", dtype, coef.shape[1]), to=DOUBLE)
         margins = graph.apply("Gemm", X, coef, intercept, transB=1)
     if has_offset and not offsets:
-        given = graph.take("offset", dtype, width)
+        given = graph.add_input("offset", dtype, width)
         offsets = [graph.apply("Cast", given, to=DOUBLE) if width else graph.as_column(given)]
     for offset in offsets:
         margins = graph.apply("Add", margins, offset)
     if isinstance(model, RegressorMixin):
         means = predictions.means(graph, model, margins)
-        graph.give("prediction", means if width else graph.apply("Squeeze", means, [1]), np.float64, width)
+        graph.add_output(
+            "prediction", means if width else graph.apply("Squeeze", means, [1]), np.float64, width
+        )
     else:
         metadata = {"classes": predictions.plain_classes(model).tolist()} | metadata
         _classify(graph, model, margins)
@@ -72,7 +86,7 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64, raw_columns: bool | No
 
 def _encoding_to_include(model: Any, raw_columns: bool | None) -> Encoding | None:
     encoding = named_encoding(model)
-    if raw_columns is None:  # a reader's encoding has a target, and that reader gives the matrix X
+    if raw_columns is None:  # an encoding with a target came from `read_table`, which can give the matrix X
         raw_columns = encoding is not None and encoding.has_categories and encoding.target is None
     if not arguments.flag("raw_columns", raw_columns):
         return None
@@ -96,7 +110,7 @@ def _described_columns(model: Any, encoding: Encoding) -> dict[str, dict[str, st
         columns[name] = {"input": unused_name(name, taken) if name in reserved else name}
     for column in encoding.columns:
         if column.kind == "category":
-            columns[column.name]["missing"] = gap_of(column)
+            columns[column.name]["missing"] = missing_string(column)
     return columns
 
 
@@ -109,8 +123,12 @@ def _offsets_of_columns(graph: OnnxGraph, encoding: Encoding, values: dict[str, 
 
 def _classify(graph: OnnxGraph, model: Any, margins: str) -> None:
     classes = predictions.plain_classes(model)
-    labels, scores = predictions.labels_and_scores(graph, model, margins)
-    graph.give("label", labels, classes.dtype, len(classes) if predictions.is_multilabel(model) else None)
+    labels, scores = predictions.labels_and_scores(graph, model, margins, classes)
+    graph.add_output(
+        "label", labels, classes.dtype, len(classes) if predictions.is_multilabel(model) else None
+    )
     if hasattr(model, "predict_proba"):
-        graph.give("probabilities", predictions.probabilities(graph, model, margins), float, len(classes))
-    graph.give("scores", scores, float, None if predictions.is_binary(model) else len(classes))
+        graph.add_output(
+            "probabilities", predictions.probabilities(graph, model, margins), float, len(classes)
+        )
+    graph.add_output("scores", scores, float, None if predictions.is_binary(model) else len(classes))

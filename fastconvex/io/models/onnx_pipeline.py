@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx.helper import get_attribute_value
-from skl2onnx import update_registered_converter
+from skl2onnx import get_model_alias, update_registered_converter
 from skl2onnx.common import data_types as types
 from sklearn.base import RegressorMixin
 
@@ -12,33 +13,38 @@ from ...estimators.inputs.columns import named_encoding
 from ...runtime.messages import listed
 from . import onnx_predictions as predictions
 from .onnx_columns import margins_of_columns, refuse_free_text
+from .onnx_ensembles import Output, output_for_ensemble
 from .onnx_graph import DOUBLE, FLOAT, INTEGER, ML_DOMAIN, ML_OPSET, STRING, OnnxGraph
 
 OLDEST_OPSET = 13  # the first in which Squeeze and ReduceSum take their axes as operands
 CLASSIFIER_OPTIONS = {"zipmap": [True, False], "raw_scores": [True, False]}
 
 
+def register(kind: type) -> None:
+    """skl2onnx needs this to pass options to an estimator, and to convert it as a member of an ensemble."""
+    try:
+        get_model_alias(kind)  # a converter that the user has registered stays
+    except RuntimeError:
+        options = None if issubclass(kind, RegressorMixin) else CLASSIFIER_OPTIONS
+        update_registered_converter(kind, _alias(kind), keep_shapes, convert, parser=_parse, options=options)
+
+
 def declare_outputs(model: Any, scope: Any, inputs: list[Any]) -> list[Any]:
-    """skl2onnx calls this first, so here the model's class is registered, which lets it take options."""
-    width, name = len(predictions.coefficients(model)[0]), type(model).__name__
-    if getattr(model, "has_offset_", False):
-        raise ValueError(f"{name} was fitted with an offset, which skl2onnx cannot pass on. Use fc.to_onnx.")
-    options = None if isinstance(model, RegressorMixin) else CLASSIFIER_OPTIONS
-    update_registered_converter(
-        type(model), _alias(model), keep_shapes, convert, parser=_parse, options=options
-    )
+    width = len(predictions.coefficients(model)[0])
+    register(type(model))
     has_doubles = any(isinstance(each.type, types.DoubleTensorType) for each in inputs)
     real = types.DoubleTensorType if has_doubles else types.FloatTensorType
     if isinstance(model, RegressorMixin):
         return [scope.declare_local_variable("variable", real([None, width]))]
-    classes, is_multilabel = predictions.plain_classes(model), predictions.is_multilabel(model)
+    classes, is_multilabel = _classes(model, scope), predictions.is_multilabel(model)
     label = types.StringTensorType if classes.dtype == object else types.Int64TensorType
     wants_map = scope.get_options(model, {"zipmap": True})["zipmap"]
     if wants_map and hasattr(model, "predict_proba") and not is_multilabel:
         maps = types.SequenceType(types.DictionaryType(label([None]), types.FloatTensorType()))
         outputs = {"output_label": label([None]), "output_probability": maps}
     else:
-        width = 1 if predictions.is_binary(model) and not hasattr(model, "predict_proba") else len(classes)
+        has_one_column = _second_output(model, scope) in ("positive probability", "positive score", "indices")
+        width = 1 if has_one_column else len(classes)
         outputs = {
             "label": label([None, width] if is_multilabel else [None]),
             "probabilities": real([None, width]),
@@ -47,11 +53,16 @@ def declare_outputs(model: Any, scope: Any, inputs: list[Any]) -> list[Any]:
 
 
 def keep_shapes(operator: Any) -> None:
-    """They were declared with the outputs."""
+    """skl2onnx needs a function that sets the shapes, but `declare_outputs` has set them."""
 
 
 def convert(scope: Any, operator: Any, container: Any) -> None:
     model = operator.raw_operator
+    if getattr(model, "has_offset_", False):
+        raise ValueError(
+            f"{type(model).__name__} was fitted with an offset, which skl2onnx cannot pass on. "
+            "Use fc.to_onnx."
+        )
     if container.target_opset < OLDEST_OPSET:
         raise ValueError(f"{type(model).__name__} needs a target_opset of {OLDEST_OPSET} or more.")
     graph = OnnxGraph(container.target_opset, scope.get_unique_variable_name("fastconvex"))
@@ -59,8 +70,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     if isinstance(model, RegressorMixin):
         results = [_as_type(graph, predictions.means(graph, model, margins), operator.outputs[0].type)]
     else:
-        wants_scores = scope.get_options(model, {"raw_scores": False})["raw_scores"]
-        results = _classify(graph, model, margins, wants_scores, operator.outputs[1].type)
+        results = _classify(graph, model, margins, scope, operator.outputs[1].type)
     outputs = {result: output.full_name for result, output in zip(results, operator.outputs, strict=True)}
     container.initializers.extend(graph.constants)
     for node in graph.nodes:
@@ -81,13 +91,13 @@ def _replace_copies(nodes: list[Any], zipmap: Any) -> None:
             node.attribute.extend(zipmap.attribute)
 
 
-def _alias(model: Any) -> str:
-    return f"Fastconvex{type(model).__name__}"
+def _alias(kind: type) -> str:
+    return f"Fastconvex{kind.__name__}"
 
 
 def _parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None) -> list[Any]:
     """skl2onnx uses this in place of the model's `onnx_parser` once the class is registered."""
-    operator = scope.declare_local_operator(_alias(model), model)
+    operator = scope.declare_local_operator(_alias(type(model)), model)
     operator.inputs = inputs
     operator.outputs.extend(declare_outputs(model, scope, inputs))
     return operator.outputs
@@ -125,15 +135,33 @@ def _cells(graph: OnnxGraph, kind: str, variable: Any) -> str:
     return graph.apply("Cast", variable.full_name, to=STRING)
 
 
-def _classify(graph: OnnxGraph, model: Any, margins: str, wants_scores: bool, kind: Any) -> list[str]:
-    """Labels and probabilities, or else scores, in the shapes of skl2onnx's own linear classifiers."""
+def _classes(model: Any, scope: Any) -> NDArray[Any]:
+    """skl2onnx casts the labels of an ensemble's member to integers."""
     classes = predictions.plain_classes(model)
-    labels, values = predictions.labels_and_scores(graph, model, margins)
-    if hasattr(model, "predict_proba") and not wants_scores:
+    return np.arange(len(classes), dtype=np.int64) if output_for_ensemble(model, scope) else classes
+
+
+def _second_output(model: Any, scope: Any) -> Output:
+    """Outside an ensemble, it is that of skl2onnx's own linear classifiers."""
+    if output := output_for_ensemble(model, scope):
+        return output
+    if not hasattr(model, "predict_proba"):
+        return "positive score" if predictions.is_binary(model) else "scores"
+    return "scores" if scope.get_options(model, {"raw_scores": False})["raw_scores"] else "probabilities"
+
+
+def _classify(graph: OnnxGraph, model: Any, margins: str, scope: Any, kind: Any) -> list[str]:
+    """The labels, and the second output."""
+    classes, output = _classes(model, scope), _second_output(model, scope)
+    labels, values = predictions.labels_and_scores(graph, model, margins, classes)
+    if output in ("probabilities", "positive probability"):
         values = predictions.probabilities(graph, model, margins)
+        values = values if output == "probabilities" else graph.apply("Gather", values, [1], axis=1)
+    elif output in ("votes", "indices"):
+        values = graph.apply("Reshape", labels, [-1, 1])
+        values = graph.apply("Equal", values, classes) if output == "votes" else values
     elif predictions.is_binary(model):
-        signs = [-1.0, 1.0] if hasattr(model, "predict_proba") else [1.0]
-        values = graph.apply("Mul", graph.as_column(values), signs)
+        values = graph.apply("Mul", graph.as_column(values), [-1.0, 1.0] if output == "scores" else [1.0])
     if classes.dtype == object:
         keys = {"classlabels_strings": classes.tolist()}
     else:

@@ -18,7 +18,7 @@ LARGEST_BYTES = 2**31 - 2**26  # a protocol buffer holds 2 GiB
 
 
 def coefficients(model: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A row and an intercept to each margin. A model that cannot be exported is refused here."""
+    """A row of weights and an intercept for each margin. Refuses a model that cannot be exported."""
     if not is_ours(model) or not is_ours(member := getattr(model, "estimator", model)):
         advice = " Convert a pipeline with skl2onnx.to_onnx." if hasattr(model, "steps") else ""
         raise ValueError(f"to_onnx takes fastconvex's own estimators, not {model!r}.{advice}")
@@ -34,7 +34,7 @@ def coefficients(model: Any) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def plain_classes(model: Any) -> NDArray[Any]:
-    """In a type that every runtime has."""
+    """The model's classes, in a type that every runtime has."""
     plain = np.array(model.classes_.tolist())
     types = {"b": np.bool_, "i": np.int64, "f": np.float64}
     return (
@@ -53,12 +53,12 @@ def is_binary(model: Any) -> bool:
 
 
 def means(graph: OnnxGraph, model: Any, margins: str) -> str:
-    """A regressor's predictions, with a column to each output."""
+    """A regressor's predictions, with a column for each output."""
     return graph.apply("Exp", margins) if EVERY_LOSS[model._loss].link == "log" else margins
 
 
-def labels_and_scores(graph: OnnxGraph, model: Any, margins: str) -> tuple[str, str]:
-    """What `predict` and `decision_function` give."""
+def labels_and_scores(graph: OnnxGraph, model: Any, margins: str, classes: NDArray[Any]) -> tuple[str, str]:
+    """The results of `predict`, with the labels taken from `classes`, and of `decision_function`."""
     scores = _scores(graph, model, margins)
     if is_binary(model):
         scores = graph.apply("Squeeze", scores, [1])
@@ -66,10 +66,11 @@ def labels_and_scores(graph: OnnxGraph, model: Any, margins: str) -> tuple[str, 
         places = graph.apply("Cast", graph.apply("Greater", scores, 0.0), to=INTEGER)
     else:
         places = graph.apply("ArgMax", scores, axis=1, keepdims=0)
-    return places if is_multilabel(model) else graph.apply("Gather", plain_classes(model), places), scores
+    return places if is_multilabel(model) else graph.apply("Gather", classes, places), scores
 
 
 def _scores(graph: OnnxGraph, model: Any, margins: str) -> str:
+    """For one-vs-one, a class's votes plus s / (3 (|s| + 1)), where s is the sum of its margins."""
     if getattr(model, "_norms", None) is not None:
         return graph.apply("Div", margins, model._norms)
     if not hasattr(model, "_precedence"):
@@ -80,9 +81,9 @@ def _scores(graph: OnnxGraph, model: Any, margins: str) -> str:
         return graph.apply(
             "Add", margins, graph.apply("Mul", is_draw, 1e-300 * (precedence[1] - precedence[0]))
         )
-    own = _by_class(graph, margins, count)
-    votes = graph.apply("Div", graph.apply("Add", graph.total(graph.apply("Sign", own), 2), count - 1.0), 2.0)
-    sums = graph.total(own, 2)
+    by_class = _by_class(graph, margins, count)
+    net_wins = graph.total(graph.apply("Sign", by_class), 2)
+    votes, sums = graph.apply("Div", graph.apply("Add", net_wins, count - 1.0), 2.0), graph.total(by_class, 2)
     squeezed = graph.apply(
         "Div", sums, graph.apply("Mul", graph.apply("Add", graph.apply("Abs", sums), 1.0), 3.0)
     )
