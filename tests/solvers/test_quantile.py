@@ -84,6 +84,14 @@ def test_collinear_dummies_with_tied_targets(quantile, alpha):
     assert np.abs(model.coef_).max() < 100
 
 
+@pytest.mark.parametrize("seed", [12, 46])
+def test_bounded_collinear_free_columns_do_not_drift_in_blocks(seed, small_sample):
+    case = random_case(seed, "pinball", ["group", "bounds"], rows=400)
+    model = case.fit(*as_dask(case.X, case.y))
+    case.check()
+    assert np.abs(model.coef_ * case.dense.std(axis=0)).max() < 50
+
+
 def test_exact_fits():
     X = table(100, 4)[0]
     model = fc.QuantileRegressor(alpha=0, quantile=0.8).fit(X, X @ [1, -2, 0, 3] + 7)

@@ -81,9 +81,21 @@ def _has_ended(gaps: list[float]) -> bool:
     return is_stuck or not gaps[-1] > SETTINGS.finest_gap or len(gaps) > SETTINGS.most_steps
 
 
-def _is_astray(problem: Problem, start: Floats) -> bool:
-    loss = problem.summed_loss(problem.design.scores(start))
-    return not loss <= SETTINGS.worst_start * problem.null_objective_limit()
+def _is_good_start(programme: Programme, start: Floats) -> bool:
+    """Whether its loss is moderate, and no coefficient with a bound and no penalty has drifted.
+
+    If such a column is a combination of others, the barrier pushes its coefficient away from the bound, and
+    nothing pushes back. Fits that each start from the one before would multiply that drift.
+    """
+    problem = programme.problem
+    limit = SETTINGS.worst_start * problem.null_objective_limit()
+    if not problem.summed_loss(problem.design.scores(start)) <= limit:
+        return False
+    if not (problem.penalty.has_bounds and len(free := problem.penalty.free_columns)):
+        return True
+    bounded = np.intersect1d(free, programme.picked)
+    distances = np.abs(start - problem.null_model())[bounded, 0]
+    return bool((programme.sizes[bounded] * distances <= limit).all())
 
 
 class _Path:
@@ -96,7 +108,9 @@ class _Path:
         problem, rows, low, high = programme.problem, slice(programme.n_rows), programme.low, programme.high
         null, widths = problem.null_model(), high - low
         self.programme, self.infeasibility = programme, 1.0
-        start = null if start is None or _is_astray(problem, start) else problem.penalty.clip(start)
+        start = (
+            problem.penalty.clip(start) if start is not None and _is_good_start(programme, start) else null
+        )
         self.theta = start[:, 0]
         self.residuals = programme.kinks - programme.times(self.theta)
         unit, sizes = typical_residual(problem, null), widths * np.abs(self.residuals)
