@@ -58,6 +58,7 @@ SOLVERS = (
     General("backfitting", "rows", backfitting.applies, backfitting.solve),
     SolverEntry("dual coordinate ascent", "rows", ascent.applies, ascent.solve, "duals"),
     General("row space", "rows", row_space.applies, row_space.solve, "successors"),
+    General("proximal Newton", "rows", dual_newton.may_try_proximal_newton, dual_newton.try_proximal_newton),
     General("dual Newton", "rows", dual_newton.applies, dual_newton.solve),
     General("dual conjugate gradients", "rows", conjugate_gradients.applies, conjugate_gradients.solve),
     SolverEntry("small Newton", "rows", small_newton.applies, small_newton.solve),

@@ -46,6 +46,7 @@ DATA = {
     "sparse": lambda: (sp.csr_array(np.maximum(table(300, 4)[0], 0)), table(300, 4)[1]),
     "few rows": partial(table, 30, 140),
     "fewer rows": partial(table, 20, 500),
+    "few sparse rows": partial(text, 20, 500),
     "text": partial(text, 1500, 4000),
     "one-hot": lambda: shops(4000, 1200)[:2],
     "squat": lambda: (table(900, 600)[0] / 25, table(900, 600)[1]),
@@ -71,6 +72,7 @@ CASES = [
     ("signs", "ridge"),
     ("wide signs", "ridge"),
     ("fewer rows", "bounded"),
+    ("few sparse rows", "bounded"),
     ("separable", "hard_margin"),
 ]
 
@@ -116,9 +118,7 @@ def ceiling(data, name):
 def pairs():
     for data, name in CASES:
         for in_blocks in (
-            [False]
-            if data in ("few rows", "fewer rows", "wide signs", "one-hot", "squat", "wide classes")
-            else [False, True]
+            [False] if data.startswith(("few", "wide")) or data in ("one-hot", "squat") else [False, True]
         ):
             problem = problem_of(data, name, in_blocks)
             for place, solver in enumerate(SOLVERS):

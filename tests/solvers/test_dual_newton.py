@@ -9,6 +9,7 @@ from samples import text
 from scipy.optimize import nnls
 
 import fastconvex as fc
+from fastconvex.solvers.dual import newton
 
 RANDOM = np.random.default_rng(0)
 X, y = RANDOM.normal(size=(30, 600)) + RANDOM.normal(size=(30, 1)), RANDOM.normal(size=30)
@@ -20,6 +21,15 @@ def test_a_positive_ridge_that_fits_every_row(units):
     best = nnls(np.vstack([units * X, np.eye(600)]), np.append(y, np.zeros(600)), maxiter=10_000)[0]
     assert model.solvers_ == ("dual Newton",)
     assert_allclose(units * model.coef_, units * best, atol=1e-6)
+
+
+def test_it_takes_over_where_proximal_newton_is_slow_on_sparse_data(monkeypatch):
+    monkeypatch.setattr(newton, "SETTINGS", newton.SETTINGS._replace(proximal_steps=1))
+    rows = 100 * X * (X > 0.5)
+    model = fc.Ridge(positive=True, fit_intercept=False, max_iter=5).fit(sp.csr_array(rows), y + 2)
+    best = nnls(np.vstack([rows, np.eye(600)]), np.append(y + 2, np.zeros(600)), maxiter=10_000)[0]
+    assert model.solvers_ == ("proximal Newton", "dual Newton")
+    assert_allclose(100 * model.coef_, 100 * best, atol=1e-6)
 
 
 def test_free_columns_are_projected_out():

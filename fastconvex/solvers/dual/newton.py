@@ -24,7 +24,7 @@ from ...certificate.proof import Candidate
 from ...problem.problem import Problem
 from ..continuation import with_continuation
 from ..iterate import Iterate, Iterates, Target
-from ..l1.proximal_newton import backtrack
+from ..l1 import proximal_newton
 from ..linalg.preconditioner import Cholesky
 from ..piecewise.equations import ByRows, equations_for, is_affordable
 from ..smooth.newton import first_point
@@ -35,6 +35,7 @@ class DualNewtonSettings(NamedTuple):
     least_curvature: float = 1e-6  # over a row's slope, so that its model has a minimum
     most_free: int = 100  # columns, of which it keeps a dense copy
     most_failed_proofs: int = 3  # after which rounding must be to blame
+    proximal_steps: int = 50  # of proximal Newton, which goes first on sparse data with bounds
 
 
 SETTINGS = DualNewtonSettings()
@@ -44,9 +45,16 @@ def applies(problem: Problem) -> bool:
     loss, penalty = problem.loss, problem.penalty
     if not (loss.is_smooth and loss.width == 1 and penalty.l2 and penalty.by_column) or penalty.l1:
         return False
-    if penalty.has_bounds and not problem.design.storage.stores_zeros:  # descent on sparse columns is quicker
-        return False
     return has_few_free_columns(problem) and equations_for(problem) is ByRows and is_affordable(problem)
+
+
+def may_try_proximal_newton(problem: Problem) -> bool:
+    return problem.penalty.has_bounds and not problem.design.storage.stores_zeros and applies(problem)
+
+
+def try_proximal_newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
+    """Coordinate descent on sparse columns is usually quicker, unless the model can fit every row."""
+    return proximal_newton.trial(problem, target, start, SETTINGS.proximal_steps)
 
 
 def has_few_free_columns(problem: Problem) -> bool:
@@ -57,7 +65,10 @@ def has_few_free_columns(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
-    return with_continuation(_newton, problem, target, start)
+    """Returns its last model if it gives up."""
+    for iterate in with_continuation(_newton, problem, target, start):
+        yield iterate
+    return iterate.theta
 
 
 def _newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
@@ -65,15 +76,15 @@ def _newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     while True:
         if (minimum := RowModel(point).minimum(duals)) is None:
             yield Iterate(point.theta, point.value, np.inf, partial(Candidate, point))
-            return point.theta
+            return
         theta, duals = minimum
         decrease = -float(np.vdot(point.gradient, theta - point.theta))
         expected_gap = abs(decrease) / 2 / max(point.value, 1e-300)
         yield Iterate(point.theta, point.value, expected_gap, partial(Candidate, point, duals))
         failed_proofs += expected_gap <= target.gap
-        following = backtrack(problem, Line(point, theta - point.theta), decrease)
+        following = proximal_newton.backtrack(problem, Line(point, theta - point.theta), decrease)
         if following is None or failed_proofs == SETTINGS.most_failed_proofs:
-            return point.theta
+            return
         point = following[0]
 
 

@@ -14,7 +14,6 @@ Source: Mehrotra, "On the implementation of a primal-dual interior point method"
 """
 
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +58,8 @@ def equivalent_steps(problem: Problem) -> float:
 
 
 def try_proximal_newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
-    """So many steps come first, since they are usually enough."""
-    for iterate in islice(proximal_newton.solve(problem, target, start), int(equivalent_steps(problem))):
-        yield iterate
-    return iterate.theta
+    """Proximal Newton goes first, since it usually finishes for less work than this method needs."""
+    return proximal_newton.trial(problem, target, start, int(equivalent_steps(problem)))
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:

@@ -11,6 +11,7 @@ Yuan, Ho and Lin, "An improved GLMNET for L1-regularized logistic regression" (2
 """
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -40,6 +41,13 @@ def applies(problem: Problem) -> bool:
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     return with_continuation(proximal_newton, problem, target, start)
+
+
+def trial(problem: Problem, target: Target, start: Floats | None, most_steps: int) -> Iterates:
+    """A limited number of steps before a costlier method, to which it returns its last model."""
+    for iterate in islice(solve(problem, target, start), most_steps):
+        yield iterate
+    return iterate.theta
 
 
 def proximal_newton(problem: Problem, target: Target, start: Floats | None = None) -> Iterates:
