@@ -25,7 +25,7 @@ class NearCollinearity(NamedTuple):
 
 def near_collinearity(design: Design, *among: int) -> NearCollinearity | None:
     """Among the given columns and the constant one, or else among all."""
-    regression = _Regression(design, np.array(among, np.int64) if among else None)
+    regression = _Regression(design, *among)
     if not len(regression.lost):
         return None
     # Usually all are exact combinations, which one random mixture of them shows.
@@ -37,7 +37,7 @@ def near_collinearity(design: Design, *among: int) -> NearCollinearity | None:
 
 def null_space(design: Design) -> tuple[Indices, Floats]:
     """The columns that are exact combinations of others, and for each a theta whose scores are zero."""
-    regression, near = _Regression(design, None), design.remembered(near_collinearity)
+    regression, near = _Regression(design), design.remembered(near_collinearity)
     redundant = regression.lost if near is None else near.redundant
     redundant = redundant if design.intercept else redundant[redundant < design.n_columns]
     if near is None:
@@ -51,7 +51,7 @@ def null_space(design: Design) -> tuple[Indices, Floats]:
 def redundant_columns(design: Design, *among: int) -> Indices:
     """Those that are exact combinations of the others, among the same as for `near_collinearity`."""
     near = design.remembered(near_collinearity, *among)
-    return near.redundant if near else _Regression(design, np.array(among, np.int64) if among else None).lost
+    return near.redundant if near else design.remembered(_factorise, *among).lost
 
 
 def unweighted_gram(design: Design) -> Floats:
@@ -59,20 +59,37 @@ def unweighted_gram(design: Design) -> Floats:
     return design.gram(np.broadcast_to(1.0, design.n_rows))
 
 
-class _Regression:
-    """On the columns that a pivoted Cholesky factorisation of the Gram matrix resolves."""
+class _Factor(NamedTuple):
+    """A pivoted Cholesky factorisation of the Gram matrix of columns that are scaled to unit length."""
 
-    def __init__(self, design: Design, columns: Indices | None) -> None:
-        self.design, self.lengths = design, np.ones(design.n_columns + 1)
-        if columns is None:
-            gram, places = design.remembered(unweighted_gram), np.arange(design.n_columns + 1)
-        else:
-            gram, places = design.gram(np.ones(design.n_rows), columns), np.append(columns, design.n_columns)
-        self.lengths[places] = lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
-        factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], tol=LOST)
-        self.kept, self.lost = np.split(places[pivots - 1], [rank])
-        self.overlaps = factor[:rank, rank:]
-        self.triangle = factor[:rank, :rank]
+    lengths: Floats  # of every column, or 1 for one that is empty or was left out
+    kept: Indices  # the columns that have a pivot, in the order of the pivots
+    lost: Indices  # the others, which the Gram matrix cannot tell from combinations of those
+    triangle: Floats  # the upper triangular factor's part for the kept columns
+    overlaps: Floats  # its part for the lost columns
+
+
+def _factorise(design: Design, *among: int) -> _Factor:
+    if among:
+        columns = np.array(among, np.int64)
+        gram, places = design.gram(np.ones(design.n_rows), columns), np.append(columns, design.n_columns)
+    else:
+        gram, places = design.remembered(unweighted_gram), np.arange(design.n_columns + 1)
+    all_lengths = np.ones(design.n_columns + 1)
+    all_lengths[places] = lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+    factor, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], tol=LOST)
+    kept, lost = np.split(places[pivots - 1], [rank])
+    return _Factor(all_lengths, kept, lost, factor[:rank, :rank], factor[:rank, rank:])
+
+
+class _Regression:
+    """Regresses the columns that the factorisation lost on those that it kept."""
+
+    def __init__(self, design: Design, *among: int) -> None:
+        self.design = design
+        self.lengths, self.kept, self.lost, self.triangle, self.overlaps = design.remembered(
+            _factorise, *among
+        )
         self.offsets = design.scaled(np.append(design.centre, 0)) * np.sqrt(design.n_rows)
         self.extra: list[tuple[Floats, Floats]] = []  # further unit regressors, with their coefficients
 
@@ -100,9 +117,8 @@ class _Regression:
         left = self.design.scores(mixture[:, None])
         size, terms = float(np.linalg.norm(left)), float(np.linalg.norm(mixture * self.lengths))
         # X was rounded before it was centred, and the sum over the columns is rounded again.
-        if size <= EPSILON * (
-            1.5 * np.linalg.norm(mixture * self.offsets) + (1.5 + len(mixture) ** 0.5) * terms
-        ):
+        rounding = 1.5 * np.linalg.norm(mixture * self.offsets) + (1.5 + len(mixture) ** 0.5) * terms
+        if size <= EPSILON * rounding:
             return 0.0
         if keep:
             self.extra.append((left / size, mixture / size))

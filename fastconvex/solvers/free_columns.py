@@ -30,13 +30,15 @@ from ..problem.loss import EVERY_ROW
 from ..problem.penalty import Penalty
 from ..problem.problem import Problem
 from .iterate import Iterate
-from .linalg.hessian import Hessian, conjugate_gradients
-from .linalg.preconditioner import LARGEST_FACTOR, Cholesky, hessian_matrix
+from .linalg.cholesky import Cholesky
+from .linalg.conjugate_gradients import conjugate_gradients
+from .linalg.hessian import Hessian
+from .linalg.preconditioner import LARGEST_FACTOR, hessian_matrix
 
 MOST_ROUNDS = 5  # each leaves far less than the last, unless the guess is too poor to be worth mending
 MOST_PRODUCTS = 300  # of conjugate gradients, where the free columns are too many to factorise
 CANCELLED = 1e-9  # of a dual. If less is left it becomes zero, as those of a separated category must
-VANISHING = 1e-6  # an objective, over the smallest class's cost, that suggests separation
+SEPARATED_LOSS = 1e-6  # an objective, over the smallest class's cost, that suggests separation
 LEAST_PART = 1e-3  # of a ray's largest part. Smaller ones are the other coefficients, still settling
 NOISE = 1e-12  # of a row's cost. Where the loss is not smooth, a smaller dual is zero but for rounding
 JITTER = 1e-14  # of the duals' sizes, so that redundant equations share rounding errors by what each may keep
@@ -51,23 +53,24 @@ def with_feasible_duals(problem: BlockProblem, iterates: Iterator[Iterate]) -> I
     needs_none = sample.penalty.holds_every_column or (not sample.penalty and sample.loss.is_smooth)
     if is_balanced and needs_none:  # Newton's step meets the equations by itself
         return iterates
-    return map(partial(_with_mending, problem), iterates)
+    return map(partial(_with_repair, problem), iterates)
 
 
-def _with_mending(problem: BlockProblem, iterate: Iterate) -> Iterate:
+def _with_repair(problem: BlockProblem, iterate: Iterate) -> Iterate:
     """If the classes separate, the objective falls to zero with no gap in sight. A proof shows why."""
-    is_vanishing = (
-        iterate.objective < VANISHING * problem.class_costs.min() and problem.sample.loss.targets is None
+    sample, is_tiny = problem.sample, iterate.objective < SEPARATED_LOSS * problem.class_costs.min()
+    seems_separated = is_tiny and sample.loss.targets is None and _may_separate(sample)
+    expected_gap = 0.0 if seems_separated else iterate.expected_gap
+    return replace(
+        iterate, expected_gap=expected_gap, candidate=partial(_repaired, problem, iterate.candidate)
     )
-    expected_gap = 0.0 if is_vanishing and _may_separate(problem.sample) else iterate.expected_gap
-    return replace(iterate, expected_gap=expected_gap, candidate=partial(_mended, problem, iterate.candidate))
 
 
 def _may_separate(problem: Problem) -> bool:
     return problem.loss.has_asymptote and len(problem.penalty.free_columns) > 0
 
 
-def _mended(problem: BlockProblem, make: Callable[[], Candidate]) -> Candidate:
+def _repaired(problem: BlockProblem, make: Callable[[], Candidate]) -> Candidate:
     candidate = make()
     if isinstance(candidate.duals, Bound) and candidate.duals.problem.design is not problem.sample.design:
         candidate = candidate._replace(duals=candidate.duals.duals)
@@ -107,8 +110,8 @@ class _Equations:
         """Newton's step shows a separation in part. A whole one is shown by theta itself."""
         if judged_ray(self.problem, self.theta, 0.0)[1]:
             return self.theta
-        sums, sizes = self._sum(partial(_sums, _own))
-        step = self._step(_own, sums, self.is_inside)
+        sums, sizes = self._sum(partial(_sums, _model_duals))
+        step = self._step(_model_duals, sums, self.is_inside)
         parts = np.abs(step) * self._sum(_squares) / (sizes + 1e-300)  # times a typical entry of the column
         return step * (parts >= LEAST_PART * parts.max())
 
@@ -139,7 +142,10 @@ class _Equations:
 
 def _as_function(candidate: Candidate) -> BlockDuals:
     guess = candidate.duals.duals if isinstance(candidate.duals, Bound) else candidate.duals
-    return partial(_inside, _own if guess is None else guess if callable(guess) else partial(_given, guess))
+    return partial(
+        _clipped_guess,
+        _model_duals if guess is None else guess if callable(guess) else partial(_given, guess),
+    )
 
 
 # The rest run where the block is.
@@ -149,7 +155,7 @@ def _at_model(function: Callable[[Point], Sums], theta: Floats, block: Problem) 
     return function(Point(block, theta))
 
 
-def _own(point: Point) -> Floats:
+def _model_duals(point: Point) -> Floats:
     return point.duals
 
 
@@ -157,7 +163,7 @@ def _given(duals: Floats, _: Point) -> Floats:
     return duals
 
 
-def _inside(guess: BlockDuals, point: Point) -> Floats:
+def _clipped_guess(guess: BlockDuals, point: Point) -> Floats:
     return clipped(point.problem, guess(point), EVERY_ROW)
 
 

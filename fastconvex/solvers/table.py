@@ -23,6 +23,7 @@ from .out_of_core import block_minimisation, hard_margin, working_set
 from .out_of_core import newton as block_newton
 from .piecewise import interior_point as piecewise
 from .piecewise import multipliers
+from .piecewise.programme import is_programme
 from .smooth import backfitting, least_squares, newton, small_newton, unpenalised
 from .softmax import newton as sampled
 
@@ -72,7 +73,7 @@ SOLVERS = (
     SolverEntry("block minimisation", "sums", block_minimisation.applies, block_minimisation.solve),
     General("row working set", "sums", working_set.applies, working_set.solve),
     General("Frisch-Newton", "rows", piecewise.applies, piecewise.solve),
-    General("method of multipliers", "rows", multipliers.applies, multipliers.solve),
+    General("method of multipliers", "rows", is_programme, multipliers.solve),
     General("block Newton", "sums", block_newton.applies, block_newton.solve),
 )
 

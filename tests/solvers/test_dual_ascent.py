@@ -14,9 +14,9 @@ from fastconvex.solvers.sampling import shuffled
 ALONE = ("dual coordinate ascent",)
 
 
-def use_lanes(monkeypatch, lanes):
+def use_shards(monkeypatch, shards):
     """So many, however small the problem."""
-    settings = sweeps.SETTINGS._replace(lane_overhead=1e5, merge_work=0, lane_work=1, most_lanes=lanes)
+    settings = sweeps.SETTINGS._replace(shard_overhead=1e5, merge_work=0, shard_work=1, most_shards=shards)
     monkeypatch.setattr(sweeps, "SETTINGS", settings)
 
 
@@ -33,16 +33,16 @@ def tight_logistic(C=1.0):
     return linear_model.LogisticRegression(C=C, solver="newton-cg", tol=1e-9, max_iter=1000)
 
 
-@pytest.mark.parametrize("lanes", [2, 8])
+@pytest.mark.parametrize("shards", [2, 8])
 @pytest.mark.parametrize("normalised", [True, False])
 @pytest.mark.parametrize(
     ("name", "classes"), [("logistic", 2), ("logistic", 4), ("hinge", 2), ("squared_hinge", 2)]
 )
-def test_lanes_reach_the_optimum_with_the_same_bits(name, classes, normalised, lanes, monkeypatch, watch):
+def test_shards_reach_the_optimum_with_the_same_bits(name, classes, normalised, shards, monkeypatch, watch):
     X, y = text(classes=classes, normalised=normalised)
     exact = (tight_logistic() if name == "logistic" else MODELS[name](tol=1e-8)).fit(X, y)
-    use_lanes(monkeypatch, lanes)
-    rounds = watch(sweeps.Sweeps, "_in_lanes")
+    use_shards(monkeypatch, shards)
+    rounds = watch(sweeps.Sweeps, "_in_shards")
     alone, shared = (MODELS[name](n_jobs=threads).fit(X, y) for threads in (1, 3))
     assert rounds
     assert_agrees(alone, exact, X, y)
@@ -51,11 +51,11 @@ def test_lanes_reach_the_optimum_with_the_same_bits(name, classes, normalised, l
 
 
 @pytest.mark.parametrize("options", [{"standardize": True, "C": 0.01}, {"fit_intercept": False}])
-def test_lanes_with_scaled_columns_or_no_intercept(options, monkeypatch, watch):
+def test_shards_with_scaled_columns_or_no_intercept(options, monkeypatch, watch):
     X, y = text(normalised=False)
     exact = MODELS["logistic"](tol=1e-9, **options).fit(X, y)
-    use_lanes(monkeypatch, 2)
-    rounds, model = watch(sweeps.Sweeps, "_in_lanes"), MODELS["logistic"](**options).fit(X, y)
+    use_shards(monkeypatch, 2)
+    rounds, model = watch(sweeps.Sweeps, "_in_shards"), MODELS["logistic"](**options).fit(X, y)
     assert rounds
     assert model.solvers_ == ALONE
     assert proved_bound(model) <= exact.objective_ <= model.objective_ <= exact.objective_ * (1 + 1e-4)

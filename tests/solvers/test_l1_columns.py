@@ -113,10 +113,10 @@ def test_one_copy_of_sparse_columns_serves_every_class(calls):
 
 
 @pytest.fixture
-def lanes(monkeypatch, calls):
-    """Runs even short sweeps in lanes, and records the rounds."""
-    monkeypatch.setattr(sweeps, "SETTINGS", sweeps.SETTINGS._replace(lane_overhead=1e4, merge_work=0))
-    return lambda: calls(sweeps.Sweeps, "_in_lanes")
+def shards(monkeypatch, calls):
+    """Runs even short sweeps in shards, and records the rounds."""
+    monkeypatch.setattr(sweeps, "SETTINGS", sweeps.SETTINGS._replace(shard_overhead=1e4, merge_work=0))
+    return lambda: calls(sweeps.Sweeps, "_in_shards")
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
@@ -146,22 +146,22 @@ def test_rough_steps_do_not_depend_on_the_units(calls, size):
     assert len(rough) == 2 * count > 0
 
 
-def test_lanes_find_the_optimum_with_the_same_bits_at_any_thread_count(lanes):
+def test_shards_find_the_optimum_with_the_same_bits_at_any_thread_count(shards):
     X, y = long_rows(1500, 500)
     by_gram = MODELS["lasso"](C=3, tol=1e-10).fit(X, y)
-    rounds = lanes()
+    rounds = shards()
     one, three = (MODELS["lasso"](C=3, tol=1e-7, n_jobs=threads).fit(X, y) for threads in (1, 3))
     assert_agrees(one, by_gram, X, y)
     assert np.array_equal(one.coef_, three.coef_)
     assert {changes.rows.ndim for _, _, changes, *_ in rounds} == {1, 2}  # models, and rough steps
 
 
-def test_lanes_that_clash_on_collinear_columns_take_turns(lanes):
+def test_shards_that_clash_on_collinear_columns_take_turns(shards):
     X, y = nested_fields(6000)
     by_gram = MODELS["lasso"](tol=1e-11).fit(X, y)
-    rounds = lanes()
+    rounds = shards()
     assert_agrees(MODELS["lasso"]().fit(X, y), by_gram, X, y)
-    assert rounds[-1][0].lanes.clashes > 0
+    assert rounds[-1][0].shards.clashes > 0
 
 
 def test_descent_on_columns_gives_the_same_bits_at_any_thread_count(calls):

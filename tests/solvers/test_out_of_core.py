@@ -73,7 +73,7 @@ def test_too_many_columns_for_a_whole_hessian(streamed, monkeypatch, name, class
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_a_hinge_on_too_many_rows_for_a_band(streamed, monkeypatch, classes):
+def test_a_hinge_on_too_many_rows_for_a_working_set(streamed, monkeypatch, classes):
     monkeypatch.setattr("fastconvex.problem.block_set.WORKING_SET_FACTOR", 0.01)
     X, y = sorted_table(classes=classes)
     model = fc.LinearSVM().fit(streamed(X, y))

@@ -12,7 +12,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 import fastconvex as fc
-from fastconvex._kernels import native
 from fastconvex.solvers.one_vs_rest import shared_ascent
 
 SHARED = ("shared dual ascent",)
@@ -100,15 +99,10 @@ def test_the_same_bits_at_any_thread_count(name):
 
 
 @each_model
+@pytest.mark.usefixtures("simd_level")
 def test_every_simd_level_proves_it(name):
-    (X, y), best = embeddings(), native.simd_level()
-    try:
-        for level in native.simd_levels():
-            native.force_simd_level(level)
-            model = MODELS[name]().fit(X, y)
-            assert (model.solvers_, model.converged_) == (SHARED, True)
-    finally:
-        native.force_simd_level(best)
+    model = MODELS[name]().fit(*embeddings())
+    assert (model.solvers_, model.converged_) == (SHARED, True)
 
 
 @each_model

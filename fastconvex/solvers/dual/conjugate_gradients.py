@@ -20,7 +20,7 @@ from ...certificate.primal import Point
 from ...certificate.proof import Candidate
 from ...problem.problem import Problem
 from ..iterate import Iterate, Iterates, Target
-from ..linalg.preconditioner import Cholesky
+from ..linalg.cholesky import Cholesky
 from .newton import RowModel, has_few_free_columns
 
 
@@ -29,6 +29,7 @@ class ConjugateGradientSettings(NamedTuple):
     heavy_columns: int = 500  # more take fewer steps, but their factor then costs as much as a pass
     steps_per_iterate: int = 50  # so that evaluating it costs little
     most_steps: int = 10_000
+    most_failed_proofs: int = 50  # after which rounding must be to blame
 
 
 SETTINGS = ConjugateGradientSettings()
@@ -66,7 +67,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
                 point = found
             candidate = partial(Candidate, point, model.roots * residuals)
             yield Iterate(point.theta, point.value, gap + EPSILON, candidate)
-            if (failed_proofs := failed_proofs + (gap <= target.gap)) > SETTINGS.steps_per_iterate:
+            if (failed_proofs := failed_proofs + (gap <= target.gap)) > SETTINGS.most_failed_proofs:
                 break
     return point.theta
 

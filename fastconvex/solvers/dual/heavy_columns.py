@@ -39,7 +39,12 @@ def _rates(design: Design, row_weights: Floats, harmless: float) -> Floats:
     top = np.sort(parted[len(squares) - heaviest - 1 :])
     others = parted[: len(squares) - heaviest - 1].sum() + top.cumsum()
     cap = max(float((share * others / (1 - share * np.arange(heaviest, -1, -1))).min()), harmless, 1e-300)
-    rates = np.append(cap / np.maximum(squares, cap), cap * design.intercept)
+    return capped_rates(squares, cap, design.intercept)
+
+
+def capped_rates(squares: Floats, cap: float, has_intercept: bool) -> Floats:
+    """Rates that cut each column's mean square to `cap`, unless that would shorten the rows too little."""
+    rates = np.append(cap / np.maximum(squares, cap), cap * has_intercept)
     if np.minimum(squares, cap).sum() > (1 - SETTINGS.least_cut) * squares.sum():
         rates[:-1] = 1
     return rates

@@ -25,7 +25,7 @@ from ...problem.problem import Problem
 from ..continuation import with_continuation
 from ..iterate import Iterate, Iterates, Target
 from ..l1 import proximal_newton
-from ..linalg.preconditioner import Cholesky
+from ..linalg.cholesky import Cholesky
 from ..piecewise.equations import ByRows, equations_for, is_affordable
 from ..smooth.newton import first_point
 

@@ -25,9 +25,14 @@ from ..iterate import Iterate, Iterates, Solver, Target
 
 MOST_ROWS = 2000  # since a factorisation cannot be interrupted
 FEWEST_COLUMNS = 128  # with fewer, nothing would be saved
+MOST_FAILED_PROOFS = 10  # after which X X' must have lost too many digits
 LARGE_RATIO = 1e6  # of columns' squared lengths, past which X X' loses too many digits
 EXACT = 1e-20  # an expected gap, at which the duals give w to ten digits
-LEAST_NOVELTY = 1000 / LARGE_RATIO  # the share of a row's squared length that the rows before it must leave
+LEAST_PIVOT = 1000 / LARGE_RATIO  # the share of a row's squared length that the rows before it must leave
+
+
+class RowSpaceProblem(Problem):
+    """A wide problem after the reduction. Its steps are cheap, but reporting one involves the original X."""
 
 
 def applies(problem: Problem) -> bool:
@@ -38,13 +43,13 @@ def applies(problem: Problem) -> bool:
 def solve(problem: Problem, target: Target, start: Floats | None, solver: Solver) -> Iterates:
     """Runs `solver` on the reduced problem."""
     basis = _Basis(problem.design)
-    reduced = Problem(basis.design, problem.loss, problem.penalty)
+    reduced = RowSpaceProblem(basis.design, problem.loss, problem.penalty)
     failed_proofs = 0
     for iterate in solver(reduced, target, None if start is None else basis.project(start)):
         yield replace(iterate, candidate=partial(_lifted, problem, basis, iterate), lift=basis.lift)
-        if (failed_proofs := failed_proofs + (iterate.expected_gap <= target.gap)) == 10:
+        if (failed_proofs := failed_proofs + (iterate.expected_gap <= target.gap)) == MOST_FAILED_PROOFS:
             break
-    return basis.lift(iterate.theta)  # X X' must have lost too many digits
+    return basis.lift(iterate.theta)
 
 
 class _Basis:
@@ -54,7 +59,7 @@ class _Basis:
         self.original, self.large = original, np.empty(0, np.int64)
         gram = original.row_gram(self.large)
         upper, has_failed = dpotrf(gram.T)
-        if not has_failed and (upper.diagonal() ** 2 > LEAST_NOVELTY * gram.diagonal()).all():
+        if not has_failed and (upper.diagonal() ** 2 > LEAST_PIVOT * gram.diagonal()).all():
             self.spanning, self.triangle = original, upper.T
             X = self.triangle
         else:

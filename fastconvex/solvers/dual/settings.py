@@ -30,15 +30,13 @@ class AscentSettings(NamedTuple):
     first_pairing: int = 8  # the revisit before which duplicates are sought. By then few other rows are left
     stalling_fall: float = 1.5  # of the gap in an epoch, below which they are sought among all rows
     many_pairs: float = 0.2  # to each row searched. With fewer, the next search waits for twice the epochs
-    # Lanes
-    lane_damping: float = 0.625  # to each lane. Over half of `over_relaxation`, no merge can overshoot
-    lane_overhead: float = 5e6  # the least work in a lane that repays waking its thread
-    merge_work: float = 100  # and the least to each coefficient, which every lane copies
-    longest_round: float = 16  # times that least work. Lanes that meet more often take fewer epochs
-    lane_work: float = (
-        2e9  # of a pass, to each lane past the second: twice the lanes take a third more epochs
-    )
-    most_lanes: int = 16
+    # Shards
+    shard_damping: float = 0.625  # to each shard. Over half of `over_relaxation`, no merge can overshoot
+    shard_overhead: float = 5e6  # the least work in a shard that repays waking its thread
+    merge_work: float = 100  # and the least to each coefficient, which every shard copies
+    longest_round: float = 16  # times that least work. Shards that meet more often take fewer epochs
+    shard_work: float = 2e9  # x
+    most_shards: int = 16
     # Iterations
     most_epochs: int = 4  # in one iteration, which ends in a pass for the gap
     first_fall: float = 20  # of the gap in an epoch, as assumed until it is measured. Few fits do better

@@ -1,9 +1,9 @@
-"""Visits to rows in a given order: one by one, in lanes side by side, or in pairs of near duplicates.
+"""Visits to rows in a given order: one by one, in shards side by side, or in pairs of near duplicates.
 
-Each lane has rows of its own and a private copy of the coefficients, and their changes are added after each
-round. A lane cannot see the others, so it magnifies its own changes in their place. With a factor above half
-the number of lanes, the sum still converges, as in block Jacobi iteration. Slow columns are averaged
-instead: every lane settles them, and the multipliers' update would amplify any overshoot. The lanes
+Each shard has rows of its own and a private copy of the coefficients, and their changes are added after each
+round. A shard cannot see the others, so it magnifies its own changes in their place. With a factor above half
+the number of shards, the sum still converges, as in block Jacobi iteration. Slow columns are averaged
+instead: every shard settles them, and the multipliers' update would amplify any overshoot. The shards
 depend only on the problem's shape, so the number of threads changes no bit.
 
 Source: Ma and others, "Adding vs. averaging in distributed primal-dual optimization" (2015), and Ioannou,
@@ -33,9 +33,9 @@ class Sweeps:
     def __init__(self, problem: Problem, rates: Floats, slow: Indices | slice, row_squares: Floats) -> None:
         self.design, self.loss, self.shape = problem.design, problem.loss, problem.shape
         self.row_work, self.row_squares, self.slow = problem.pass_work / self.design.n_rows, row_squares, slow
-        self.lanes, self.rates = _lane_count(problem), rates.copy()
-        if self.lanes > 1:
-            self.rates[slow] *= SETTINGS.lane_damping
+        self.shards, self.rates = _shard_count(problem), rates.copy()
+        if self.shards > 1:
+            self.rates[slow] *= SETTINGS.shard_damping
         self.kernel_rates = self.design.scaled(self.rates, 2)
         self.has_rates = bool((self.kernel_rates[:-1] != 1).any())
 
@@ -48,33 +48,33 @@ class Sweeps:
             self.design.workers.stop_if_cancelled()
             self.design.matrix.ascend(self.loss.kernel, order[part], *state, gains[part])
 
-        if not 1 < self.lanes <= len(order) or work < _least_round(self.lanes, self.shape):
+        if not 1 < self.shards <= len(order) or work < _least_round(self.shards, self.shape):
             for block in row_blocks(len(order), work, most=work / LONGEST_CALL):
                 ascend(block, self.row_squares, self.kernel_rates, theta)
         else:
-            self._in_lanes(ascend, len(order), theta)
+            self._in_shards(ascend, len(order), theta)
         return gains
 
-    def _in_lanes(
+    def _in_shards(
         self, ascend: Callable[[Block, Floats, Floats, Floats], None], size: int, theta: Floats
     ) -> None:
-        squares, rates, copies = self._lane_state
+        squares, rates, copies = self._shard_state
 
-        def run(blocks: list[Block], lane: int) -> None:
-            own = copies[lane]
+        def run(blocks: list[Block], shard: int) -> None:
+            own = copies[shard]
             own[:] = theta
-            ascend(blocks[lane], squares, rates, own)
+            ascend(blocks[shard], squares, rates, own)
             own -= theta
-            own *= 1 / (SETTINGS.lane_damping * self.lanes)
-            own[self.slow] *= SETTINGS.lane_damping  # which leaves the lanes' mean
+            own *= 1 / (SETTINGS.shard_damping * self.shards)
+            own[self.slow] *= SETTINGS.shard_damping  # which leaves the shards' mean
 
         longest = min(
-            SETTINGS.longest_round * _least_round(self.lanes, self.shape), self.lanes * LONGEST_CALL
+            SETTINGS.longest_round * _least_round(self.shards, self.shape), self.shards * LONGEST_CALL
         )
-        count = self.lanes * min(math.ceil(self.row_work * size / longest), size // self.lanes)
+        count = self.shards * min(math.ceil(self.row_work * size / longest), size // self.shards)
         blocks = list(pairwise(size * block // count for block in range(count + 1)))
-        for first in range(0, count, self.lanes):
-            self.design.workers.map(partial(run, blocks[first : first + self.lanes]), range(self.lanes))
+        for first in range(0, count, self.shards):
+            self.design.workers.map(partial(run, blocks[first : first + self.shards]), range(self.shards))
             for change in copies:
                 theta += change
 
@@ -99,26 +99,26 @@ class Sweeps:
         return bool((self.loss.costs * self.row_squares).max() > SETTINGS.stiff_row)
 
     @cached_property
-    def _lane_state(self) -> tuple[Floats, Floats, Floats]:
-        factor = SETTINGS.lane_damping * self.lanes
+    def _shard_state(self) -> tuple[Floats, Floats, Floats]:
+        factor = SETTINGS.shard_damping * self.shards
         rates = factor * self.kernel_rates
-        rates[self.slow] = self.lanes * self.kernel_rates[self.slow]
-        return factor * self.row_squares, rates, np.empty((self.lanes, *self.shape))
+        rates[self.slow] = self.shards * self.kernel_rates[self.slow]
+        return factor * self.row_squares, rates, np.empty((self.shards, *self.shape))
 
     @cached_property
     def _pair_state(self) -> tuple[Floats, Floats]:
         return np.sqrt(self.kernel_rates), np.zeros(self.design.n_columns)
 
 
-def _lane_count(problem: Problem) -> int:
+def _shard_count(problem: Problem) -> int:
     """Dense rows share every column, and one-vs-rest already gives each thread a problem."""
     if problem.design.storage.stores_zeros or problem.has_rivals:
         return 1
-    lanes = min(1 << int(math.log2(max(problem.pass_work / SETTINGS.lane_work, 2))), SETTINGS.most_lanes)
-    while lanes > 1 and problem.pass_work < 2 * _least_round(lanes, problem.shape):
-        lanes //= 2
-    return lanes
+    shards = min(1 << int(math.log2(max(problem.pass_work / SETTINGS.shard_work, 2))), SETTINGS.most_shards)
+    while shards > 1 and problem.pass_work < 2 * _least_round(shards, problem.shape):
+        shards //= 2
+    return shards
 
 
-def _least_round(lanes: int, shape: tuple[int, int]) -> float:
-    return lanes * (SETTINGS.lane_overhead + SETTINGS.merge_work * math.prod(shape))
+def _least_round(shards: int, shape: tuple[int, int]) -> float:
+    return shards * (SETTINGS.shard_overhead + SETTINGS.merge_work * math.prod(shape))

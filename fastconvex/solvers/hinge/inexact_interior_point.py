@@ -124,8 +124,8 @@ class _Method:
         """Returns false, and stays where it is, if rounding or overflow has spoilt the direction."""
         point, gap = self.point, self.point.complementarity(self.costs)
         self.scaling = 1 / (point.slack / point.beta + point.surplus / point.alpha)
-        self.equations.weigh(self.scaling)
-        predictor = self._direction(0.0, 0.0, self.equations.guess)
+        self.equations.factorise(self.scaling)
+        predictor = self._direction(0.0, 0.0, self.equations.precondition)
         centring = min(point.moved(predictor, 1).complementarity(self.costs) / gap, 1) ** 3
         product = centring * gap / (2 * self.costs.sum())
         corrector = self._direction(
@@ -134,11 +134,10 @@ class _Method:
             partial(self.equations.solve, allowed=SETTINGS.residual * gap),
         )
         moved = point.moved(corrector, SETTINGS.to_boundary)
-        if is_sound := 0 < moved.complementarity(self.costs) < math.inf and bool(
-            np.isfinite(moved.theta).all()
-        ):
-            self.point = moved
-        return is_sound
+        if not (0 < moved.complementarity(self.costs) < math.inf and np.isfinite(moved.theta).all()):
+            return False
+        self.point = moved
+        return True
 
     def _direction(
         self, on_surplus: Floats | float, on_slack: Floats | float, solve: Callable[[Floats], Floats]

@@ -20,8 +20,8 @@ from ..._kernels.arrays import Floats, Indices
 from ...data.design import Design
 from ...problem.problem import Problem
 from ...runtime.workers import Block, row_blocks
-from ..linalg.hessian import conjugate_gradients
-from ..linalg.preconditioner import Cholesky
+from ..linalg.cholesky import Cholesky
+from ..linalg.conjugate_gradients import conjugate_gradients
 
 CHUNK_ENTRIES = 1 << 21  # of the rows that are copied and multiplied at once
 
@@ -43,7 +43,7 @@ class NormalEquations:
         self.is_single, self.n_heavy, self.steps = True, int(SETTINGS.heavy_rows * problem.shape[0]), 0
         self.even_gram: NDArray[Any] | None = None  # with every scaling at 1
 
-    def weigh(self, scaling: Floats) -> None:
+    def factorise(self, scaling: Floats) -> None:
         self.curvature = (self.costs * scaling)[:, None]
         if self.steps > SETTINGS.slow_steps:
             self.n_heavy *= 2
@@ -55,7 +55,7 @@ class NormalEquations:
             self.is_single, self.even_gram = False, None
         self._solve = Cholesky(self._matrix(scaling)).solve
 
-    def guess(self, right_side: Floats) -> Floats:
+    def precondition(self, right_side: Floats) -> Floats:
         return self._solve(right_side[:, 0])[:, None]
 
     def solve(self, right_side: Floats, allowed: float) -> Floats:
@@ -65,7 +65,7 @@ class NormalEquations:
             return share <= SETTINGS.accuracy and float(np.vdot(residual, residual)) <= allowed
 
         step, self.steps = conjugate_gradients(
-            self._times, right_side, self.guess, is_enough, SETTINGS.most_steps
+            self._times, right_side, self.precondition, is_enough, SETTINGS.most_steps
         )
         return step
 

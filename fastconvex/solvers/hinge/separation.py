@@ -65,17 +65,21 @@ def overlap_error(design: Design, duals: Floats) -> NotSeparableError:
         rows = heaviest[: np.searchsorted(shares, 1 - NEGLIGIBLE) + 1]
     rows = np.sort(rows)
     in_X = rows if design.rows is None else design.rows[rows]
-    sides = [_listed(side) for side in (in_X[duals[rows] < 0], in_X[duals[rows] > 0]) if len(side)]
+    sides = [listed(side) for side in (in_X[duals[rows] < 0], in_X[duals[rows] > 0]) if len(side)]
     where = (
         f"the convex hull of {sides[0]} meets that of {sides[-1]}"
         if design.intercept
-        else f"none through the origin does so even for {_listed(in_X)}"
+        else f"none through the origin does so even for {listed(in_X)}"
     )
+    return not_separable(in_X, where)
+
+
+def not_separable(rows: Indices, reason: str) -> NotSeparableError:
     error = NotSeparableError(
-        f"No hyperplane separates the classes: {where}. So there is no hard margin. "
+        f"No hyperplane separates the classes: {reason}. So there is no hard margin. "
         "Use a finite C for a soft margin."
     )
-    error.rows = in_X
+    error.rows = rows
     return error
 
 
@@ -97,7 +101,7 @@ def _fewest_rows(design: Design, heaviest: Indices, duals: Floats) -> Indices | 
     return rows[weights > 0] if np.abs(weights @ signed).max() < 1e-12 else None
 
 
-def _listed(rows: Indices) -> str:
+def listed(rows: Indices) -> str:
     named = ", ".join(map(str, rows[:MOST_NAMED]))
     others = f" and {len(rows) - MOST_NAMED:,} more" if len(rows) > MOST_NAMED else ""
     return f"row{'s' * (len(rows) > 1)} {named}{others}"

@@ -28,7 +28,7 @@ from ..driver import Stopping
 NAME = "active set"
 
 
-class Settings(NamedTuple):
+class ActiveSetSettings(NamedTuple):
     spare_columns: int = 128  # in a working set, beyond its support. They cost less than a batch that fails
     batch_growth: float = 3.0  # of C within a batch. Past it, a working set seldom holds
     batch_entries: int = 1 << 21  # of an array by model and by row or column
@@ -41,7 +41,7 @@ class Settings(NamedTuple):
     most_steps: int = 100  # at one point. It usually takes under ten
 
 
-SETTINGS = Settings()
+SETTINGS = ActiveSetSettings()
 
 
 def applies(problem: Problem, n_points: int) -> bool:
@@ -60,11 +60,11 @@ def solve(problem: Problem, growths: Floats, stopping: Stopping) -> Iterator[Pro
     design, l1, certifier = problem.design, problem.penalty.l1, PathCertifier(problem)
     theta, columns, is_stuck = problem.null_model()[:, 0], np.arange(design.n_columns), False
     if certifier.gram is None:
-        urgency = problem.penalty.dual_norms(Point(problem, theta[:, None]).correlations)[:, 0]
+        priority = problem.penalty.dual_norms(Point(problem, theta[:, None]).correlations)[:, 0]
     longest = design.n_columns if certifier.gram is not None else max(design.n_rows, design.n_columns)
     while len(growths):
         if certifier.gram is None:
-            columns = _working_set(columns if is_stuck else np.flatnonzero(theta[:-1]), urgency)
+            columns = _working_set(columns if is_stuck else np.flatnonzero(theta[:-1]), priority)
             if len(columns) > _most_columns(problem):
                 return
         reach = math.inf if len(columns) == design.n_columns else growths[0] * SETTINGS.batch_growth
@@ -84,9 +84,9 @@ def solve(problem: Problem, growths: Floats, stopping: Stopping) -> Iterator[Pro
             return
         theta = np.zeros_like(theta)
         theta[np.append(columns, -1)] = thetas[min(count, len(thetas) - 1)]
-        growths, urgency, is_stuck = growths[count:], norms[:, -1], not count
+        growths, priority, is_stuck = growths[count:], norms[:, -1], not count
         if count < len(thetas):
-            urgency = np.maximum(urgency, norms[:, count] * (urgency.max() / l1))
+            priority = np.maximum(priority, norms[:, count] * (priority.max() / l1))
 
 
 def _usual_work(problem: Problem) -> float:
@@ -106,11 +106,11 @@ def _most_columns(problem: Problem) -> int:
     return SETTINGS.most_entries // problem.design.n_rows
 
 
-def _working_set(kept: Indices, urgency: Floats) -> Indices:
+def _working_set(kept: Indices, priority: Floats) -> Indices:
     """The kept columns, and the most urgent of the others."""
-    if (size := 2 * len(kept) + SETTINGS.spare_columns) >= len(urgency):
-        return np.arange(len(urgency))
-    ranks = -urgency
+    if (size := 2 * len(kept) + SETTINGS.spare_columns) >= len(priority):
+        return np.arange(len(priority))
+    ranks = -priority
     ranks[kept] = -np.inf
     return np.sort(np.argpartition(ranks, size)[:size])
 

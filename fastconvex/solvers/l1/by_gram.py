@@ -13,8 +13,9 @@ from ..._kernels.arrays import Floats, Indices
 from ...certificate.primal import Point
 from ...problem.penalty import Terms
 from ...runtime.workers import Workers
+from ..linalg.cholesky import Cholesky
 from ..linalg.hessian import Hessian
-from ..linalg.preconditioner import Cholesky, centred_intercepts, hessian_matrix
+from ..linalg.preconditioner import centred_intercepts, hessian_matrix
 from .settings import SETTINGS
 
 DAMPING = 1e-15  # relative to the diagonal; it keeps steps finite along collinear columns

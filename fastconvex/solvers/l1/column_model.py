@@ -19,7 +19,7 @@ from ...runtime.workers import Block, row_blocks
 from ..linalg.hessian import Hessian
 from .by_gram import DAMPING, Expansion
 from .settings import SETTINGS
-from .sweeps import Changes, Lanes, Sweeps, visit_costs
+from .sweeps import Changes, Shards, Sweeps, visit_costs
 
 ROW_SCALE = np.dtype([("factor", np.float32), ("place", np.int32)])
 
@@ -40,7 +40,7 @@ class ColumnCopy:
         self.scales, self.unit = np.empty(0, ROW_SCALE), 1.0
         self.is_scaled = np.zeros(len(columns), bool)  # by those scales, which some losses never change
         self.used = 0  # the entries of the kernel's room that those columns take
-        self.lanes = Lanes(design.workers)
+        self.shards = Shards(design.workers)
 
     def slots(self, columns: Indices) -> Indices:
         """Where these columns are in the copy."""
@@ -104,7 +104,7 @@ class ColumnModel:
         self.changes = Changes(self.state[size + width :], self.intercept_step)
         costs = visit_costs(copy.sizes[slots])
         overlap = partial(_overlap, curvature.sum()) if width == 1 else None
-        self.sweeps = Sweeps(self.step, self.diagonal, costs, copy.lanes, overlap)
+        self.sweeps = Sweeps(self.step, self.diagonal, costs, copy.shards, overlap)
         self.kernel = native.ColumnModel(
             copy.kernel,
             curvature,

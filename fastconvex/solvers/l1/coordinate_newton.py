@@ -67,7 +67,7 @@ class _Descent:
         self.x, self.intercept_step, self.scores = point.theta.take(places), 0.0, point.scores
         self.near, diagonal = np.arange(len(places)), np.ones(len(places))
         self.kernel = partial(native.sweep_newton, copy.kernel, slots, self.terms, self.x, diagonal)
-        self.sweeps = Sweeps(self.x, diagonal, visit_costs(entries), copy.lanes, None)
+        self.sweeps = Sweeps(self.x, diagonal, visit_costs(entries), copy.shards, None)
         self.duals, self.curvature = np.empty_like(self.scores), np.empty_like(self.scores)
         self.value = self._renew(self.scores)
 

@@ -26,7 +26,7 @@ from ...data.storage import storage_for
 from ...problem.problem import Problem
 from ..driver import FINEST
 from ..iterate import Iterate, Iterates, Target
-from ..linalg.preconditioner import Cholesky
+from ..linalg.cholesky import Cholesky
 from . import proximal_newton
 
 

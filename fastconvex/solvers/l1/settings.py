@@ -22,7 +22,7 @@ class ProximalNewtonSettings(NamedTuple):
     backtracking: float = 0.4  # the factor between the lengths that are tried
     least_damping: float = 1e-3  # the share of the mean curvature that every row gets after a short step
     hinge_damping: float = 0.1  # a factor on that, since a hinge's few curved rows inflate the mean
-    surprise: float = 4  # a row's secant over its curvature, from which it is blamed for a short step
+    secant_ratio: float = 4  # a row's secant over its curvature, from which it is blamed for a short step
     floor_decay: float = 0.3  # of that secant, in each later step. A lasting one would spoil the duals
     gram_sweeps: int = 10  # of coordinate descent, which find the support between exact solves on it
     gram_growth: float = 4  # of the work allowed for a Gram matrix, after descent on columns has failed
@@ -45,11 +45,11 @@ class ProximalNewtonSettings(NamedTuple):
     rough_gap: float = 0.3  # the next sweep's gain over the target gap, under which a proof is near
     rough_rate: float = 0.7  # a sweep's gain over the last one's, above which momentum is needed
     rough_trust: float = 0.5  # a sweep's gain over what was expected, under which it has overshot
-    # Lanes
-    lane_rounds: int = 3  # in a sweep. Fewer take more sweeps, and more take longer to merge
-    lane_overhead: float = 6e6  # the least work in a lane's round that repays waking its thread
-    merge_work: float = 60  # and the least to each row, which both lanes copy
-    lane_overlap: float = 0.5  # the share of the lanes' gains that adding them may lose, or else they clash
+    # Shards
+    shard_rounds: int = 3  # in a sweep. Fewer take more sweeps, and more take longer to merge
+    shard_overhead: float = 6e6  # the least work in a shard's round that repays waking its thread
+    merge_work: float = 60  # and the least to each row, which both shards copy
+    shard_overlap: float = 0.5  # the share of the shards' gains that adding them may lose, or else they clash
     most_clashes: int = 3  # a first round often clashes, and on collinear columns all do
 
 

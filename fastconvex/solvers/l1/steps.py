@@ -79,7 +79,7 @@ class Steps:
         """
         moves = np.abs(end.scores - start.scores).max(axis=1, keepdims=True)
         secants = np.abs(end.duals - start.duals) / (moves + LEAST_MOVE)
-        met = np.where(secants > SETTINGS.surprise * self.problem.curvature(start.scores), secants, 0)
+        met = np.where(secants > SETTINGS.secant_ratio * self.problem.curvature(start.scores), secants, 0)
         self.floor = met if self.floor is None else np.maximum(self.floor, met)
 
     def _rough_step(

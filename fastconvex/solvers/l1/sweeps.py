@@ -1,8 +1,8 @@
 """A sweep of coordinate steps: a visit to each variable, and more to those that gain most for their work.
 
-A long sweep runs in two lanes side by side. Each has a private copy of the rows' changes, and the copies are
-added after each round, as in block Jacobi iteration. One lane takes the columns with most entries and the
-other takes the rest, so columns that are nearly the same share a lane. If the lanes still do much the same
+A long sweep runs in two shards side by side. Each has a private copy of the rows' changes, and the copies are
+added after each round, as in block Jacobi iteration. One shard takes the columns with most entries and the
+other takes the rest, so columns that are nearly the same share a shard. If the shards still do much the same
 work, the second is undone and run after the first. The number of threads changes no bit.
 
 Source: Bradley, Kyrola, Bickson and Guestrin, "Parallel coordinate descent for L1-regularized loss
@@ -41,8 +41,8 @@ class Changes(NamedTuple):
 
 
 @dataclass
-class Lanes:
-    """It outlives a step, so that lanes which keep clashing are given up."""
+class Shards:
+    """It outlives a step, so that shards which keep clashing are given up."""
 
     workers: Workers
     clashes: int = 0
@@ -50,12 +50,12 @@ class Lanes:
 
 @dataclass
 class Sweeps:
-    """`overlap` is the Hessian's product of two changes. Without it there are no lanes."""
+    """`overlap` is the Hessian's product of two changes. Without it there are no shards."""
 
     variables: Floats
     diagonal: Floats
     costs: Floats  # of a visit to each variable
-    lanes: Lanes
+    shards: Shards
     overlap: Callable[[Changes, Changes], float] | None
     work: float = 0.0  # so far
 
@@ -79,17 +79,19 @@ class Sweeps:
     def _visit(self, kernel: Kernel, changes: Changes, order: Indices) -> Floats:
         violations, costs = np.empty(len(order)), self.costs[order]
         self.work += (work := costs.sum())
-        least = 2 * SETTINGS.lane_rounds * (SETTINGS.lane_overhead + SETTINGS.merge_work * len(changes.rows))
-        if self.overlap and work >= least and self.lanes.clashes < SETTINGS.most_clashes:
+        least = (
+            2 * SETTINGS.shard_rounds * (SETTINGS.shard_overhead + SETTINGS.merge_work * len(changes.rows))
+        )
+        if self.overlap and work >= least and self.shards.clashes < SETTINGS.most_clashes:
             for pair in _rounds(costs):
-                self._in_lanes(kernel, changes, order, pair, violations)
+                self._in_shards(kernel, changes, order, pair, violations)
             return violations
         for start, stop in row_blocks(len(order), work, most=work / LONGEST_CALL):
-            self.lanes.workers.stop_if_cancelled()
+            self.shards.workers.stop_if_cancelled()
             kernel(*changes, order[start:stop], violations[start:stop])
         return violations
 
-    def _in_lanes(
+    def _in_shards(
         self,
         kernel: Kernel,
         changes: Changes,
@@ -97,7 +99,7 @@ class Sweeps:
         pair: tuple[Indices, Indices],
         violations: Floats,
     ) -> None:
-        """One round, in which each lane visits the variables at its own places in the order."""
+        """One round, in which each shard visits the variables at its own places in the order."""
 
         def visit(own: Changes, places: Indices) -> float:
             kernel(*own, order[places], met := np.empty(len(places)))
@@ -111,15 +113,15 @@ class Sweeps:
             return own, gain
 
         before = self.variables[second := order[pair[1]]]
-        (first_move, first_gain), (second_move, second_gain) = self.lanes.workers.map(visit_apart, pair)
+        (first_move, first_gain), (second_move, second_gain) = self.shards.workers.map(visit_apart, pair)
         assert self.overlap
         changes.add(first_move)
         overlap = self.overlap(first_move, second_move)
-        if overlap <= SETTINGS.lane_overlap * (first_gain + second_gain):
+        if overlap <= SETTINGS.shard_overlap * (first_gain + second_gain):
             changes.add(second_move)
         else:
             self.variables[second] = before
-            self.lanes.clashes += 1
+            self.shards.clashes += 1
             visit(changes, pair[1])
 
 
@@ -133,7 +135,7 @@ def _rounds(costs: Floats) -> list[tuple[Indices, Indices]]:
     by_cost, work = np.argsort(costs), costs.sum()
     is_heavy = np.empty(len(costs), bool)
     is_heavy[by_cost] = np.cumsum(costs[by_cost]) > work / 2
-    count = max(SETTINGS.lane_rounds, math.ceil(work / LONGEST_CALL))
+    count = max(SETTINGS.shard_rounds, math.ceil(work / LONGEST_CALL))
 
     def split(places: Indices) -> list[Indices]:
         return np.split(

@@ -1,24 +1,21 @@
 """The objective's Hessian, l2 I + X' H X, on the rows that have curvature or on a sample of them."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from ..._kernels import native
-from ..._kernels.arrays import Floats, Indices, Singles
+from ..._kernels.arrays import Floats, Indices
 from ...data.cost import hessian_row_work
 from ...data.design import Design
 from ...problem.loss import ScalarLoss
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ..sampling import run_bits_for, sample_rows
+from .conjugate_gradients import conjugate_gradients
 from .singular import damped, singular_columns
-
-Vector = TypeVar("Vector", Floats, Singles)
 
 
 @dataclass(frozen=True)
@@ -124,29 +121,3 @@ class Hessian:
         most_steps: int,
     ) -> tuple[Floats, int]:
         return conjugate_gradients(self.times, right_side, precondition, is_enough, most_steps)
-
-
-def conjugate_gradients(
-    times: Callable[[Vector], Vector],
-    right_side: Vector,
-    precondition: Callable[[Vector], Vector],
-    is_enough: Callable[[Vector, float], bool],
-    most_steps: int,
-) -> tuple[Vector, int]:
-    """Returns the solution and the steps taken. `is_enough` sees the residual and its relative square."""
-    solution, residual = np.zeros_like(right_side), right_side.copy()
-    direction = precondition(residual)
-    first = size = float(np.vdot(residual, direction))
-    for step in range(1, most_steps + 1):
-        product = times(direction)
-        curvature = float(np.vdot(direction, product))
-        if not 0 < curvature < math.inf:
-            return (direction if step == 1 else solution), step
-        solution += size / curvature * direction
-        residual -= size / curvature * product
-        preconditioned = precondition(residual)
-        previous, size = size, float(np.vdot(residual, preconditioned))
-        if size <= 1e-30 * first or is_enough(residual, size / first):
-            break
-        direction = preconditioned + size / previous * direction
-    return solution, step

@@ -10,13 +10,14 @@ Source: Bjorck, "Numerical Methods for Least Squares Problems" (1996), sections 
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cho_solve, qr
 from scipy.linalg.lapack import dpocon
 
 from ..._kernels.arrays import Floats
 from ...data.collinearity import near_collinearity, null_space
+from .cholesky import Cholesky
 from .hessian import Hessian
-from .preconditioner import Cholesky
 
 Inverse = Callable[[Floats], Floats]
 
@@ -70,7 +71,7 @@ def _is_ill_conditioned(factor: Cholesky) -> bool:
     return factor.is_ill_conditioned or dpocon(factor.lower, 1.0, uplo="L")[0] < LEAST_EIGENVALUE
 
 
-def _by_qr(hessian: Hessian, moves: np.ndarray) -> Inverse:
+def _by_qr(hessian: Hessian, moves: NDArray[np.bool_]) -> Inverse:
     design, roots = hessian.design, np.sqrt(hessian.curvature)
     triangle = np.diag(np.sqrt(hessian.penalty.diagonal(hessian.shape)[moves, 0]))
     height = max(QR_ENTRIES // len(moves), len(moves))

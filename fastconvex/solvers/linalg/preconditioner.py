@@ -8,14 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dpotrf
 
 from ..._kernels.arrays import Floats, Indices
 from ...data.collinearity import near_collinearity
 from ...data.cost import factor_work
 from ...data.design import Design
 from ..sampling import sample_rows
+from .cholesky import Cholesky
 from .hessian import Hessian
 
 LARGEST_FACTOR = 3000  # its side; a factorisation cannot be interrupted
@@ -31,28 +30,6 @@ class Preconditioner:
     is_whole: bool = False
     has_every_column: bool = True
     is_ill_conditioned: bool = False  # so that the factorisation has lost its digits
-
-
-class Cholesky:
-    """Solves with a symmetric matrix (which it overwrites) that may be badly scaled or singular."""
-
-    def __init__(self, matrix: Floats) -> None:
-        diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
-        diagonal[diagonal <= 0] = 1
-        self.scale = 1 / np.sqrt(diagonal)
-        matrix *= self.scale
-        matrix *= self.scale[:, None]
-        for jitter in (1e-14, 1e-12, 1e-10, 1e-7, 1e-4, 1.0, len(matrix)):
-            diagonal[:] = 1 + jitter
-            self.lower, failed_at = dpotrf(matrix.T, lower=True, clean=False)
-            if not failed_at:
-                self.is_ill_conditioned = bool(self.lower.diagonal().min() ** 2 < 1000 * jitter)
-                return
-        raise ValueError("The arithmetic overflowed: rescale X, or use a smaller C or smaller weights.")
-
-    def solve(self, right_side: Floats) -> Floats:
-        halfway = dtrsv(self.lower, self.scale * right_side, lower=True)  # dpotrs would copy the factor
-        return self.scale * dtrsv(self.lower, halfway, lower=True, trans=True)
 
 
 def hessian_matrix(hessian: Hessian, columns: Indices | None = None) -> Floats:

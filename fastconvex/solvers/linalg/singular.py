@@ -30,7 +30,7 @@ def singular_columns(problem: Problem) -> Indices:
     if near := design.remembered(near_collinearity, *among):  # the others' small curvature is real
         return np.intersect1d(near.redundant, free)
     # Without an intercept, the constant column is zero, and so is always among them.
-    redundant = design.remembered(redundant_columns, *among)
+    redundant = redundant_columns(design, *among)
     return free if len(redundant) > (not design.intercept) else free[:0]
 
 

@@ -49,7 +49,7 @@ class SharedAscentSettings(NamedTuple):
     most_visits: float = 4  # to active rows in a round, for each row of X
     reduction: float = 0.003  # of the gap by a round's active rows, past which the other rows hold it
     negligible: float = 0.1  # of a row's even share of the gap to be reached, which is not worth a step
-    aim: float = 0.3  # over the target gap. The predictions then seldom need a second proof
+    goal_share: float = 0.3  # over the target gap. The predictions then seldom need a second proof
     overestimate: float = 100  # of a stalled gap. Large costs magnify rounding, which a proof may remove
     finest_gap: float = 1e-9  # that single precision can be relied on for
     trial_rounds: int = 3  # after which the rate of convergence is judged
@@ -91,13 +91,13 @@ class _Progress:
     sweeps: float = 1.0  # the last round's visits, over the rows
 
     @property
-    def has_arrived(self) -> bool:
+    def has_met_goal(self) -> bool:
         return bool(self.gaps) and self.gaps[-1] <= self.goal
 
     @property
     def wants_round(self) -> bool:
-        if self.has_arrived or len(self.gaps) <= SETTINGS.trial_rounds:
-            return not self.has_arrived
+        if self.has_met_goal or len(self.gaps) <= SETTINGS.trial_rounds:
+            return not self.has_met_goal
         return steps_needed(self.gaps, self.goal) * self.sweeps <= self.most_sweeps
 
 
@@ -118,7 +118,9 @@ class Group:
             curvature=SETTINGS.active_curvature,
         )
         most = SETTINGS.most_sweeps if problems[0].loss.is_smooth else SETTINGS.most_hinge_sweeps
-        self.progress = [_Progress(max(SETTINGS.aim * gap, SETTINGS.finest_gap), most) for _ in problems]
+        self.progress = [
+            _Progress(max(SETTINGS.goal_share * gap, SETTINGS.finest_gap), most) for _ in problems
+        ]
         self.negligible = np.zeros(native.SHARED_SLOTS)  # a row's own gap, for each problem
 
     def solve(self, slot: int, target: Target) -> Iterates:
@@ -130,8 +132,8 @@ class Group:
             theta, duals = self._theta(slot), self._duals(slot)
             if progress.gaps[-1] <= SETTINGS.overestimate * max(target.gap, progress.goal):
                 yield Iterate(theta, progress.objective, 0.0, partial(Candidate, theta, duals)).checkpoint()
-            goal = min(target.gap, SETTINGS.aim * progress.gaps[-1])
-            if not progress.has_arrived or goal < SETTINGS.finest_gap:
+            goal = min(target.gap, SETTINGS.goal_share * progress.gaps[-1])
+            if not progress.has_met_goal or goal < SETTINGS.finest_gap:
                 break
             progress.goal = goal
         dual_estimate = progress.objective * (1 - progress.gaps[-1])

@@ -26,6 +26,7 @@ from ...problem.blocks import BlockProblem, InTurn, Subproblem
 from ...problem.loss import EVERY_ROW
 from ...problem.problem import Problem
 from ..iterate import Iterate, Iterates, Target
+from ..linear_rate import steps_needed
 from .curvature import matrix_columns
 from .drawn_rows import RowCopy, copied, joined
 from .sweeps import Rows, Sweeper, slacks
@@ -68,7 +69,7 @@ def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterat
     first = ascent.sweeper.theta.copy() if start is None else start
     objective = objective_of(problem, first) if start is None else ascent.resume(start)
     yield Iterate(first, objective, math.inf, partial(Candidate, first))
-    while _passes_needed(gaps, target.gap) <= most:
+    while steps_needed(gaps, target.gap, SETTINGS.window, SETTINGS.widest_window) <= most:
         is_slow = bool(gaps) and gaps[-1] > SETTINGS.quick_rate ** len(gaps)
         theta, objective, gap = ascent.iterate(is_slow)
         if not math.isfinite(objective):
@@ -181,14 +182,3 @@ class _Ascent:
 def _dual_value(rows: Rows) -> float:
     loss = rows.problem.loss
     return loss.kernel.dual_value(loss.clip(rows.duals, EVERY_ROW), 0, len(rows.duals))
-
-
-def _passes_needed(gaps: list[float], wanted: float) -> float:
-    """In all, if the gap goes on falling as it has over the later half of the passes."""
-    if len(gaps) <= SETTINGS.window:
-        return 0.0
-    span = min(max(len(gaps) // 2, SETTINGS.window), SETTINGS.widest_window)
-    earlier, latest = gaps[-1 - span], gaps[-1]
-    if not latest < earlier:
-        return math.inf
-    return len(gaps) + span * max(math.log(latest / max(wanted, EPSILON)), 0) / math.log(earlier / latest)

@@ -11,7 +11,8 @@ from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ...runtime.workers import Workers
 from ..l1.by_gram import minimise_model
-from ..linalg.preconditioner import Cholesky, fill_null_space
+from ..linalg.cholesky import Cholesky
+from ..linalg.preconditioner import fill_null_space
 from ..linalg.singular import damped, singular_columns
 from .block_sums import Derivatives
 

@@ -14,11 +14,11 @@ from functools import partial
 
 import numpy as np
 
-from ..._kernels.arrays import EPSILON, Floats, Indices
+from ..._kernels.arrays import EPSILON, Floats
 from ...certificate.dual import relative_gap
 from ...certificate.proof import Candidate
 from ...problem.blocks import BlockProblem, Subproblem
-from ..hinge.separation import NotSeparableError
+from ..hinge.separation import NotSeparableError, listed, not_separable
 from ..iterate import Iterate, Iterates, Target
 from .drawn_rows import RowCopy, RowDuals, copied, joined
 from .working_set import solved
@@ -37,7 +37,8 @@ def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterat
         try:
             solution = solved(smaller, target, None)
         except NotSeparableError as error:
-            raise _inseparable(np.unique(smaller.numbers[error.rows])) from None
+            rows = np.unique(smaller.numbers[error.rows])
+            raise not_separable(rows, f"none does so even for {listed(rows)}") from None
         theta = design.centred(solution.theta)
         worst, margins = problem.map_reduce(partial(_worst_rows, theta, problem.most_rows / problem.n_rows))
         least = min(margins) - design.rounding_room(theta)
@@ -50,16 +51,6 @@ def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterat
         assert solution.duals is not None
         bound, sizes = solution.bound, np.abs(solution.duals[:, 0])
         smaller = joined(problem, [copied(smaller, np.flatnonzero(sizes >= IDLE * sizes.max())), *worst])
-
-
-def _inseparable(rows: Indices) -> NotSeparableError:
-    named = np.array2string(rows, separator=", ", threshold=12, max_line_width=200)
-    error = NotSeparableError(
-        f"No hyperplane separates the classes, even in just the rows {named}. "
-        "So there is no hard margin. Use a finite C for a soft margin."
-    )
-    error.rows = rows
-    return error
 
 
 def _worst_rows(theta: Floats, share: float, block: Subproblem) -> tuple[list[RowCopy], list[float]]:

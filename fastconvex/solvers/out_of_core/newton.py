@@ -123,9 +123,8 @@ def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
 
 
 def _evaluated(problem: BlockProblem, request: Request) -> _State:
-    request = replace(
-        request, theta=problem.penalty.clip(request.theta)
-    )  # a step's rounding may cross a bound
+    # Rounding may have taken a step across a bound.
+    request = replace(request, theta=problem.penalty.clip(request.theta))
     sums, penalty = problem.map_reduce(partial(derivatives_at, request)), problem.penalty.value(request.theta)
     return _State(request, sums, max(penalty + sums.loss, 1e-300), penalty + sums.smooth_loss)
 
@@ -151,9 +150,7 @@ def _first_state(problem: BlockProblem, start: Floats) -> _State:
 def _first_share(problem: BlockProblem, columns: Indices | None) -> float:
     """The Hessian gets half a pass's work, and more if its size calls for more rows."""
     sample, (side, width) = problem.sample, problem.sample.shape
-    if (
-        not problem.penalty.holds_every_column
-    ):  # nothing would restrain a step along a column that the sample missed
+    if not problem.penalty.holds_every_column:  # a sample may miss a column that no penalty restrains
         return 1.0
     if columns is None:
         if problem.near_collinearity:  # steps then come from products with the whole Hessian

@@ -32,18 +32,15 @@ def solve_blocks(
     def solve_one(number: int, map_reduce: MapReduce) -> SolverResult:
         problem = blocks.problem(number, map_reduce, sharers)
         sample, start = problem.sample, starts[number]
-        if (
-            start is None
-            and not sample.is_hard_margin
-            and not (is_plain and block_minimisation.applies(problem))
-        ):
+        needs_no_start = sample.is_hard_margin or (is_plain and block_minimisation.applies(problem))
+        if start is None and not needs_no_start:
             start = rough_optimum(sample)
         start = None if start is None else sample.design.centred(start)
         return solve(problem, start, stopping, bar.reporter(number))
 
     numbers, sharers = range(len(starts)), min(len(starts), _most_sharers(first.shape))
     with single_threaded_blas(), np.errstate(all="ignore"), bar:
-        groups = [numbers[first : first + sharers] for first in numbers[::sharers]]
+        groups = [numbers[number : number + sharers] for number in numbers[::sharers]]
         return [
             solution
             for group in groups

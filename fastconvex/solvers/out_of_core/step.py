@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ...problem.blocks import BlockProblem
-from ..linalg.hessian import conjugate_gradients
+from ..linalg.conjugate_gradients import conjugate_gradients
 from ..linalg.preconditioner import centred_intercepts, sum_to_zero
 from .block_sums import Request, hessian_times
 from .curvature import BlockHessian

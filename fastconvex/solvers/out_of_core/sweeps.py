@@ -13,6 +13,8 @@ import numpy as np
 from ..._kernels.arrays import Floats, Indices
 from ...problem.blocks import BlockProblem
 from ...problem.problem import Problem
+from ..dual.heavy_columns import capped_rates
+from ..dual.settings import SETTINGS as ASCENT
 from ..null_model import null_theta
 from ..sampling import shuffled
 
@@ -23,10 +25,6 @@ class SweepSettings(NamedTuple):
     harmless_curvature: float = 0.05  # of the objective along a column, per row. Less slows nothing
     intercept_range: float = 20  # over which the smallest class's duals can move it. With less it oscillates
     greatest_share: float = 0.125  # of the rows' squared length, that a column may have for that range
-    least_cut: float = 0.25  # of the squared lengths, for which rates repay the cost of reading them
-    over_relaxation: float = 1.15  # of each step, since later rows undo some of it
-    shrinking: float = 0.8  # a margin's distance from 1, over the typical error, that makes its row inactive
-    revisit_gain: float = 0.5  # over the sweep's mean. Rows above it are often near duplicates
     most_revisits: int = 4  # after one sweep
     most_sweeps: int = 100  # of a set of rows that is settled
     recall: int = 8  # sweeps, after which inactive rows are visited again
@@ -70,12 +68,12 @@ class Sweeper:
         self.theta[self._slow] = theta[self._slow]
 
     def row_squares(self, problem: Problem) -> Floats:
-        return problem.design.row_squares(self._rates / SETTINGS.over_relaxation)
+        return problem.design.row_squares(self._rates / ASCENT.over_relaxation)
 
     def improve(self, rows: Rows) -> float:
         """One sweep, whose gain it returns, and further visits to the rows that moved most."""
         order, gains = self.sweep(rows, np.arange(len(rows.duals)))
-        gain, enough = float(gains.sum()), SETTINGS.revisit_gain * gains.mean()
+        gain, enough = float(gains.sum()), ASCENT.revisit_gain * gains.mean()
         for _ in range(SETTINGS.most_revisits):
             if len(order := order.compress(gains > enough)) <= len(rows.duals) / 100:
                 break
@@ -92,7 +90,7 @@ class Sweeper:
                 visits += len(self.sweep(rows, active)[0])
             if visits >= most_visits:
                 break
-            active = active.compress(slacks(rows, active) < SETTINGS.shrinking)
+            active = active.compress(slacks(rows, active) < ASCENT.shrinking)
 
     def sweep(self, rows: Rows, active: Indices) -> tuple[Indices, Floats]:
         """Returns the order of the visits, and each one's gain: the squared length of its step."""
@@ -141,7 +139,4 @@ def _rates(problem: BlockProblem, is_at_kink: bool) -> Floats:
     if not is_at_kink:
         curvature = min(loss.max_curvature, 10) * problem.class_costs.sum() / problem.n_rows
         cap = max(cap, SETTINGS.harmless_curvature / curvature)
-    rates = np.append(cap / np.maximum(squares, cap), cap * design.intercept)
-    if np.minimum(used, cap).sum() > (1 - SETTINGS.least_cut) * used.sum():
-        rates[:-1] = 1
-    return rates
+    return capped_rates(squares, cap, design.intercept)

@@ -13,7 +13,8 @@ import numpy as np
 from ..._kernels.arrays import Floats, Indices
 from ...data.cost import NEGLIGIBLE_WORK, factor_work
 from ...problem.problem import Problem
-from ..linalg.preconditioner import LARGEST_FACTOR, Cholesky
+from ..linalg.cholesky import Cholesky
+from ..linalg.preconditioner import LARGEST_FACTOR
 from .programme import Programme
 
 FREE_CURVATURE = 1e-8  # given to a column that has none, as a share of what the rows give it

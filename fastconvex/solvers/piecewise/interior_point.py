@@ -25,7 +25,7 @@ from .programme import Programme, is_programme, typical_residual
 from .vertex import vertex_near
 
 
-class InteriorPointSettings(NamedTuple):
+class FrischNewtonSettings(NamedTuple):
     first_mu: float = 2.0  # over a typical row's loss, at the start or at the null model if that is more
     worst_start: float = 3  # its loss, over the null model's
     short_step: float = 0.1  # a predictor's length, under which its second-order term would mislead
@@ -39,7 +39,7 @@ class InteriorPointSettings(NamedTuple):
     most_steps: int = 200  # it usually takes about 20
 
 
-SETTINGS = InteriorPointSettings()
+SETTINGS = FrischNewtonSettings()
 
 
 def applies(problem: Problem) -> bool:

@@ -27,7 +27,7 @@ from ..l1.proximal_newton import proximal_newton
 from ..smooth.newton import newton
 from . import column_generation
 from .equations import is_affordable
-from .programme import is_programme, scalar_loss, typical_residual
+from .programme import scalar_loss, typical_residual
 
 
 class MultiplierSettings(NamedTuple):
@@ -39,10 +39,6 @@ class MultiplierSettings(NamedTuple):
 
 
 SETTINGS = MultiplierSettings()
-
-
-def applies(problem: Problem) -> bool:
-    return is_programme(problem)
 
 
 def solve(problem: Problem, target: Target, start: Floats | None = None) -> Iterates:

@@ -25,7 +25,7 @@ from ...problem.problem import Problem
 from ...runtime.workers import SHARED_WORK, Block, row_blocks
 from ..dual import coordinate_ascent
 from ..iterate import Iterate, Iterates, Target
-from ..linalg.preconditioner import Cholesky
+from ..linalg.cholesky import Cholesky
 from ..linear_rate import steps_needed
 from .fields import Fields, fields_of
 from .line_search import ROUNDING

@@ -38,9 +38,7 @@ class Directions:
         self.always_rebuild = always_rebuild or not problem.penalty
         self.pass_work = problem.pass_work
         self.budget = SETTINGS.sample_work * self.pass_work + NEGLIGIBLE_WORK / 10
-        if (
-            not problem.penalty.holds_every_column
-        ):  # nothing would restrain a step along a column that the sample missed
+        if not problem.penalty.holds_every_column:  # a sample may miss a column that no penalty restrains
             self.budget = math.inf
         self.spent = self.credit = 0.0
         self.builds = self.curved_rows = 0

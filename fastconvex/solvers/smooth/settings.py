@@ -25,9 +25,7 @@ SETTINGS = NewtonSettings()
 
 
 class BackfittingSettings(NamedTuple):
-    least_entries: float = (
-        5  # to a column. With fewer, rows are nearly orthogonal, and dual ascent is quicker
-    )
+    least_entries: float = 5  # x
     screening_rows: int = 64  # that are read first, since most sparse matrices are plainly not one-hot
     lines_per_entry: float = 2  # fields and numbers, to a row's entries. A sweep visits them all in every row
     most_numbers: int = 32  # since their work grows as their square

@@ -19,6 +19,7 @@ from ...certificate.proof import Candidate
 from ...data.cost import dense_step_work
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
+from ..dual.row_space import RowSpaceProblem
 from ..iterate import Iterate, Iterates, Target
 
 MOST_ENTRIES = 1 << 17  # of X and 6 work arrays, which then fit in the second-level cache
@@ -35,8 +36,7 @@ def applies(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
-    design, proofs = problem.design, 0
-    is_square = design.n_rows == design.n_columns  # as the row space's problems are
+    design, proofs, is_reduced = problem.design, 0, isinstance(problem, RowSpaceProblem)
     first = problem.null_model() if start is None else start
     method = native.SmallNewton(design.finite(design.dense_rows()), problem.loss.kernel, first)
     for _ in range(MOST_STEPS):
@@ -52,7 +52,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
         if proofs == MOST_PROOFS or not method.step():
             return
         # The rest of a wide fit is little more than its reports, so steps that near the target count as one.
-        while is_square and target.gap < method.expected_gap() < SURE_FALL * expected_gap:
+        while is_reduced and target.gap < method.expected_gap() < SURE_FALL * expected_gap:
             expected_gap = method.expected_gap()
             if not method.step():
                 break

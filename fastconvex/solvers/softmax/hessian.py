@@ -10,7 +10,7 @@ from ..._kernels import native
 from ..._kernels.arrays import Floats, Indices, Labels, Singles, aligned_copy
 from ...data.cost import SUM_WORK
 from ...runtime.workers import Block
-from ..linalg.hessian import conjugate_gradients
+from ..linalg.conjugate_gradients import conjugate_gradients
 from ..smooth.settings import SETTINGS as NEWTON
 from .settings import SETTINGS
 from .whitened import Whitened

@@ -98,9 +98,7 @@ class _Steps:
         self.entries = self.fewest_entries = SETTINGS.fewest_entries
         self.state = self._at(W, is_exact=False)
         if self.state.value > (1 - SETTINGS.least_single_gain**0.5) * model.null_value:
-            self.state = self._at(
-                W, is_exact=True
-            )  # or else rounding would hide the gain over the null model
+            self.state = self._at(W, is_exact=True)  # single precision would hide so small a gain
         # A step may raise classes that the sample lacks. So at first the ridge weighs as much as the loss.
         self.damping = max(self.state.value / max(model.penalty(W), 1e-12 * self.state.value) - 1, 1)
 
@@ -168,9 +166,8 @@ def _discriminant(problem: Problem, model: WhitenedProblem) -> Floats:
     scores, penalty = X[rows] @ slopes.T.astype(np.float32), model.penalty(slopes - slopes.mean(axis=0))
 
     def value(factor: float) -> float:
-        losses = -log_softmax(factor * scores + null[:, -1].astype(np.float32), axis=1)[
-            np.arange(len(rows)), labels[rows]
-        ]
+        logs = log_softmax(factor * scores + null[:, -1].astype(np.float32), axis=1)
+        losses = -logs[np.arange(len(rows)), labels[rows]]
         return float(losses @ model.costs[rows]) * len(X) / len(rows) + factor**2 * penalty
 
     factor, least = 2.0, math.inf

@@ -87,9 +87,7 @@ class _Rule:
 
     def _for_predictions(self, iterate: Iterate) -> float:
         gap, gain = iterate.expected_gap, max(1 - iterate.objective / (self.null.objective + 1e-300), TIE)
-        if (
-            self.is_regression
-        ):  # the excess is to the gain as the predictions' squared errors to their variance
+        if self.is_regression:  # excess / gain = the predictions' mean squared error / their variance
             wanted = max(REGRESSION_ERROR**2 * self.tol / DEFAULT_TOL * max(gain, self.least_gain), FINEST)
             return math.inf if gap * (1 - gain) <= wanted else wanted / (1 - gain)
         if gap <= (self.allowed * gain) ** 2:  # even if all of it lay in the intercept

@@ -1,8 +1,9 @@
 """Which columns to blame when there is no optimum, since they separate the classes, or the counts of zero."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ...problem.blocks import BlockProblem
@@ -32,7 +33,7 @@ def separation_of(theta: Floats, problem: BlockProblem) -> Separation:
     return Separation(blamed[np.argsort(-parts[blamed], kind="stable")].tolist(), bool(is_alone.any()))
 
 
-def _has_threshold(lows: Floats, highs: Floats, intercept: bool) -> Any:
+def _has_threshold(lows: Floats, highs: Floats, intercept: bool) -> NDArray[np.bool_]:
     """Whether some classes lie at or below a value (0, without an intercept), and the rest at or above."""
     order = np.lexsort((highs, lows), axis=0)
     below = np.maximum.accumulate(np.take_along_axis(highs, order, axis=0))[:-1]
