@@ -1,8 +1,9 @@
-"""What a Newton step shows where there is no penalty, so that an optimum need not exist.
+"""Tests a step for separation, where some columns have no penalty and so an optimum need not exist.
 
 Along a direction that separates some rows from the rest, the Newton decrement vanishes, but each step still
-raises those rows' margins by about 1 and lowers none (Albert and Anderson, 1984). Otherwise a vanishing
-decrement means an optimum, even where rounding keeps X' duals from zero and so leaves no bound.
+raises those rows' margins by about 1 and lowers none (Albert and Anderson, 1984). The verdict is then
+"separable". Otherwise a vanishing decrement means an optimum. If rounding keeps X' duals from zero, and so
+leaves no bound, the verdict is "flat".
 """
 
 from functools import partial
@@ -16,9 +17,10 @@ from ..problem.problem import Problem
 from .primal import Point
 
 MOVING = 0.05  # a change of margin that a step near an optimum would not make
-LOWERING = 1e-4  # a margin's fall, relative to the greatest rise, that an inexact step explains
-VANISHING = 1e-6  # the expected counts of the rows that have none, over the least count of any other
-FLAT = 1e-11  # a Newton decrement, relative to the objective
+LOWERING = 1e-4  # an inexact step may lower a margin by this share of the greatest rise
+# A Poisson objective below this share of the least positive count has only zeros left to fit.
+VANISHING = 1e-6
+FLAT = 1e-11  # a Newton decrement below this share of the objective counts as zero
 
 Verdict = Literal["separable", "flat"]
 
@@ -39,7 +41,11 @@ def gains_of(point: Point, change: Floats) -> Gains:
 def judged(
     problem: BlockProblem, theta: Floats, objective: float, bound: float, gains: list[Gains]
 ) -> tuple[float, Verdict | None]:
-    """While margins move, the bound is withheld, lest the fit end before it knows that an optimum exists."""
+    """The bound and a verdict, from what Newton's step does to the margins where there is no penalty.
+
+    While margins still move, the bound is withheld, so that a fit cannot end before it is known to have an
+    optimum.
+    """
     lows, highs, slopes = zip(*gains, strict=True)
     if max(highs) > MOVING:
         return 0.0, "separable" if min(lows) > -LOWERING * max(highs) else None
@@ -51,7 +57,10 @@ def judged(
 
 
 def vanishing_objective(problem: Problem, floor: float) -> float:
-    """Below it, all is fitted but rows whose loss never reaches zero, so there is no optimum."""
+    """An objective below this shows that there is no optimum. It is 0 where that test does not apply.
+
+    All that is then left is the loss of rows that can approach zero and never reach it.
+    """
     loss, penalty = problem.loss, problem.penalty
     if not (floor and loss.has_asymptote) or (loss.targets is not None and loss.targets.all()):
         return 0.0
@@ -63,7 +72,7 @@ def vanishing_objective(problem: Problem, floor: float) -> float:
 
 
 def judged_ray(problem: BlockProblem, ray: Floats, bound: float) -> tuple[float, Verdict | None]:
-    """The same under a penalty that leaves columns free, for the part of a step that could go on for ever."""
+    """As `judged`, under a penalty with free columns. Only the ray's free and unbounded part is tested."""
     terms, is_free = problem.penalty.terms(ray.shape), np.zeros((len(ray), 1), bool)
     is_free[problem.penalty.free_columns] = is_free[-1] = True
     ray = ray * (is_free & np.isinf(np.where(ray > 0, terms.high, terms.low)))
@@ -74,7 +83,10 @@ def judged_ray(problem: BlockProblem, ray: Floats, bound: float) -> tuple[float,
 
 
 def _along(ray: Floats, block: Problem) -> list[tuple[float, float, float]]:
-    """The least and greatest gains, and the least beside its row's own terms, which no outlier hides."""
+    """The least and the greatest change of a margin, and the least relative to its row's own terms.
+
+    The last shows a falling margin even where an outlier makes the greatest change huge.
+    """
     gains = block.loss.gains(block.design.scores(ray))
     terms = np.sqrt(block.design.row_squares(np.square(ray).sum(axis=1)))
     return [(gains.min(), gains.max(), (gains.min(axis=1) / (terms + 1e-300)).min())]

@@ -14,17 +14,17 @@ from scipy.linalg.lapack import dpstrf
 from .._kernels.arrays import EPSILON, Floats, Indices
 from .design import Design
 
-LARGEST_GRAM = 3000  # columns. Past that, the factorisation takes too long, and none is looked for
-LOST = 1e-11  # a pivot of the scaled Gram matrix that rounding errors rival
+LARGEST_GRAM = 3000  # with more columns, the factorisation takes too long, and collinearity is not sought
+LOST = 1e-11  # a smaller pivot of the scaled Gram matrix is mostly rounding
 
 
 class NearCollinearity(NamedTuple):
     least_residual: float  # of a column's regression on the others, relative to that regression's terms
-    redundant: Indices  # further columns that are exact combinations, and can be held still
+    redundant: Indices  # further columns that are exact combinations, whose coefficients can be held fixed
 
 
 def near_collinearity(design: Design, *among: int) -> NearCollinearity | None:
-    """Among the given columns and the constant one, or else among all."""
+    """Searches the given columns and the constant one, or all if none are given. None if it finds nothing."""
     regression = _Regression(design, *among)
     if not len(regression.lost):
         return None
@@ -49,13 +49,13 @@ def null_space(design: Design) -> tuple[Indices, Floats]:
 
 
 def redundant_columns(design: Design, *among: int) -> Indices:
-    """Those that are exact combinations of the others, among the same as for `near_collinearity`."""
+    """The columns that are exact combinations of others. `among` is as for `near_collinearity`."""
     near = design.remembered(near_collinearity, *among)
     return near.redundant if near else design.remembered(_factorise, *among).lost
 
 
 def unweighted_gram(design: Design) -> Floats:
-    """To be remembered, and so not to be changed."""
+    """X' X with the constant column. Callers share it through `Design.remembered`, and must not change it."""
     return design.gram(np.broadcast_to(1.0, design.n_rows))
 
 
@@ -112,7 +112,10 @@ class _Regression:
         return mixture
 
     def residual(self, columns: Indices | int, weights: Floats | float, keep: bool = False) -> float:
-        """Of a mixture of columns, or 0 if rounding explains it. With `keep`, it becomes a regressor."""
+        """The relative residual of a mixture of columns, or 0 if rounding explains it.
+
+        With `keep`, the residual becomes a further regressor.
+        """
         mixture = self.mixture(columns, weights)
         left = self.design.scores(mixture[:, None])
         size, terms = float(np.linalg.norm(left)), float(np.linalg.norm(mixture * self.lengths))

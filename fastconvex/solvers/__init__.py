@@ -1,1 +1,1 @@
-"""One file to an algorithm. Each yields iterates, and the driver decides when to stop."""
+"""The solvers. Each yields iterates, table.py chooses among them, and driver.py decides when to stop."""

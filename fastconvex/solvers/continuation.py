@@ -1,8 +1,9 @@
 """Continuation in C, for problems too ill-conditioned to solve directly.
 
-When C times the columns' size is huge and the classes nearly separate, rows with no curvature cut every
-Newton step short, and a squared hinge misses its margin by amounts near rounding. Along the path of optima
-from a small C, neither happens. Duals for a smaller C are feasible for the true one, so a fit can end early.
+When C times the size of the columns is huge and the classes nearly separate, rows with no curvature cut every
+Newton step short, and a squared hinge misses its margin by amounts near rounding. Neither happens if a
+sequence of problems is solved from a small C upwards, each from the optimum of the one before. Duals for a
+smaller C are feasible for the true C, so the gap may be proved before the last stage.
 
 Source: Hale, Yin and Zhang, "Fixed-point continuation for l1-minimization" (2008).
 """
@@ -22,12 +23,18 @@ from .iterate import Iterate, Iterates, Solver, Target
 
 
 class ContinuationSettings(NamedTuple):
-    least_loss: float = 0.01  # over the penalty. With less, the loss acts as a constraint
-    far_gap: float = 0.05  # an expected gap, above which Newton's method is not yet converging fast
-    short_step: float = 1e-3  # a step's share of the gain that was expected of it
+    # With a loss below this share of the penalty, the loss acts as a constraint.
+    least_loss: float = 0.01
+    # Above this expected gap, Newton's method is not yet converging fast.
+    far_gap: float = 0.05
+    # A step is short if it gains less than this share of what was expected.
+    short_step: float = 1e-3
+    # Continuation begins after this many short steps.
     most_short_steps: int = 3
-    growth: float = 10  # from one C to the next
-    inexactness: float = 0.03  # what a stage may leave, as a share of its distance from the true objective
+    # The factor from one C to the next.
+    growth: float = 10
+    # A stage may leave a gap of this share of its objective's distance from the true objective.
+    inexactness: float = 0.03
 
 
 SETTINGS = ContinuationSettings()
@@ -36,7 +43,7 @@ SETTINGS = ContinuationSettings()
 def with_continuation(
     solver: Solver, problem: Problem, target: Target, start: Floats | None = None
 ) -> Iterates:
-    """Runs the solver on a smooth loss, unchanged unless the problem proves too ill-conditioned."""
+    """Runs a solver of a smooth loss, and restarts it from a small C if it gets stuck."""
     if start is None and _too_many_would_enter(problem):
         yield from _follow_path(solver, problem, target)
         return
@@ -58,9 +65,10 @@ def with_continuation(
 
 
 def _too_many_would_enter(problem: Problem) -> bool:
-    """Whether so many columns are far past an L1 threshold that the first steps would fit every row.
+    """Whether so many columns far exceed the L1 threshold that the first steps would fit every row.
 
-    That hurts only exact steps, which few rows allow. Rough steps shed such columns as they go.
+    That hurts only exact steps, which are taken if the rows are few. Inexact steps drop such columns as they
+    go.
     """
     most, has_few_rows = problem.design.n_rows / 2, factor_work(problem.design.n_rows) <= NEGLIGIBLE_WORK
     if not (problem.penalty.l1 and has_few_rows) or problem.design.n_columns < most:
@@ -70,7 +78,7 @@ def _too_many_would_enter(problem: Problem) -> bool:
 
 
 def may_be_stuck(iterate: Iterate, target: Target) -> bool:
-    """Far from done, or done by the solver's own estimate and yet unproved."""
+    """Whether the iterate is far from the optimum, or has failed a proof that it expected to pass."""
     return not target.gap < iterate.expected_gap <= SETTINGS.far_gap
 
 
@@ -100,7 +108,7 @@ def _follow_path(solver: Solver, problem: Problem, target: Target) -> Iterates:
             distance = model.value / iterate.objective - 1
             allowed = SETTINGS.inexactness * min(distance, 1)
             is_done = distance > target.gap / 4 and iterate.expected_gap < allowed
-            # The bound is tight sooner than the scaled model is, and later rounding may spoil it.
+            # Near a hard margin the bound is tight before the model is, and rounding may spoil later duals.
             is_due = is_done and is_nearly_hard(easier, start, iterate.objective)
             expected_gap = 0.0 if is_due else iterate.expected_gap + distance
             if count > 0 or is_done:

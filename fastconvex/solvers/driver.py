@@ -1,4 +1,4 @@
-"""Runs any solver: pays for proofs when they look likely to succeed, keeps the history, and stops."""
+"""Runs any solver, asks for proofs when they look likely to succeed, keeps the history, and stops."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from ..certificate.dual import relative_gap
 from ..certificate.proof import Certifier
 from .iterate import Iterate, Target
 
-PATIENCE = 50  # iterations without any progress, after which rounding has won
+PATIENCE = 50  # iterations without progress, after which a solver counts as stalled
 FINEST = 1e-14  # a gap worth proving whatever tol is, since rounding may spoil the iterates after it
 
 Reason: TypeAlias = Literal["proved", "flat", "separable", "stalled", "max_iter"]
@@ -19,7 +19,7 @@ Report: TypeAlias = Callable[[int, float, bool], None]  # the iteration, a gap, 
 
 
 class Record(NamedTuple):  # released pickles look for it in this module
-    """One iteration. `gap` is NaN where no proof was attempted; `seconds` run from the solver's start."""
+    """One iteration. `gap` is NaN if no proof was tried, and `seconds` count from the start of the solver."""
 
     objective: float
     gap: float
@@ -30,7 +30,7 @@ class Record(NamedTuple):  # released pickles look for it in this module
 class Stopping:
     tol: float
     max_iter: int
-    on_predictions: bool = False  # whether they too must be near the optimum's; see stopping/rule.py
+    on_predictions: bool = False  # whether predictions must also be near the optimum's (stopping/rule.py)
 
 
 def drive(
@@ -41,9 +41,10 @@ def drive(
     wanted_gap: Callable[[Iterate], float] | None = None,
     report: Report | None = None,
 ) -> tuple[Reason, list[Record]]:
-    """The first iterate is the starting point, and each later one ends an iteration.
+    """Consumes iterates until the fit should stop, and returns the reason and the history.
 
-    `wanted_gap` sees every iterate, and may ask for an expected gap below `tol`. Only `tol` must be proved.
+    The first iterate is the starting point, and each later one ends an iteration. `wanted_gap` sees every
+    iterate, and may ask for an expected gap below `tol`. Only `tol` must be proved.
     """
     began, tol, progress = time.perf_counter(), stopping.tol, _Progress()
     history: list[Record] = []
@@ -55,7 +56,7 @@ def drive(
         elif progress.has_stalled(iterate):
             reason = "stalled"
 
-        if iterate.objective < certifier.floor:  # the solver's own gap is relative to its objective
+        if iterate.objective < certifier.floor:  # a proof's gap is relative to the floor here
             share = iterate.objective / certifier.floor
             iterate = replace(iterate, expected_gap=min(iterate.expected_gap, 1) * share)
 
@@ -69,7 +70,7 @@ def drive(
 
         expected_gap, wanted = iterate.expected_gap, wanted_gap(iterate) if wanted_gap else math.inf
         target.gap, is_enough = min(tol, wanted), expected_gap <= wanted
-        # A long way past tol, rounding may spoil the iterates. So tol is proved once progress slows.
+        # Far below tol, rounding may spoil the iterates. So tol is proved as soon as progress slows.
         is_at_risk = wanted < tol / 100 and expected_gap > previous_gap / 4 and certifier.gap > tol
         if not is_tried and (reason or (expected_gap <= max(tol, FINEST) and (is_enough or is_at_risk))):
             verdict, is_tried = certifier.consider(iterate.candidate()), True
@@ -86,18 +87,20 @@ def drive(
         if reason:
             return reason, history
         if (following := next(iterates, None)) is None:
-            reason = "stalled"  # go round once more, to prove what there is
+            reason = "stalled"  # the loop runs once more, to prove the last iterate
         else:
             iterate, iteration, previous_gap = following, iteration + 1, expected_gap
 
 
 class _Progress:
+    """Counts the iterations since the objective or the expected gap last improved."""
+
     def __init__(self) -> None:
         self.objective = self.expected_gap = math.inf
         self.idle = 0
 
     def has_stalled(self, iterate: Iterate) -> bool:
-        if iterate.is_checkpoint:  # what follows is not expected to beat it at once
+        if iterate.is_checkpoint:  # the next iterates are not expected to beat it at once
             self.objective = self.expected_gap = math.inf
             return False
         self.idle += 1

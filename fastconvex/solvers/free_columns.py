@@ -1,11 +1,12 @@
-"""Mends a solver's guess at the duals where columns have no penalty, so that a proof can use it.
+"""Repairs a solver's guess at the duals where columns have no penalty, so that a proof can use it.
 
-Problem: find duals r near the guess with X_F' r = 0, where F is the free columns and the constant one. At a
-bound, the sum may instead point across it.
+Problem: find duals r near the guess with X_F' r = 0, where F holds the free (unpenalised) columns and the
+constant one. If a coefficient is on a bound, its entry of X_F' r may instead point across that bound.
 
-Method: move the duals by -D X_F step, where X_F' D X_F step = X_F' r. D is each dual's room in its domain, so
-little is clipped, and further rounds mend what is. From the model's own duals D is the loss's curvature, and
-the step is Newton's, which shows whether the free columns separate the rows.
+Method: move the duals by -D X_F step, where X_F' D X_F step = X_F' r. The diagonal D holds each dual's
+distance from the ends of its range, so few duals need clipping, and further rounds repair what clipping
+undid. For the model's own duals, D is the loss's curvature and the step is Newton's, which shows whether the
+free columns separate the rows.
 
 Source: the affine scaling of Dikin, "Iterative solution of problems of linear and quadratic programming"
 (1967).
@@ -35,35 +36,41 @@ from .linalg.conjugate_gradients import conjugate_gradients
 from .linalg.hessian import Hessian
 from .linalg.preconditioner import LARGEST_FACTOR, hessian_matrix
 
-MOST_ROUNDS = 5  # each leaves far less than the last, unless the guess is too poor to be worth mending
+MOST_ROUNDS = 5  # each leaves a far smaller error, unless the guess is too poor to be worth repairing
 MOST_PRODUCTS = 300  # of conjugate gradients, where the free columns are too many to factorise
-CANCELLED = 1e-9  # of a dual. If less is left it becomes zero, as those of a separated category must
-SEPARATED_LOSS = 1e-6  # an objective, over the smallest class's cost, that suggests separation
-LEAST_PART = 1e-3  # of a ray's largest part. Smaller ones are the other coefficients, still settling
-NOISE = 1e-12  # of a row's cost. Where the loss is not smooth, a smaller dual is zero but for rounding
-JITTER = 1e-14  # of the duals' sizes, so that redundant equations share rounding errors by what each may keep
+CANCELLED = 1e-9  # a dual that falls below this share of its old size becomes 0, as in a separated category
+# Below this objective, relative to the smallest class's cost, every iterate is tested for separation. That
+# usually ends a fit long before the certificate's `vanishing_objective`, which needs no test.
+SEPARATED_LOSS = 1e-6
+# A ray's entries below this share of the largest are coefficients that are still converging.
+LEAST_PART = 1e-3
+NOISE = 1e-12  # under a nonsmooth loss, a dual below this share of its row's cost is a rounding error
+JITTER = 1e-14  # added to the equations' diagonal, so that redundant ones share rounding errors by their size
 
 Sums = TypeVar("Sums")
 
 
 def with_feasible_duals(problem: BlockProblem, iterates: Iterator[Iterate]) -> Iterator[Iterate]:
-    """In memory, and for plain classes in blocks, the certificate can itself make the duals sum to zero."""
+    """The iterates, with candidates that repair their duals if the certificate could not use them otherwise.
+
+    The certificate can make the duals sum to zero by itself in memory, and for a plain classification in
+    blocks.
+    """
     sample = problem.sample
     is_balanced = problem.is_in_memory or sample.loss.is_plain or not sample.design.intercept
     needs_none = sample.penalty.holds_every_column or (not sample.penalty and sample.loss.is_smooth)
-    if is_balanced and needs_none:  # Newton's step meets the equations by itself
+    if is_balanced and needs_none:  # without any penalty, Newton's step meets the equations
         return iterates
     return map(partial(_with_repair, problem), iterates)
 
 
 def _with_repair(problem: BlockProblem, iterate: Iterate) -> Iterate:
-    """If the classes separate, the objective falls to zero with no gap in sight. A proof shows why."""
+    """If the classes separate, the objective falls to zero and the gap does not. So it asks for a proof."""
     sample, is_tiny = problem.sample, iterate.objective < SEPARATED_LOSS * problem.class_costs.min()
     seems_separated = is_tiny and sample.loss.targets is None and _may_separate(sample)
     expected_gap = 0.0 if seems_separated else iterate.expected_gap
-    return replace(
-        iterate, expected_gap=expected_gap, candidate=partial(_repaired, problem, iterate.candidate)
-    )
+    candidate = partial(_repaired, problem, iterate.candidate)
+    return replace(iterate, expected_gap=expected_gap, candidate=candidate)
 
 
 def _may_separate(problem: Problem) -> bool:
@@ -82,6 +89,8 @@ def _repaired(problem: BlockProblem, make: Callable[[], Candidate]) -> Candidate
 
 
 class _Equations:
+    """The equations X_F' r = 0 at one candidate's model."""
+
     def __init__(self, problem: BlockProblem, candidate: Candidate) -> None:
         sample, model = problem.sample, candidate.model
         self.problem, self.theta, self.point = problem, sample.penalty.clip(theta_of(model)), None
@@ -107,12 +116,17 @@ class _Equations:
         return guess
 
     def ray(self) -> Floats:
-        """Newton's step shows a separation in part. A whole one is shown by theta itself."""
+        """A direction for the certificate to test for separation.
+
+        Theta itself shows a complete separation, and Newton's step shows one of only some rows. The test of
+        theta here only chooses between the two, since the certificate trusts no solver's verdict.
+        """
         if judged_ray(self.problem, self.theta, 0.0)[1]:
             return self.theta
         sums, sizes = self._sum(partial(_sums, _model_duals))
         step = self._step(_model_duals, sums, self.is_inside)
-        parts = np.abs(step) * self._sum(_squares) / (sizes + 1e-300)  # times a typical entry of the column
+        # |step| times the column's typical entry.
+        parts = np.abs(step) * self._sum(_squares) / (sizes + 1e-300)
         return step * (parts >= LEAST_PART * parts.max())
 
     def _step(self, guess: BlockDuals, sums: Floats, is_equation: NDArray[np.bool_]) -> Floats:
@@ -142,13 +156,12 @@ class _Equations:
 
 def _as_function(candidate: Candidate) -> BlockDuals:
     guess = candidate.duals.duals if isinstance(candidate.duals, Bound) else candidate.duals
-    return partial(
-        _clipped_guess,
-        _model_duals if guess is None else guess if callable(guess) else partial(_given, guess),
-    )
+    if guess is None:
+        return partial(_clipped_guess, _model_duals)
+    return partial(_clipped_guess, guess if callable(guess) else partial(_given, guess))
 
 
-# The rest run where the block is.
+# In a fit on blocks, the functions below are sent to each block.
 
 
 def _at_model(function: Callable[[Point], Sums], theta: Floats, block: Problem) -> Sums:
@@ -197,7 +210,7 @@ def _matrix(guess: BlockDuals, columns: Indices, point: Point) -> Floats:
     metric = _metric(block, duals)
     if block.loss.is_smooth:
         return hessian_matrix(metric, columns)
-    rows = np.flatnonzero(metric.curvature)  # at a vertex they are few
+    rows = np.flatnonzero(metric.curvature)  # few duals are inside their range at a vertex
     squares = block.design.column_squares(np.abs(duals))[np.append(columns, -1), 0]
     return block.design.take(rows).gram(metric.curvature[rows, 0], columns) + np.diag(JITTER * squares)
 

@@ -15,18 +15,19 @@ from ..problem.problem import Problem
 
 @dataclass(frozen=True)
 class Iterate:
-    """The numbers are the solver's own estimates. They only decide when a proof is tried."""
+    """A solver's model after a step. Its numbers are estimates, which only decide when a proof is tried."""
 
     theta: Floats
     objective: float
-    expected_gap: float  # that a proof would show; 0 asks for the proof at once
+    expected_gap: float  # the gap that a proof is expected to show; 0 asks for a proof at once
     candidate: Callable[[], Candidate]  # called only for a proof, and before the solver goes on
-    lift: Callable[[Floats], Floats] | None = None  # if theta belongs to a reduced problem
+    # Maps theta to the original columns, if it is a reduced problem's.
+    lift: Callable[[Floats], Floats] | None = None
     is_cheap: bool = False  # whether another step would cost next to nothing
-    is_checkpoint: bool = False  # the last before a fresh start
+    is_checkpoint: bool = False  # whether it is the last before a solver starts afresh
 
     def checkpoint(self) -> "Iterate":
-        """To yield before starting afresh: the driver keeps the best model that it has tried to prove."""
+        """A copy that asks for a proof, so that the certificate keeps this model through a fresh start."""
         return replace(self, expected_gap=0.0, is_checkpoint=True)
 
 

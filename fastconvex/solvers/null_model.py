@@ -18,11 +18,11 @@ from .iterate import Iterate
 from .sampling import spread_sample
 
 TIE = 1e-13  # a relative difference that rounding could explain
-LEAST_GAIN = 1e-8  # of the gain that classes a whole row's length apart would give
+LEAST_GAIN = 1e-8  # the least gain that counts, relative to that of classes a whole row's length apart
 
 
 def null_theta(problem: Problem, class_costs: Floats) -> Floats:
-    """`class_costs` are those of all the rows, of which `problem` may hold a sample."""
+    """The null model's theta. `class_costs` are those of all rows, of which `problem` may hold a sample."""
     if not problem.is_plain:
         return problem.null_model()
     loss, theta, totals = problem.loss, np.zeros(problem.shape), class_costs.tolist()
@@ -50,7 +50,7 @@ class NullModel:
 
     @cached_property
     def resolution(self) -> float:
-        """The least relative gain over it that counts. For the hinge, gains shrink with C |x|^2."""
+        """The least relative gain over the null model that counts. A hinge's gains shrink with C |x|^2."""
         if self.problem.loss.is_smooth:
             return TIE
         design = spread_sample(self.problem).design
@@ -58,7 +58,7 @@ class NullModel:
         return min(TIE, LEAST_GAIN * self.objective * float(square))
 
     def may_be_optimal(self, theta: Floats, objective: float) -> bool:
-        """Whether it is as good as this model. Only the hinge and L1 can have their optimum at w = 0."""
+        """Whether the null model is as good as this theta. Only the hinge and L1 can be optimal at w = 0."""
         if self.problem.loss.is_smooth:
             return self.problem.is_plain and self.problem.penalty.l1 > 0 and not theta[:-1].any()
         if not (self.problem.is_plain and self.objective * (1 - TIE) <= objective < np.inf):
@@ -69,7 +69,11 @@ class NullModel:
         return is_resolved or self.problem.penalty.value(theta) <= self.resolution * self.objective
 
     def in_place_of(self, iterates: Iterator[Iterate], tol: float) -> Iterator[Iterate]:
-        """Near a hinge's optimum at w = 0, an iterate's gap is of the order |w|, but this model's |w|^2."""
+        """The iterates, with the null model in place of one that it may beat.
+
+        Near a hinge's optimum at w = 0, an iterate's gap is of the order |w|, but the null model's is of the
+        order |w|^2.
+        """
         for iterate in iterates:
             if self.problem.loss.is_smooth or not self.problem.is_plain:
                 yield iterate
@@ -81,7 +85,7 @@ class NullModel:
                 yield iterate
 
     def _gap(self, iterate: Iterate) -> float:
-        """Against the bound that the iterate expects."""
+        """The null model's gap against the bound that the iterate expects."""
         return abs(self.objective / iterate.objective * (1 + iterate.expected_gap) - 1) + EPSILON
 
     def _as_rival(self, iterate: Iterate) -> Candidate:

@@ -14,22 +14,28 @@ from .iterate import Iterate, Solver, Target
 
 
 class SamplingSettings(NamedTuple):
-    reduction: int = 8  # from a problem's rows to its subsample's, whose whole fit then costs about a pass
-    rows_per_coefficient: int = 5  # with fewer, the subsample's optimum is a poor start
-    fewest_runs: int = 200  # of consecutive rows, so that sorted data is sampled fairly
-    least_run_bits: int = 3  # shorter runs would waste most of each fetch from memory
-    spread_rows: int = 2000  # for estimates that need only a digit
-    worst_start: float = 3  # a start's loss over that of a model of zeros
+    # A subsample has this many times fewer rows, so that its whole fit costs about one pass.
+    reduction: int = 8
+    # With fewer rows for each coefficient, a subsample's optimum is a poor start.
+    rows_per_coefficient: int = 5
+    # The fewest runs of consecutive rows in a sample, so that sorted data is sampled fairly.
+    fewest_runs: int = 200
+    # A run has at least 2^bits rows. Shorter ones would waste most of each fetch from memory.
+    least_run_bits: int = 3
+    # The rows of a sample for estimates that need only one digit.
+    spread_rows: int = 2000
+    # A start is dropped if its loss exceeds this multiple of the loss at theta = 0.
+    worst_start: float = 3
 
 
 SETTINGS = SamplingSettings()
-GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly, and in step with no period in the rows
+GOLDEN = (5**0.5 - 1) / 2  # its multiples modulo 1 are evenly spread, and follow no period of the rows
 
 
 def sample_rows(importance: Floats, wanted: float, seed: int, run_bits: int = 0) -> tuple[Indices, Floats]:
-    """About `wanted` rows, drawn in proportion to importance, and the factors that make sums unbiased."""
+    """About `wanted` rows, drawn in proportion to `importance`, and their inverse probabilities."""
     rate = wanted / importance.sum()
-    for _ in range(8):  # chances stop at 1, and what is cut off there goes to the other rows
+    for _ in range(8):  # probabilities are capped at 1, so the rate grows to make up for that
         expected = wanted if rate * importance.max() <= 1 else np.minimum(rate * importance, 1).sum()
         if expected > 0.8 * wanted:
             break
@@ -49,7 +55,7 @@ def spread_rows(n_rows: int, count: int) -> Indices:
 
 
 def spread_sample(problem: Problem) -> Problem:
-    """A few thousand rows from all over the data, with their own costs."""
+    """The problem on a few thousand rows from all over the data, whose costs are not rescaled."""
     if problem.design.n_rows <= SETTINGS.spread_rows:
         return problem
     rows = spread_rows(problem.design.n_rows, SETTINGS.spread_rows)
@@ -57,28 +63,28 @@ def spread_sample(problem: Problem) -> Problem:
 
 
 def is_usable_start(problem: Problem, start: Floats) -> bool:
-    """Once a column has moved, an earlier model may be far worse than none."""
+    """False if the start is far worse than zeros, as an earlier model can be after the data has changed."""
     problem = spread_sample(problem)
     scores = problem.design.scores(start)
     return problem.summed_loss(scores) <= SETTINGS.worst_start * problem.summed_loss(np.zeros_like(scores))
 
 
 def shuffled(rows: Indices, random: np.random.Generator) -> Indices:
-    """A random order. It is quickest to read if `rows` ascend."""
+    """The rows in a random order. A pass in that order is quickest if `rows` was sorted."""
     order = np.empty_like(rows)
     native.shuffle(rows, int(random.integers(2**63)), order)
     return order
 
 
 def run_bits_for(design: Design, wanted: float) -> int:
-    """Columns are read quickly only in long stretches, so their rows are sampled in runs of 2^bits."""
+    """Column-major data is read quickly only in long stretches, so it is sampled in runs of 2^bits rows."""
     if design.storage.rows_are_contiguous:
         return 0
     return min(max(int(wanted / SETTINGS.fewest_runs).bit_length() - 1, SETTINGS.least_run_bits), 9)
 
 
 def solve_subsample(problem: Problem, solver: Solver) -> Iterate | None:
-    """Solve on a share of the rows, no more finely than so few rows can resolve."""
+    """A rough optimum of a sample of the rows, or None if the problem is too small to gain from one."""
     wanted, coefficients = problem.design.n_rows / SETTINGS.reduction, problem.shape[0] * problem.shape[1]
     if wanted < SETTINGS.rows_per_coefficient * coefficients or problem.pass_work < NEGLIGIBLE_WORK:
         return None

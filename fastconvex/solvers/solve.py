@@ -24,7 +24,7 @@ from .stopping.rule import drive_until_settled
 from .stopping.separating_columns import Separation, separation_of
 from .table import Succession
 
-Shared = Callable[[Target], Iterates]  # a problem's part in a solver of several
+Shared = Callable[[Target], Iterates]  # one problem's view of a solver that solves several together
 Watch = Callable[[Floats, float], bool]  # sees each iterate's theta and objective; True ends the iterations
 
 
@@ -34,7 +34,7 @@ class SolverResult:
     reason: Reason
     history: list[Record]
     solvers: tuple[str, ...]  # the names of those that ran, in order
-    duals: Floats | None  # behind the bound, if the rows are in memory
+    duals: Floats | None  # those that gave the bound, if the rows are in memory
     gain: float = 0.0  # 1 - objective / the null model's, in a fit that stops on its predictions
     separation: Separation | None = None
 
@@ -62,10 +62,10 @@ def solve_all(
     groups: Sequence[range] = (),
     keeps_duals: bool = True,
 ) -> list[SolverResult]:
-    """Solve one problem in memory to each start. With enough of them, each thread takes whole problems.
+    """Solves one problem in memory for each start. With enough of them, each thread takes whole problems.
 
-    `duals` are those that came with the starts, if any did. `groups` are from `shared_groups`, and have no
-    use for starts. Without `keeps_duals`, the results hold nothing that grows with the rows.
+    `duals` are those that came with the starts, if any did. `groups` come from `shared_groups`, and their
+    solver ignores the starts. Without `keeps_duals`, the results hold nothing that grows with the rows.
     """
     bar = ProgressBar(len(starts), stopping.tol, shown=verbose)
 
@@ -105,7 +105,7 @@ def solve_all(
 
 
 def shared_groups(make_problem: Callable[[int], Problem], count: int, stopping: Stopping) -> list[range]:
-    """Of problems that differ only in their rows' labels and costs. There are none unless sharing pays."""
+    """Groups problems that differ only in their labels and costs. The list is empty unless sharing pays."""
     if count < 2 or not stopping.max_iter or not (problem := make_problem(0)).is_plain:
         return []
     return shared_ascent.groups_of(count) if shared_ascent.applies(problem, count) else []
@@ -120,7 +120,7 @@ def solve(
     start_duals: Floats | None = None,
     shared: Shared | None = None,
 ) -> SolverResult:
-    """`start` is for the design's columns."""
+    """Solves and proves one problem. `start` is in the design's centred and scaled coordinates."""
     target, certifier, solvers = Target(stopping.tol), Certifier(problem), Succession(start_duals)
     iterates: Iterator[Iterate] = (
         _after(shared, solvers, problem, target) if shared else solvers.run(problem, target, start)
@@ -137,7 +137,7 @@ def solve(
         (reason, history), gain = drive(iterates, certifier, target, stopping, None, report), 0.0
     proof = certifier.proof()
     if reason in ("proved", "flat") and (proof.gap if reason == "proved" else certifier.doubt) > stopping.tol:
-        reason = "stalled"  # the allowance for rounding has spoilt it
+        reason = "stalled"  # the final allowance for rounding has taken the gap above tol
     if history:
         history[-1] = Record(proof.objective, proof.gap, history[-1].seconds)
     separation = separation_of(certifier.theta, problem) if reason == "separable" else None

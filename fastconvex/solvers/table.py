@@ -39,7 +39,7 @@ class SolverEntry(NamedTuple):
     is_general: bool = False  # whether it also takes problems that are not plain
 
     def given(self, problem: BlockProblem) -> Problem | BlockProblem | None:
-        """The problem in the form that it needs, if it applies."""
+        """The problem in the form that this solver needs, or None if the solver does not apply."""
         given = problem if self.needs == "sums" else problem.sample
         has_form = self.needs == "sums" or problem.is_in_memory
         takes_it = has_form and (self.is_general or problem.sample.is_plain)
@@ -79,7 +79,7 @@ SOLVERS = (
 
 
 class Succession:
-    """The solvers of one fit. `names` are those that have run."""
+    """Runs the table's solvers for one fit, one after another. `names` lists those that have run."""
 
     def __init__(self, start_duals: Floats | None = None) -> None:
         self.start_duals = start_duals
@@ -89,7 +89,7 @@ class Succession:
         last: list[Iterate] = []
         for place, solver in enumerate(SOLVERS[first:], first):
             if (given := solver.given(problem)) is not None:
-                if last and problem.is_in_memory:  # on blocks it would cost a pass, and `start` is the best
+                if last and problem.is_in_memory:  # on blocks a proof would cost a pass
                     yield last.pop().checkpoint()
                 self.names.append(solver.name)
                 successors = partial(self._after, place)
@@ -100,10 +100,12 @@ class Succession:
         return start
 
     def _after(self, place: int, problem: Problem, target: Target, start: Floats | None) -> Iterates:
+        """The solvers after this place in the table, as one solver."""
         return self.run(BlockProblem.in_memory(problem), target, start, place + 1)
 
 
 def _keeping_last(iterates: Iterates, last: list[Iterate]) -> Iterates:
+    """Passes on a solver's iterates and its result, and keeps the latest iterate in `last`."""
     while True:
         try:
             last[:] = [next(iterates)]

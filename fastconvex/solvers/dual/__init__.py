@@ -1,1 +1,1 @@
-"""Methods with one unknown to each row, for problems with many columns."""
+"""Methods with one unknown for each row, for problems with many columns."""

@@ -1,10 +1,10 @@
 """Conjugate gradients on the duals, for a ridge regression of wide sparse data.
 
 Problem: minimise sum of d_j w_j^2 / 2 + sum of c_i (y_i - x_i . w - b)^2 / 2. Its dual is a linear system
-with a side to each row, whose squared residual is twice the gap.
+with one unknown for each row, whose squared residual is twice the duality gap.
 
 Method: raw counts have long rows and heavy columns, and each would slow the iteration. So the preconditioner
-has the heaviest columns in full, by Woodbury's identity, and the rows' lengths in the others.
+includes the heaviest columns exactly, by Woodbury's identity, and only the diagonal of X X' for the others.
 
 Source: Saunders, Gammerman and Vovk, "Ridge regression learning algorithm in dual variables" (1998).
 """
@@ -25,11 +25,15 @@ from .newton import RowModel, has_few_free_columns
 
 
 class ConjugateGradientSettings(NamedTuple):
-    columns_per_row: float = 1.5  # with fewer, the system of the columns is the better one
-    heavy_columns: int = 500  # more take fewer steps, but their factor then costs as much as a pass
-    steps_per_iterate: int = 50  # so that evaluating it costs little
+    # With fewer columns for each row, the primal system is the better one.
+    columns_per_row: float = 1.5
+    # The columns in the preconditioner. More save steps, but their factor then costs as much as a pass.
+    heavy_columns: int = 500
+    # The steps between iterates, so that evaluating them costs little.
+    steps_per_iterate: int = 50
     most_steps: int = 10_000
-    most_failed_proofs: int = 50  # after which rounding must be to blame
+    # After this many failed proofs, rounding must be the cause.
+    most_failed_proofs: int = 50
 
 
 SETTINGS = ConjugateGradientSettings()
@@ -43,7 +47,7 @@ def applies(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
-    """It has no use for a start, whose residuals would be far from any good duals."""
+    """The start is ignored, since its residuals would be far from any good duals."""
     point = Point(problem, problem.null_model())
     yield Iterate(point.theta, point.value, np.inf, partial(Candidate, point))
     model, scores = RowModel(point), problem.design.scores

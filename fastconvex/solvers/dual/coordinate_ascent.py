@@ -3,10 +3,12 @@
 Problem: maximise sum of c_i d(a_i) - |X' r|^2 / 2 over the duals r_i = c_i y_i a_i, which sum to zero.
 
 Method: visit rows in a random order, and solve for one row's duals at a time. That is quick when rows are
-nearly orthogonal, which the intercept and a few heavy columns spoil. So their coefficients follow X' r at a
-reduced rate, and catch up between sweeps: the proximal method of multipliers. Where the penalty is weak, all
-columns do. An epoch makes about as many visits as there are rows, with shrinking, and with further visits to
-the rows that moved most. An iteration is a few epochs, and a pass that measures the gap.
+nearly orthogonal, which the intercept and a few heavy columns spoil. So during a sweep, the coefficient of
+such a "slow" column moves by only a fraction (its rate) of the change in X' r, and it catches up between
+sweeps. That is the proximal method of multipliers. Under a weak penalty, every column is slow.
+
+An epoch makes about as many visits as there are rows, with shrinking, and with further visits to the rows
+that moved most. An iteration is a few epochs, and a pass that measures the gap.
 
 Source: Hsieh, Chang, Lin, Keerthi and Sundararajan, "A dual coordinate descent method for large-scale linear
 SVM" (2008), and Rockafellar, "Augmented Lagrangians and applications of the proximal point algorithm" (1976).
@@ -46,7 +48,7 @@ def applies(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, target: Target, start: Floats | None, duals: Floats | None = None) -> Iterates:
-    """Returns, on giving up, the best start that it knows for another method."""
+    """If it gives up, it returns the best start that it knows for the next solver."""
     is_dense = problem.design.storage.stores_zeros
     hinge_patience = SETTINGS.hinge_patience if is_dense else SETTINGS.sparse_hinge_patience
     patience = SETTINGS.patience if problem.loss.is_smooth else hinge_patience
@@ -71,7 +73,7 @@ def solve(problem: Problem, target: Target, start: Floats | None, duals: Floats 
 def trial(
     problem: Problem, target: Target, start: Floats | None, duals: Floats | None, most: float
 ) -> Iterates:
-    """Before a method with a costly start, for as long as it promises to finish in `most` iterations."""
+    """Runs before a method with a costly set-up, while it is on course to finish in `most` iterations."""
     gaps: list[float] = []
     for iterate in solve(problem, target, start, duals):
         yield iterate
@@ -83,7 +85,8 @@ def trial(
 class _Ascent:
     def __init__(self, problem: Problem, start: Floats | None, duals: Floats | None) -> None:
         self.problem, self.random = problem, np.random.default_rng(0)
-        # A hinge's null model puts the larger class at its kink, where no curvature is too small to matter.
+        # A hinge's null model puts the larger class on its kink, where even a tiny curvature slows the
+        # ascent.
         loss = problem.loss
         null_intercept = 0 if loss.is_smooth else null_theta(problem, loss.class_costs)[-1, 0]
         curvature = min(loss.max_curvature, 10) * float(loss.costs.mean()) / loss.width  # of one class
@@ -109,7 +112,7 @@ class _Ascent:
             self.theta[-1] = null_intercept
 
     def _resume(self, start: Floats, duals: Floats | None, heavy: NDArray[np.bool_]) -> bool:
-        """Take up the given duals, or else the start's own. Returns whether they are better than none."""
+        """Starts from the given duals, or else the start's. Returns whether they are better than zeros."""
         problem = self.problem
         if duals is None or duals.shape != (problem.design.n_rows, problem.loss.width):
             point = Point(problem, start)
@@ -121,7 +124,7 @@ class _Ascent:
         return self.dual_estimate(holding_slow=True) > 0
 
     def evaluated(self) -> Primal:
-        """The model so far. Sweeps need its scores too."""
+        """The current model with its objective. Its scores are kept for the sweeps."""
         model = Primal(self.problem, self.theta)
         self.scores = model.scores.copy()
         return model
@@ -139,9 +142,9 @@ class _Ascent:
         return rows_part - self.problem.penalty.value(self.theta) - float(slow_part)
 
     def best_duals(self, enough: float) -> tuple[Floats, float, float]:
-        """Duals for a proof, and the dual estimate with and without the heaviest columns' noise.
+        """Duals for a proof, their dual estimate, and that estimate without the heaviest columns' noise.
 
-        The second shows the progress. Once it is `enough`, those columns are balanced.
+        The last shows the true progress. Once it is `enough`, the noise is removed from the duals too.
         """
         dual, columns = self.dual_estimate(), self.heaviest
         excess = self.correlations[self.heaviest_places, 0] - self.theta[columns, 0]
@@ -157,12 +160,12 @@ class _Ascent:
         design = self.problem.design
         steps = design.scaled(self.sweeps.rates)[self.slow, None]
         self.theta = design.scaled(self.theta)  # the kernels read X in the user's units
-        self.offsets = self.theta[self.slow] - steps * self.correlations  # which no sweep changes
+        self.offsets = self.theta[self.slow] - steps * self.correlations  # sweeps leave this difference fixed
         if is_stalling and self.epochs >= self.next_pairing and self.sweeps.has_stiff_rows:
             self._sweep_and_pair()
         self.epochs += epochs
         for epoch in range(epochs):
-            if epoch and self.problem.loss.has_flat_region:  # or rows that were left out would stay out
+            if epoch and self.problem.loss.has_flat_region:  # shrinking needs fresh scores to bring rows back
                 self.scores = design.scores(design.scaled(self.theta, -1))
             active, visits = self.every_row, 0
             for _ in range(SETTINGS.most_sweeps):
@@ -172,7 +175,8 @@ class _Ascent:
                     break
         self.correlations = (self.theta[self.slow] - self.offsets) / steps
         self.theta = design.scaled(self.theta, -1)
-        if design.intercept:  # its changes are rounded at its own size, which may dwarf them
+        # The intercept's rounding errors may dwarf the duals' sum, so it is summed afresh.
+        if design.intercept:
             native.column_totals(self.duals, self.correlations[-1])
 
     def _shrunk(self, rows: Indices) -> Indices:
@@ -196,14 +200,17 @@ class _Ascent:
             if revisit == pairing:  # rows that go on moving are often near duplicates
                 self.sweeps.visit_pairs(order, self.theta, self.duals, self.random)
                 pairing *= 2
-            if len(order) > len(rows) / 100:  # fewer could not settle the slow coefficients again
+            if len(order) > len(rows) / 100:  # fewer rows could not absorb the update
                 self._catch_up()
             gains = self.sweeps.visit(order, self.theta, self.duals, self.scores)
             visits, budget = visits + len(order), budget - len(order) - overhead
         return visits
 
     def _sweep_and_pair(self) -> None:
-        """A long row's steps are short, and may earn it no revisits. So rows are chosen by their scores."""
+        """A sweep, and then steps on pairs of near duplicates among the rows whose scores moved most.
+
+        The steps of a long row are too short to earn it the revisits in which pairs are usually sought.
+        """
         order = shuffled(self.every_row, self.random)
         moves = self.sweeps.visit(order, self.theta, self.duals, self.scores) * self.row_squares[order]
         order = order.compress(moves > SETTINGS.revisit_gain * moves.mean())
@@ -221,12 +228,12 @@ class _Ascent:
 
 
 def _as_slice(places: Indices) -> Indices | slice:
-    """The leading places are read many times faster through a slice."""
+    """Places 0, 1, 2, ... become a slice, through which they are read many times faster."""
     return slice(len(places)) if len(places) and places[-1] == len(places) - 1 else places
 
 
 def _common_rate(problem: Problem, row_squares: Floats) -> float:
-    """A factor on every rate, where rows are stiff and the coefficients few enough to catch up often."""
+    """A factor on every column's rate. It is below 1 if the penalty is weak and catching up is cheap."""
     if problem.design.storage.stores_zeros:  # dense rows come here only if they are nearly orthogonal
         return 1.0
     is_cheap = problem.pass_work > SETTINGS.catch_up_work * math.prod(problem.shape)
@@ -239,7 +246,10 @@ def _gap(objective: float, dual: float) -> float:
 
 
 def _next_epochs(gap: float, fall: float, wanted: float) -> int:
-    """Before the gap is measured again, if it falls by a factor `fall` in each. One too many costs more."""
+    """The epochs until the gap is measured again, if it falls by a factor `fall` in each.
+
+    It rounds down, since an epoch too many costs more than a measurement.
+    """
     fall = fall if 0 < fall < math.inf else SETTINGS.first_fall
     needed = math.log(min(gap, 0.1) / max(wanted, EPSILON)) / math.log(max(fall, 2))
     return int(min(max(needed, 1), SETTINGS.most_epochs))

@@ -1,7 +1,8 @@
-"""The columns that would spoil dual ascent: raw numbers, stop words, and the intercept.
+"""The heavy columns that would slow dual ascent, such as raw numbers, stop words and the intercept.
 
-They make all rows nearly parallel. So their coefficients follow X' r at a reduced rate. What a sweep leaves
-between a coefficient and X' r is noise, which the gap squares, and which a tiny change of the duals removes.
+They make all rows nearly parallel. So each one's coefficient moves by only a fraction, its rate, of the
+change in X' r. The difference that a sweep leaves between such a coefficient and X' r is noise. Its square
+enters the gap, but a tiny change of the duals removes it, which is called balancing here.
 """
 
 import numpy as np
@@ -13,7 +14,10 @@ from .settings import SETTINGS
 
 
 def rates_and_squares(design: Design, harmless: float) -> tuple[Floats, Floats]:
-    """Rates under which no column is much of the rows' squared length, and the lengths for steps."""
+    """Rates under which no column dominates the rows' squared lengths, and those lengths under the rates.
+
+    A column keeps a rate of 1 if its mean square is below `harmless`.
+    """
     size = max(design.n_rows // 16, SETTINGS.sampled_rows)
     sample = design.take(_spread(design.n_rows, size)) if 2 * size < design.n_rows else design
     rates = _rates(sample, np.full(sample.n_rows, 1 / sample.n_rows), harmless)
@@ -59,10 +63,11 @@ def heaviest(rates: Floats) -> Indices:
 def balanced(
     problem: Problem, duals: Floats, row_squares: Floats, columns: Indices, excess: Floats
 ) -> tuple[Floats, float]:
-    """Two-class duals with less `excess` of X' r in the columns and the constant one, and what that costs.
+    """Two-class duals that are moved to cancel the `excess` of X' r in the columns and the constant one.
 
-    It is a Newton step of the dual objective on a sample of the rows, each weighted by its room to move.
-    The cost estimates the objective's shortfall from what it would be with no excess, and may be infinite.
+    The move is a Newton step of the dual objective on a sample of the rows, each weighted by its dual's
+    distance from the ends of its range. The second result estimates how far the dual objective then falls
+    short of what it would be with no excess. It is infinite if the step is not feasible.
     """
     design, loss = problem.design, problem.loss
     rows = _spread(design.n_rows, min(design.n_rows, SETTINGS.balancing_rows))

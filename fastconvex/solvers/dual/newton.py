@@ -1,11 +1,11 @@
 """Newton's method on the duals, for few rows and an L2 penalty with bounds or free columns.
 
 Problem: minimise sum of d_j w_j^2 / 2 + sum of c_i loss(x_i . w + b), within bounds on w. A weak penalty lets
-wide data fit every row, and steps on columns then take for ever to find the shortest of all those fits.
+wide data fit every row, and coordinate descent is then very slow to find the shortest of those fits.
 
 Method: each step minimises the loss's quadratic model exactly. The model's duals r give w = clip(X' r / d),
-so its dual objective is piecewise quadratic. Semismooth Newton steps solve that, with a side to each row,
-among the duals that are orthogonal to the free columns.
+so its dual objective is piecewise quadratic. Semismooth Newton steps maximise that, with one unknown for each
+row, over the duals that are orthogonal to the free columns.
 
 Source: Mangasarian, "A finite Newton method for classification" (2002), and Li, Sun and Toh, "A highly
 efficient semismooth Newton augmented Lagrangian method for solving lasso problems" (2018).
@@ -31,11 +31,17 @@ from ..smooth.newton import first_point
 
 
 class DualNewtonSettings(NamedTuple):
-    most_steps: int = 40  # on one model. It takes about 5, unless the bounds matter far more than the penalty
-    least_curvature: float = 1e-6  # over a row's slope, so that its model has a minimum
-    most_free: int = 100  # columns, of which it keeps a dense copy
-    most_failed_proofs: int = 3  # after which rounding must be to blame
-    proximal_steps: int = 50  # of proximal Newton, which goes first on sparse data with bounds
+    # The most steps on one quadratic model. About 5 suffice, unless the bounds matter far more than the
+    # penalty.
+    most_steps: int = 40
+    # A row's least curvature relative to its slope, so that its model has a minimum.
+    least_curvature: float = 1e-6
+    # The most free columns, of which a dense copy is kept.
+    most_free: int = 100
+    # After this many failed proofs, rounding must be the cause.
+    most_failed_proofs: int = 3
+    # The steps of proximal Newton that come first on sparse data with bounds.
+    proximal_steps: int = 50
 
 
 SETTINGS = DualNewtonSettings()
@@ -58,7 +64,7 @@ def try_proximal_newton(problem: Problem, target: Target, start: Floats | None) 
 
 
 def has_few_free_columns(problem: Problem) -> bool:
-    """And none with a bound, so that they can be projected out."""
+    """Whether the free columns are few and have no bounds, so that they can be projected out."""
     free = problem.penalty.free_columns
     is_few = len(free) < min(problem.design.n_rows / 2, SETTINGS.most_free)
     return is_few and bool(np.isinf(problem.penalty.terms_at(free)[1:]).all())
@@ -89,7 +95,10 @@ def _newton(problem: Problem, target: Target, start: Floats | None) -> Iterates:
 
 
 class RowModel:
-    """|targets - roots * scores|^2 / 2 and the penalty. Its unknowns are the residuals, duals / roots."""
+    """The quadratic model |targets - roots * scores|^2 / 2 + penalty, where roots^2 is the curvature.
+
+    Its unknowns are the residuals, which are duals / roots.
+    """
 
     def __init__(self, point: Point) -> None:
         problem, self.theta = point.problem, point.theta
@@ -107,7 +116,7 @@ class RowModel:
         self.basis = orth(self.free_columns, rcond=1e-10)
 
     def minimum(self, duals: Floats | None) -> tuple[Floats, Floats] | None:
-        """Its theta and duals, from a guess at the duals. None if the steps do not settle."""
+        """The theta and duals of the model's minimum, from a guess at the duals. None if it is not found."""
         residuals = self.projected(0 * self.roots if duals is None else _quotient(duals, self.roots))
         unclipped, previous = self.unclipped(residuals), np.empty(0)
         for _ in range(SETTINGS.most_steps):
@@ -130,7 +139,7 @@ class RowModel:
         return self.projected(Cholesky(np.ascontiguousarray(matrix)).solve(descent[:, 0])[:, None])
 
     def _length(self, residuals: Floats, step: Floats, unclipped: Floats, change: Floats) -> float:
-        """Up to 1, where the dual objective is best."""
+        """The step length, up to 1, that maximises the dual objective."""
         correlations = _quotient(change, self.inverse)
 
         def slope(length: float) -> float:
@@ -142,16 +151,18 @@ class RowModel:
         return brentq(slope, 0, 1, xtol=1e-300, rtol=1e-3, disp=False) if slope(0) < 0 < slope(1) else 1.0
 
     def with_free(self, theta: Floats, left: Floats) -> Floats:
-        """The free coefficients move as little as they can to explain what is left."""
+        """Theta, with the least change of its free coefficients that fits the residuals `left`."""
         theta[self.free] = self.theta[self.free]
         left = left - self.free_columns @ (self.lengths[:, None] * theta[self.free])
         theta[self.free] += _quotient(lstsq(self.free_columns, left, cond=1e-10)[0], self.lengths[:, None])
         return theta
 
     def unclipped(self, residuals: Floats) -> Floats:
+        """The theta of these residuals, X' r / d, before the bounds are applied."""
         return self.inverse * self.design.rmatvec(self.roots * residuals)
 
     def projected(self, by_row: Floats) -> Floats:
+        """The part that is orthogonal to the free columns."""
         return by_row - self.basis @ (self.basis.T @ by_row)
 
 

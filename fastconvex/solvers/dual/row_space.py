@@ -2,8 +2,9 @@
 
 Problem: minimise |w|^2 / 2 + sum of c_i loss(x_i . w + b), with fewer rows than columns.
 
-Method: a Cholesky factor L of X X' has the inner products of X, so other solvers can work on L.
-Columns so large that X X' would round away the others are kept as they are. Proofs are made on X itself.
+Method: the rows of a Cholesky factor L of X X' have the same inner products as those of X, so other solvers
+can work on L. Columns so large that they would swamp the others in X X' are kept as they are. Proofs are made
+on X itself.
 
 Source: Hastie and Tibshirani, "Efficient quadratic regularization for expression arrays" (2004).
 """
@@ -28,7 +29,7 @@ FEWEST_COLUMNS = 128  # with fewer, nothing would be saved
 MOST_FAILED_PROOFS = 10  # after which X X' must have lost too many digits
 LARGE_RATIO = 1e6  # of columns' squared lengths, past which X X' loses too many digits
 EXACT = 1e-20  # an expected gap, at which the duals give w to ten digits
-LEAST_PIVOT = 1000 / LARGE_RATIO  # the share of a row's squared length that the rows before it must leave
+LEAST_PIVOT = 1000 / LARGE_RATIO  # relative to its row's squared length. A smaller one calls for pivoting
 
 
 class RowSpaceProblem(Problem):
@@ -53,7 +54,7 @@ def solve(problem: Problem, target: Target, start: Floats | None, solver: Solver
 
 
 class _Basis:
-    """`triangle` is the factor's part for the `spanning` rows, which are those of a basis."""
+    """A basis of the rows. `spanning` holds the rows that form it, and `triangle` is their part of L."""
 
     def __init__(self, original: Design) -> None:
         self.original, self.large = original, np.empty(0, np.int64)
@@ -68,7 +69,7 @@ class _Basis:
         self.design = Design(storage_for(X), original.intercept, original.workers, centre=centre)
 
     def _pivoted(self, gram: Floats) -> Floats:
-        """Where rows are nearly dependent. Returns the reduced rows, with the large columns last."""
+        """Factorises nearly dependent rows. Returns the reduced rows, with the large columns last."""
         original, self.large = self.original, _large_columns(self.original)
         gram = original.row_gram(self.large) if len(self.large) else gram
         lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
@@ -82,6 +83,7 @@ class _Basis:
         return X
 
     def lift(self, reduced: Floats) -> Floats:
+        """A theta for the original columns, from one for the reduced problem."""
         rank, reduced = len(self.triangle), self.design.uncentred(reduced)
         mixture = dtrtrs(self.triangle.T, reduced[:rank])[0] if rank else reduced[:0]
         theta = self.spanning.rmatvec(np.ascontiguousarray(mixture))
@@ -89,6 +91,7 @@ class _Basis:
         return theta
 
     def project(self, theta: Floats) -> Floats:
+        """The reverse of `lift`, which drops any part of theta outside the span of the rows."""
         rank, small = len(self.triangle), theta.copy()
         small[self.large] = small[-1] = 0
         reduced = np.zeros((self.design.n_columns + 1, theta.shape[1]))
@@ -107,7 +110,7 @@ def _large_columns(design: Design) -> Indices:
 
 
 def _lifted(problem: Problem, basis: _Basis, iterate: Iterate) -> Candidate:
-    """At the optimum w = X' duals, which the bound has to compute anyway."""
+    """The original problem's candidate. At the optimum w = X' duals, which the bound computes anyway."""
     reduced, is_whole = iterate.candidate(), basis.spanning is basis.original
     if (
         iterate.expected_gap <= EXACT

@@ -1,10 +1,11 @@
-"""Visits to rows in a given order: one by one, in shards side by side, or in pairs of near duplicates.
+"""Sweeps of dual coordinate ascent: serial, in parallel shards, or on pairs of near duplicates.
 
-Each shard has rows of its own and a private copy of the coefficients, and their changes are added after each
-round. A shard cannot see the others, so it magnifies its own changes in their place. With a factor above half
-the number of shards, the sum still converges, as in block Jacobi iteration. Slow columns are averaged
-instead: every shard settles them, and the multipliers' update would amplify any overshoot. The shards
-depend only on the problem's shape, so the number of threads changes no bit.
+A shard is a part of the rows, with a private copy of the coefficients. The shards' changes are added after
+each round. A shard cannot see the changes of the others, so it magnifies its own to stand for them. With a
+factor above half the number of shards, the sum still converges, as in block Jacobi iteration. The changes in
+slow columns (coordinate_ascent.py) are averaged instead, since every shard fits them fully, and the
+multipliers' update would amplify any overshoot. The shards depend only on the problem's shape, so the number
+of threads changes no bit.
 
 Source: Ma and others, "Adding vs. averaging in distributed primal-dual optimization" (2015), and Ioannou,
 Mendler-Duenner and Parnell, "SySCD: a system-aware parallel coordinate descent algorithm" (2019).
@@ -25,9 +26,10 @@ from .settings import SETTINGS
 
 
 class Sweeps:
-    """They change `theta`, which is for the user's units, and `duals` and `scores` in place.
+    """Its methods change `theta`, `duals` and `scores` in place. That theta is in the user's units.
 
-    The given `rates` are those that `row_squares` allow. Coefficients move at `self.rates`.
+    `row_squares` are the rows' squared lengths under the given `rates`. Coefficients move at `self.rates`,
+    which are damped for shards.
     """
 
     def __init__(self, problem: Problem, rates: Floats, slow: Indices | slice, row_squares: Floats) -> None:
@@ -66,7 +68,7 @@ class Sweeps:
             ascend(blocks[shard], squares, rates, own)
             own -= theta
             own *= 1 / (SETTINGS.shard_damping * self.shards)
-            own[self.slow] *= SETTINGS.shard_damping  # which leaves the shards' mean
+            own[self.slow] *= SETTINGS.shard_damping  # so that the sum is the shards' mean
 
         longest = min(
             SETTINGS.longest_round * _least_round(self.shards, self.shape), self.shards * LONGEST_CALL
@@ -111,7 +113,7 @@ class Sweeps:
 
 
 def _shard_count(problem: Problem) -> int:
-    """Dense rows share every column, and one-vs-rest already gives each thread a problem."""
+    """Shards do not pay on dense rows, which share every column, or if each thread has its own problem."""
     if problem.design.storage.stores_zeros or problem.has_rivals:
         return 1
     shards = min(1 << int(math.log2(max(problem.pass_work / SETTINGS.shard_work, 2))), SETTINGS.most_shards)
@@ -121,4 +123,5 @@ def _shard_count(problem: Problem) -> int:
 
 
 def _least_round(shards: int, shape: tuple[int, int]) -> float:
+    """The least work in a round that repays running it in shards."""
     return shards * (SETTINGS.shard_overhead + SETTINGS.merge_work * math.prod(shape))

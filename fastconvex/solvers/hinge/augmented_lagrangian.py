@@ -30,15 +30,25 @@ from .separation import refuse_if_inseparable
 
 
 class LagrangianSettings(NamedTuple):
-    cold_rho: float = 1.0  # the quadratic piece is 1 / rho wide, and must cover the null model's rows
-    warm_rho: float = 6.0  # a better start needs a narrower piece
-    greatest_rho: float = 1e12  # past this, rho (1 - m) is mostly rounding. A hard margin's duals may go on
-    growth: float = 3.0  # of rho in a round. With more, Newton's method starts too far from the next optimum
-    inexactness: float = 0.05  # what a round may leave, as a share of what the next multipliers will gain
-    narrow_scores: float = 1e-3  # a spread of the scores that 1 / rho would take many rounds to reach
-    cg_accuracy: float = 0.01  # the share of the Newton decrement that conjugate gradients may leave
-    wolfe: float = 0.1  # the line search's curvature condition. It is strict, since kinks cut steps short
-    slack: float = 0.1  # the share of the target gap that an inexact dual step may cost
+    # The first rho. The quadratic piece is 1 / rho wide, and must cover the null model's margins.
+    cold_rho: float = 1.0
+    # The first rho after a better start, which needs a narrower piece.
+    warm_rho: float = 6.0
+    # Above this, rho (1 - m) is mostly rounding. The hard margin has no such limit, since its duals are
+    # unbounded.
+    greatest_rho: float = 1e12
+    # The factor on rho in a round. With more, Newton's method starts too far from the next optimum.
+    growth: float = 3.0
+    # A round may leave this share of what the update of the multipliers will gain.
+    inexactness: float = 0.05
+    # If the scores' spread is below this, rho jumps to 1 / spread, which would take many rounds.
+    narrow_scores: float = 1e-3
+    # The share of the Newton decrement that conjugate gradients may leave.
+    cg_accuracy: float = 0.01
+    # The line search's curvature condition. It is strict, since kinks cut steps short.
+    wolfe: float = 0.1
+    # The share of the target gap that an inexact dual step may cost.
+    slack: float = 0.1
 
 
 SETTINGS = LagrangianSettings()
@@ -64,7 +74,7 @@ def solve(problem: Problem, target: Target, start: Floats | None = None) -> Iter
         excess = abs(float(np.vdot(point.gradient, direction))) / 2
         iterate = _iterate(problem, smoothed, point, directions, excess, target)
         yield iterate
-        if iterate.expected_gap <= target.gap:  # and yet the proof fell short
+        if iterate.expected_gap <= target.gap:  # the driver went on, so the proof fell short
             directions.sample_more()
 
         # Most non-zero duals may be at their upper bound, where a step leaves them.
@@ -93,6 +103,7 @@ def solve(problem: Problem, target: Target, start: Floats | None = None) -> Iter
 
 
 def huberised(problem: Problem, rho: float, duals: Floats | None = None) -> Problem:
+    """The smooth problem of one round, with the multipliers that these duals give."""
     loss = problem.loss
     multipliers = None if duals is None else duals[:, 0] / loss.signed_costs
     return replace(problem, loss=loss.huberised(rho, multipliers))

@@ -31,16 +31,25 @@ from .normal_equations import NormalEquations
 
 
 class InexactSettings(NamedTuple):
-    fewest_columns: int = 100  # with fewer, the augmented Lagrangian's steps are cheap
-    fewest_rows: float = 1  # to a column. With fewer, the row space is the smaller
-    most_rows: float = 20  # to a column. With more, few are near the margin, and the others need no curvature
-    most_iterations: int = 70  # of dual ascent, which cost about as much as this whole method
-    first_alpha: float = 0.1  # most rows end with none
-    to_boundary: float = 0.995  # a longer step would jam the next one
-    residual: float = 0.1  # of the gap, that conjugate gradients may leave in w = X' duals
+    # With fewer columns, the augmented Lagrangian's steps are cheap.
+    fewest_columns: int = 100
+    # With fewer rows for each column, the row space is the smaller problem.
+    fewest_rows: float = 1
+    # With more rows for each column, few are near the margin, and the augmented Lagrangian skips the others.
+    most_rows: float = 20
+    # This many iterations of dual ascent cost about as much as this whole method.
+    most_iterations: int = 70
+    # The first value of each a. It is small, since most end at zero.
+    first_alpha: float = 0.1
+    # The fraction to the boundary. A longer step would leave no room for the next one.
+    to_boundary: float = 0.995
+    # The share of the gap that conjugate gradients may leave in w = X' duals.
+    residual: float = 0.1
     most_steps: int = 100
-    most_proofs: int = 3  # that fall short, which shows that rounding has won
-    window: int = 10  # steps in which the complementarity must fall to a quarter
+    # After this many failed proofs, rounding must be the cause.
+    most_proofs: int = 3
+    # Within this many steps, the complementarity must fall to a quarter.
+    window: int = 10
 
 
 SETTINGS = InexactSettings()
@@ -54,10 +63,13 @@ class _Variables(NamedTuple):
     surplus: Floats
     slack: Floats
     alpha: Floats
-    beta: Floats  # 1 - alpha, with digits of its own
+    beta: Floats  # 1 - alpha, kept apart so that it stays accurate near 0
 
     def moved(self, step: "_Variables", fraction: float) -> "_Variables":
-        """So far towards the boundary. The duals take a length of their own, so neither side is held back."""
+        """The point after a step, at most `fraction` of the way to the boundary.
+
+        The primal and the dual variables each have their own step length.
+        """
         primal = _length(fraction, step.surplus / self.surplus, step.slack / self.slack)
         dual = _length(fraction, step.alpha / self.alpha, step.beta / self.beta)
         lengths = [primal] * 4 + [dual] * 2
@@ -82,12 +94,12 @@ def may_try_ascent(problem: Problem) -> bool:
 
 
 def try_ascent(problem: Problem, target: Target, start: Floats | None, duals: Floats | None) -> Iterates:
-    """Dual ascent, for as long as it promises to finish first. It does where few rows are on the margin."""
+    """Runs dual ascent while it is on course to finish first, as it is if few rows are on the margin."""
     return coordinate_ascent.trial(problem, target, start, duals, SETTINGS.most_iterations)
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
-    """A start is only offered for a proof. If rounding defeats the method, it returns one for another."""
+    """The start is only offered for a proof. If rounding stops the method, it returns a new start."""
     if start is not None:
         yield Iterate(start, math.inf, 0.0, partial(Candidate, start)).checkpoint()
     method, proofs, history = _Method(problem), 0, list[float]()
@@ -109,7 +121,7 @@ class _Method:
         self.point = _Variables(np.zeros(problem.shape), 0 * ones, ones, ones, alpha, 1 - alpha)
 
     def iterate(self) -> Iterate:
-        """Each dual that is bound for an end of its range is put there, which shows the support vectors."""
+        """Each dual that is heading for an end of its range is put there, to show the support vectors."""
         point, penalty = self.point, self.problem.penalty
         typical = (self.costs @ point.alpha**2) / (self.costs @ point.alpha)
         alpha = np.where(point.beta < point.slack, 1, point.alpha * (point.alpha > typical * point.surplus))
@@ -121,7 +133,7 @@ class _Method:
         return Iterate(point.theta, objective, gap, partial(Candidate, point.theta, self._duals(alpha)))
 
     def step(self) -> bool:
-        """Returns false, and stays where it is, if rounding or overflow has spoilt the direction."""
+        """One predictor-corrector step. If rounding or overflow spoils it, it is not taken: returns False."""
         point, gap = self.point, self.point.complementarity(self.costs)
         self.scaling = 1 / (point.slack / point.beta + point.surplus / point.alpha)
         self.equations.factorise(self.scaling)
@@ -145,7 +157,7 @@ class _Method:
         """Newton's step towards these products of each surplus and each slack with its multiplier."""
         point, problem = self.point, self.problem
         surplus, slack = on_surplus / point.alpha, on_slack / point.beta
-        wanted = self.scaling * (1 - point.margin + surplus - slack)  # of alpha, if the margins stood still
+        wanted = self.scaling * (1 - point.margin + surplus - slack)  # alpha's change at fixed margins
         theta = solve(self._correlations(point.alpha + wanted) - problem.penalty.ridge(point.theta))
         margin = problem.loss.margins(problem.design.scores(theta))
         alpha = wanted - self.scaling * margin

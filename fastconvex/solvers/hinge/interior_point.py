@@ -26,12 +26,18 @@ from ..iterate import Iterate, Iterates, Target
 
 
 class InteriorPointSettings(NamedTuple):
-    most_entries: int = 1 << 18  # of X and 16 work arrays, which then fit in the second-level cache
-    most_work: float = 3e7  # of one step. Past this, the augmented Lagrangian's sparser steps win
-    most_steps: int = 100  # it usually takes about 15
-    most_proofs: int = 3  # that fall short, which shows that rounding has won
-    window: int = 10  # steps in which the complementarity must fall to a quarter
-    identifying_gap: float = 1e-10  # at which the support vectors can be told from the other rows
+    # The most entries of X and 16 work arrays, which then fit in the second-level cache.
+    most_entries: int = 1 << 18
+    # With more work than this in a step, the augmented Lagrangian's sparser steps win.
+    most_work: float = 3e7
+    # It usually takes about 15 steps.
+    most_steps: int = 100
+    # After this many failed proofs, rounding must be the cause.
+    most_proofs: int = 3
+    # Within this many steps, the complementarity must fall to a quarter.
+    window: int = 10
+    # At this gap, the support vectors can be told from the other rows.
+    identifying_gap: float = 1e-10
     diverged_gap: float = 1e20
 
 
@@ -59,7 +65,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
         yield Iterate(theta, objective, gap if is_identified else max(gap, 2 * target.gap), candidate)
         gaps.append(complementarity)
         if len(gaps) > SETTINGS.window and not gaps[-1] < gaps[-1 - SETTINGS.window] / 4:
-            return  # as when one row outweighs the rest
+            return  # progress is slow, as when one row outweighs the rest
         proofs += gap <= min(max(target.gap, FINEST), SETTINGS.identifying_gap)
         design.workers.stop_if_cancelled()
         if proofs == SETTINGS.most_proofs or not gap < SETTINGS.diverged_gap or not method.step():

@@ -27,11 +27,15 @@ CHUNK_ENTRIES = 1 << 21  # of the rows that are copied and multiplied at once
 
 
 class EquationSettings(NamedTuple):
-    heavy_rows: float = 1.5  # to a column. At most one to a column can end on the margin
-    accuracy: float = 0.01  # the share of the Newton decrement that conjugate gradients may leave
-    slow_steps: int = 8  # of conjugate gradients, past which a better preconditioner costs less
+    # The rows for each column that get their own scaling. At most one for each column can end on the margin.
+    heavy_rows: float = 1.5
+    # The share of the Newton decrement that conjugate gradients may leave.
+    accuracy: float = 0.01
+    # After more steps of conjugate gradients than this, a better preconditioner costs less.
+    slow_steps: int = 8
     most_steps: int = 30
-    block_rows: float = 0.5  # to a column, the fewest that repay a block's own Gram matrix
+    # A thread needs this many rows for each column to repay a Gram matrix of its own.
+    block_rows: float = 0.5
 
 
 SETTINGS = EquationSettings()
@@ -44,6 +48,7 @@ class NormalEquations:
         self.even_gram: NDArray[Any] | None = None  # with every scaling at 1
 
     def factorise(self, scaling: Floats) -> None:
+        """Takes the rows' new scaling, and builds the preconditioner for it."""
         self.curvature = (self.costs * scaling)[:, None]
         if self.steps > SETTINGS.slow_steps:
             self.n_heavy *= 2
@@ -59,7 +64,7 @@ class NormalEquations:
         return self._solve(right_side[:, 0])[:, None]
 
     def solve(self, right_side: Floats, allowed: float) -> Floats:
-        """`allowed` is for the square of the residual."""
+        """Runs conjugate gradients until the squared residual is at most `allowed`."""
 
         def is_enough(residual: Floats, share: float) -> bool:
             return share <= SETTINGS.accuracy and float(np.vdot(residual, residual)) <= allowed

@@ -16,10 +16,10 @@ from ...data.design import Design
 from ...problem.problem import Problem
 
 THINNEST_MARGIN = 1e-11  # relative to the spread of each column
-MOST_ENTRIES = 2e6
-MOST_WORK = 3e8  # of least squares, which cannot be interrupted
-NEGLIGIBLE = 1e-5  # a share of the weight
-MOST_NAMED = 12
+MOST_ENTRIES = 2e6  # in the matrix for non-negative least squares
+MOST_WORK = 3e8  # for that solver, which cannot be interrupted
+NEGLIGIBLE = 1e-5  # without that solver, the lightest rows with this share of the weight are left out
+MOST_NAMED = 12  # rows in an error message
 
 
 class NotSeparableError(ValueError):
@@ -37,14 +37,14 @@ class NotSeparableError(ValueError):
 
 
 class HullsMeet(Exception):
-    """A solver's evidence of that: weights on the rows that give both classes the same mean."""
+    """A solver's evidence against a hard margin: weights on the rows that give both classes the same mean."""
 
     def __init__(self, duals: Floats) -> None:
         self.duals = duals
 
 
 def refuse_if_inseparable(problem: Problem, point: Point, find_bound: Callable[[], Bound]) -> None:
-    """Feasible duals with X' duals = 0 are weights that give both classes the same mean."""
+    """Raises `HullsMeet` if the bound's duals are feasible and have X' duals = 0, to rounding."""
     if point.value < 100 * problem.penalty.value(point.theta):  # the duals are not yet diverging
         return
     bound = find_bound()
@@ -58,6 +58,7 @@ def _spreads(design: Design) -> Floats:
 
 
 def overlap_error(design: Design, duals: Floats) -> NotSeparableError:
+    """The error for the user, which names as few rows as it can."""
     heaviest = np.argsort(-np.abs(duals), kind="stable")[: np.count_nonzero(duals)]
     rows = _fewest_rows(design, heaviest, duals)
     if rows is None:

@@ -1,6 +1,7 @@
 """The path of an L1 or elastic-net problem, where its models use few columns.
 
-Problem: minimise penalty(w) + growth * sum of cost * loss(score), for each of some rising growths.
+Problem: minimise penalty(w) + growth * sum of cost * loss(score), for each of an increasing sequence of
+growths. A growth is the ratio of a point's C to that of the first point.
 
 Method: Newton's method on an active set solves one point after another, in native code, on a dense copy of a
 working set of columns. One pass then proves a batch of points, and shows which columns the working set lacked
@@ -29,16 +30,26 @@ NAME = "active set"
 
 
 class ActiveSetSettings(NamedTuple):
-    spare_columns: int = 128  # in a working set, beyond its support. They cost less than a batch that fails
-    batch_growth: float = 3.0  # of C within a batch. Past it, a working set seldom holds
-    batch_entries: int = 1 << 21  # of an array by model and by row or column
-    most_entries: int = 1 << 23  # of the copied columns, which every step reads
-    most_rows: int = 8192  # for a loss whose Hessian changes. With more, the other solvers are as quick
-    most_active: int = 1500  # without a Gram matrix, so that a factorisation stays short
-    passes_per_point: int = 10  # that other solvers take, which a Gram matrix or a Hessian must not exceed
-    entry_work: float = 2  # of the Hessian, by row and entry. It is made a row at a time
-    point_work: float = 128  # of the steps at one point, by row and active column, if the Hessian is kept
-    most_steps: int = 100  # at one point. It usually takes under ten
+    # The columns in a working set beyond twice its support. They cost less than a batch that fails.
+    spare_columns: int = 128
+    # The greatest growth of C within a batch. Beyond it, a working set seldom has every column that enters.
+    batch_growth: float = 3.0
+    # The most entries in a batch's arrays, which are models by rows or models by columns.
+    batch_entries: int = 1 << 21
+    # The most entries in the copied columns, which every step reads.
+    most_entries: int = 1 << 23
+    # The most rows if the Hessian changes with the model. With more, the other solvers are as quick.
+    most_rows: int = 8192
+    # The most nonzero coefficients without a Gram matrix, so that a factorisation stays short.
+    most_active: int = 1500
+    # The passes that other solvers take for a point. A Gram matrix or a Hessian must not cost more.
+    passes_per_point: int = 10
+    # The work for each row and each entry of the Hessian, which is built a row at a time.
+    entry_work: float = 2
+    # The work of all steps at one point, for each row and active column, if the Hessian is constant.
+    point_work: float = 128
+    # The most steps at one point. It usually takes under ten.
+    most_steps: int = 100
 
 
 SETTINGS = ActiveSetSettings()
@@ -90,12 +101,12 @@ def solve(problem: Problem, growths: Floats, stopping: Stopping) -> Iterator[Pro
 
 
 def _usual_work(problem: Problem) -> float:
-    """Of one point, for the other solvers."""
+    """The work that the other solvers need for one point."""
     return SETTINGS.passes_per_point * problem.pass_work + NEGLIGIBLE_WORK
 
 
 def _most_active(problem: Problem) -> int:
-    """With more, a point would cost more than it does the other solvers."""
+    """The most nonzero coefficients with which a point costs less than it does the other solvers."""
     by_row = _usual_work(problem) / problem.design.n_rows
     is_kept = problem.loss.traits.is_quadratic and not problem.penalty.l2
     most = by_row / SETTINGS.point_work if is_kept else math.sqrt(by_row / SETTINGS.entry_work)
@@ -107,7 +118,7 @@ def _most_columns(problem: Problem) -> int:
 
 
 def _working_set(kept: Indices, priority: Floats) -> Indices:
-    """The kept columns, and the most urgent of the others."""
+    """The kept columns, and those of the others that have the highest priority."""
     if (size := 2 * len(kept) + SETTINGS.spare_columns) >= len(priority):
         return np.arange(len(priority))
     ranks = -priority
@@ -118,14 +129,14 @@ def _working_set(kept: Indices, priority: Floats) -> Indices:
 def _solved(
     certifier: PathCertifier, columns: Indices, start: Floats, growths: Floats, stopping: Stopping
 ) -> Floats:
-    """A row to each growth, as far as the method gets, for the columns and the intercept."""
+    """The optimal coefficients of the columns and the intercept: a row for each growth that was solved."""
     problem, gram = certifier.problem, certifier.gram
     design, loss, penalty = problem.design, problem.loss, problem.penalty
     terms = np.array([penalty.diagonal((0, 1), columns), *penalty.terms((0, 1), columns)])[:, :, 0]
     table = np.ascontiguousarray(design.dense_rows(columns).T if gram is None else gram)
     kernel, start = loss.kernel if gram is None else None, start[np.append(columns, -1)]
     method = native.ActiveSet(table, kernel, loss.traits.is_quadratic, terms, start)
-    precision = min(max(1e-8 * stopping.tol**2, 1e-26), 1e-16)  # under L1, the gap goes as its root
+    precision = min(max(1e-8 * stopping.tol**2, 1e-26), 1e-16)  # the gap goes as sqrt(excess)
     limits = min(stopping.max_iter, SETTINGS.most_steps), _most_active(problem) if gram is None else len(gram)
     thetas = np.empty((len(growths), len(start)))
     for place, growth in enumerate(growths.tolist()):

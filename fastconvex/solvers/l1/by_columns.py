@@ -3,11 +3,12 @@
 Problem: minimise g . d + d' H d / 2 + l1 |w + d|_1, on a copy of the columns (column_model.py).
 
 Method: sweeps of coordinate descent in a random order (sweeps.py). Collinear columns, such as nested one-hot
-fields, leave long flat valleys down which sweeps only creep. So while they are slow each starts with
-momentum, which is restarted when it leads uphill.
+fields, leave long flat valleys in which sweeps are slow. So each slow sweep starts with momentum, which is
+restarted when it leads uphill.
 
-A proof needs every slope of the model inside the threshold, but needs those of the support on it only on
-average. So the last step is followed by a projection, which moves only the slopes that are outside.
+A proof needs |gradient| <= l1 in every column of the quadratic model, but needs |gradient| = l1 on the
+support only on average. So the last step is followed by a projection, which corrects only the columns whose
+gradient is too large.
 
 Source: O'Donoghue and Candes, "Adaptive restart for accelerated gradient schemes" (2015), and Motzkin and
 Schoenberg, "The relaxation method for linear inequalities" (1954).
@@ -27,21 +28,25 @@ from .settings import SETTINGS
 
 class ColumnStep(NamedTuple):
     direction: Floats
-    violation: float  # that is left, or one that would cost the bound as much
-    dual_step: Floats | None = None  # if it differs from the direction
+    violation: float  # the KKT violation that is left, or one that would cost the bound as much
+    dual_step: Floats | None = None  # the step that the duals follow, if it differs from the direction
     has_failed: bool = False  # whether the sweeps ran out
 
 
 def step_by_columns(
     model: ColumnModel, objective: float, gap: float, needed: float, caution: float
 ) -> ColumnStep:
-    """A step that gains much of the relative `gap` cannot be the last. The last may leave `needed`."""
+    """Minimises the model as far as is useful for a proof of the relative `gap`.
+
+    A step that gains much of that gap cannot be the last, so it may be rough. The last may leave a KKT
+    violation of `needed`.
+    """
     total, gain, wanted_mean = 0.0, math.inf, SETTINGS.mean_share * needed / caution
     ridged = np.flatnonzero(ridges := model.terms[:, 1])
     for violations in islice(_accelerated_sweeps(model), SETTINGS.most_sweeps):
         left = SETTINGS.left_by_sweep * violations
         worst = float(left.max(initial=0))
-        if len(ridged):  # there the bound pays only for the violations' squares
+        if len(ridged):  # with an L2 part, the bound loses only the violations' squares
             cost = float(left[ridged] @ (left[ridged] / ridges[ridged])) / (2 * objective)
             elsewhere = float(left.max(initial=0, where=ridges == 0))
             worst = min(worst, elsewhere + needed * cost / (SETTINGS.slack * gap + 1e-300))
@@ -65,13 +70,13 @@ def step_by_columns(
 
 
 def _weighted_mean(violations: Floats, model: ColumnModel) -> float:
-    """A slope that is short of the threshold costs the bound in proportion to its coefficient."""
+    """The mean by |coefficient|, which is how a gradient that is short of the threshold costs the bound."""
     sizes = np.abs(model.start + model.step)
     return float(sizes @ violations / (sizes.sum() + 1e-300))
 
 
 def _accelerated_sweeps(model: ColumnModel) -> Iterator[Floats]:
-    """Yields the violation that each variable met."""
+    """After each sweep, yields the KKT violation that each variable had when it was visited."""
     random, previous, run = np.random.default_rng(0), model.state.copy(), 0
     gain = math.inf
     while True:
@@ -86,7 +91,7 @@ def _accelerated_sweeps(model: ColumnModel) -> Iterator[Floats]:
 
 
 def project(model: ColumnModel, needed: float) -> float:
-    """Moves the model's slopes inside the threshold. Returns an estimate of the worst excess that is left."""
+    """Moves the model's gradients inside the threshold, and estimates the worst excess that is left."""
     random = np.random.default_rng(0)
     for _ in range(SETTINGS.most_projections):
         worst = SETTINGS.left_by_sweep * float(model.project(random).max(initial=0))

@@ -1,7 +1,8 @@
 """The step of proximal Newton, with the Hessian written out over a working set of columns.
 
-It minimises the quadratic model plus the L1 penalty, within the bounds, by coordinate descent, and then
-exactly on the face that descent has found, so ill-conditioning costs little.
+It minimises the quadratic model plus the L1 penalty, within the bounds. Coordinate descent finds the face,
+which is the coefficients' signs and the active bounds. An exact solve on that face follows, so
+ill-conditioning costs little.
 """
 
 from typing import NamedTuple
@@ -19,12 +20,12 @@ from ..linalg.preconditioner import centred_intercepts, hessian_matrix
 from .settings import SETTINGS
 
 DAMPING = 1e-15  # relative to the diagonal; it keeps steps finite along collinear columns
-SHIFT_DAMPING = 1e-9  # the same for a shift of all classes, which must not magnify the gradient's rounding
+SHIFT_DAMPING = 1e-9  # the same along a shift of all classes, so that rounding is not magnified there
 MOST_FIXED = 300  # coefficients that one exact solve may fix at zero, or at a bound
 
 
 class Expansion(NamedTuple):
-    """All that a quadratic model needs of the point about which it is made."""
+    """The point about which a quadratic model is made, with the gradient there."""
 
     theta: Floats
     gradient: Floats
@@ -58,13 +59,16 @@ def minimise_model(
     accuracy: float,
     workers: Workers,
 ) -> tuple[Floats, float, bool]:
-    """The minimum, the worst violation there, and whether the matrix (which is changed) lost its digits."""
+    """The minimum, the worst KKT violation there, and whether the matrix is ill-conditioned.
+
+    It changes the matrix.
+    """
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     diagonal *= 1 + DAMPING
     diagonal[diagonal <= 0] = 1
     if width > 1:  # a shift of all intercepts changes nothing, so it is held still
         matrix[-width:, -width:] += diagonal[-width:].min() / width
-        free = np.flatnonzero(terms.thresholds[:-width:width] == 0)  # as is a free column's, short of a bound
+        free = np.flatnonzero(terms.thresholds[:-width:width] == 0)  # so is a free column's shift
         blocks = matrix.reshape(-1, width, len(matrix) // width, width)
         blocks[free, :, free, :] += (
             SHIFT_DAMPING * diagonal.reshape(-1, width)[free].max(axis=1)[:, None, None]
@@ -83,7 +87,7 @@ def minimise_model(
 def _refined_step(
     hessian: Hessian, point: Point | Expansion, columns: Indices, matrix: Floats, x: Floats
 ) -> Floats:
-    """Conjugate gradients on the support: products with the Hessian keep digits that its matrix lost."""
+    """Refines x by conjugate gradients on its support. Products with X keep digits that the matrix lost."""
     start, _, terms = _restricted(hessian, point, columns)
     width, support = hessian.width, np.flatnonzero(terms.is_inside(x))
     places = (width * np.append(columns, len(point.theta) - 1)[:, None] + np.arange(width)).ravel()
@@ -106,7 +110,7 @@ def _refined_step(
     if not np.isfinite(step).all():
         return x - start
     length = min(breakpoints.min(), 1)
-    # x itself could not hold so fine a step.
+    # The step is added to x - start, since adding it to x would round it away.
     return np.where(breakpoints == length, ends - start, (x - start) + length * step)
 
 

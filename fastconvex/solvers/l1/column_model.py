@@ -1,7 +1,8 @@
 """The quadratic model of proximal Newton, on a copy of the columns that coordinate steps can read quickly.
 
-With one output, the model leaves out rows that have little curvature, and scales the others by the root of
-theirs. It is exact for that Hessian to single precision, so the duals can follow its step.
+With one output, the model leaves out rows that have little curvature, and scales each other row by the square
+root of its curvature. The copy represents the resulting Hessian to single precision, so a proof can move the
+duals by the model's step.
 """
 
 from functools import partial
@@ -25,7 +26,7 @@ ROW_SCALE = np.dtype([("factor", np.float32), ("place", np.int32)])
 
 
 class ColumnCopy:
-    """The working columns in column order. It is kept for as long as it covers the working set."""
+    """The working columns, stored by column. The copy is kept for as long as it covers the working set."""
 
     def __init__(self, design: Design, columns: Indices) -> None:
         # A copy reads all of the data. If it is not much larger for it, it takes every column, and then
@@ -38,8 +39,8 @@ class ColumnCopy:
         self.sizes = np.empty_like(columns)
         self.kernel = native.ScaledColumns(*given, self.sizes)
         self.scales, self.unit = np.empty(0, ROW_SCALE), 1.0
-        self.is_scaled = np.zeros(len(columns), bool)  # by those scales, which some losses never change
-        self.used = 0  # the entries of the kernel's room that those columns take
+        self.is_scaled = np.zeros(len(columns), bool)  # whether a column has the current scales
+        self.used = 0  # the entries of the kernel's buffer that the scaled columns take
         self.shards = Shards(design.workers)
 
     def slots(self, columns: Indices) -> Indices:
@@ -48,11 +49,11 @@ class ColumnCopy:
         return columns if is_whole else np.searchsorted(self.columns, columns)
 
     def entries(self, slots: Indices) -> Indices:
-        """How many each of these columns has, with no row left out."""
+        """The number of entries in each of these columns, with no row left out."""
         return self.starts[slots + 1] - self.starts[slots]
 
     def scale(self, hessian: Hessian, flat: float, slots: Indices) -> Hessian:
-        """Prepares `columns[slots]`, and returns the Hessian that they then stand for."""
+        """Scales the rows of `columns[slots]` by their curvature, and returns the Hessian that results."""
         scales, unit = np.zeros(self.design.n_rows, ROW_SCALE), 1.0
         rows = np.arange(len(scales)) if hessian.rows is None else hessian.rows
         if hessian.width > 1:
@@ -79,9 +80,10 @@ class ColumnCopy:
 
 
 class ColumnModel:
-    """Its variables are the coefficients at some `places` of a flattened theta.
+    """The quadratic model, whose variables are the coefficients at some `places` of a flattened theta.
 
-    `state` is linear in the step: it is the variables' step, the intercepts', and the change of the scores.
+    `state` holds the variables' step, the intercepts' step and the change of the scores. All of it is linear
+    in the step, so momentum can be applied to it as a whole.
     """
 
     def __init__(
@@ -129,17 +131,18 @@ class ColumnModel:
         return direction
 
     def descend(self, random: np.random.Generator) -> Floats:
-        """A sweep of coordinate steps. Returns the KKT violation that each variable met."""
+        """A sweep of coordinate steps. Returns each variable's KKT violation when it was visited."""
         kernel = partial(self.kernel.descend, SETTINGS.over_relaxation)
         return self.sweeps.run(kernel, self.changes, random.permutation(len(self.step)))
 
     def project(self, random: np.random.Generator) -> Floats:
-        """A sweep that moves each slope inside the threshold. Returns how far outside they were."""
+        """A sweep that moves each gradient inside the threshold. Returns how far outside each was."""
         kernel = partial(self.kernel.project, SETTINGS.reflection)
         return self.sweeps.run(kernel, self.changes, random.permutation(len(self.step)))
 
 
 def _overlap(curvature: float, first: Changes, second: Changes) -> float:
+    """The Hessian's inner product of two shards' changes."""
     return float(first.rows @ second.rows - curvature * first.intercept_step @ second.intercept_step)
 
 

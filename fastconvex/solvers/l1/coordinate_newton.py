@@ -2,11 +2,11 @@
 
 Problem: minimise the objective itself, roughly, over the working set.
 
-Method: far from the optimum a quadratic model is stale after one sweep, and a new one costs a pass over X and
-a new scaling of the columns. These sweeps need neither. They keep the rows' scores, from which the rows'
-derivatives are renewed after each sweep, and a coordinate step measures its column's curvature as it reads
-it. They are in single precision and have no momentum, so steps on a model (by_columns.py) take over near the
-optimum, or as soon as the sweeps are slow or overshoot.
+Method: far from the optimum, a quadratic model is out of date after one sweep, and a new one costs a pass
+over X and a new scaling of the columns. These "rough" steps need neither. They keep the rows' scores, and
+recompute the rows' derivatives from them after each sweep. A coordinate step measures its column's curvature
+as it reads the column. The sweeps are in single precision and have no momentum, so steps on a quadratic model
+(by_columns.py) take over near the optimum, or as soon as the sweeps are slow or overshoot.
 
 Source: Tseng and Yun, "A coordinate gradient descent method for nonsmooth separable minimization" (2009).
 """
@@ -28,11 +28,15 @@ from .sweeps import Changes, Sweeps, visit_costs
 class RoughStep(NamedTuple):
     direction: Floats
     gain: float  # as a share of the objective
-    is_last: bool  # whether a model would now do better
+    is_last: bool  # whether steps on a quadratic model would now do better
 
 
 def suits_rough_steps(copy: ColumnCopy, point: Point, places: Indices) -> bool:
-    """A model is exact if curvature is constant, small if many rows have none, and cheap on short rows."""
+    """Whether rough steps are likely to beat steps on a quadratic model.
+
+    That model is exact if the curvature is constant, small if many rows have none, and cheap if rows are
+    short.
+    """
     problem, scores = point.problem, point.scores
     if problem.loss.width > 1 or problem.loss.has_flat_region:
         return False
@@ -42,7 +46,7 @@ def suits_rough_steps(copy: ColumnCopy, point: Point, places: Indices) -> bool:
 
 
 def rough_step(copy: ColumnCopy, point: Point, places: Indices, gap: float) -> RoughStep:
-    """It ends once a sweep gains little beside those before it, since the working set is then out of date."""
+    """Sweeps until one gains little beside those before it, since the working set is then out of date."""
     descent, random = _Descent(copy, point, places), np.random.default_rng(0)
     total, gain = 0.0, math.inf
     while True:
@@ -56,14 +60,15 @@ def rough_step(copy: ColumnCopy, point: Point, places: Indices, gap: float) -> R
 
 
 class _Descent:
-    """Its variables `x` are the coefficients at some places of theta."""
+    """Coordinate descent on the objective. Its variables `x` are the coefficients at some places of theta."""
 
     def __init__(self, copy: ColumnCopy, point: Point, places: Indices) -> None:
         self.point, self.problem, self.places, slots = point, point.problem, places, copy.slots(places)
         self.terms = penalty_terms(self.problem.penalty, self.problem.shape, places)
         entries = copy.entries(slots)
         self.low, self.high = self.terms[:, 2:].T.copy()
-        self.reach = SETTINGS.rough_radius * np.sqrt(entries) / copy.norms[slots]  # in one sweep
+        # The longest move in a sweep.
+        self.reach = SETTINGS.rough_radius * np.sqrt(entries) / copy.norms[slots]
         self.x, self.intercept_step, self.scores = point.theta.take(places), 0.0, point.scores
         self.near, diagonal = np.arange(len(places)), np.ones(len(places))
         self.kernel = partial(native.sweep_newton, copy.kernel, slots, self.terms, self.x, diagonal)
@@ -78,7 +83,7 @@ class _Descent:
         return direction
 
     def sweep(self, random: np.random.Generator) -> tuple[float, float]:
-        """Returns the gain, and what was expected. A sweep that loses is undone, and must be the last."""
+        """Returns the actual and the expected gain. A sweep that gains nothing is undone, and is the last."""
         rows, unit = np.empty((len(self.scores), 2), np.float32), float(self.curvature.mean()) or 1.0
         rows[:, 0] = slopes = (self.duals[:, 0] / -unit).astype(np.float32)
         rows[:, 1] = curvature = np.maximum(self.curvature[:, 0] / unit, SETTINGS.rough_floor)

@@ -8,7 +8,7 @@ ask for x >= 0 (both parts of w, and the margins' surplus), an intercept b, and 
 
 where q is l1 for the parts of w, and 0 for the surplus.
 
-Method: predictor-corrector steps, each of which factorises a matrix with a side of the number of rows.
+Method: predictor-corrector steps, each of which factorises a square matrix with a row for each row of X.
 
 Source: Mehrotra, "On the implementation of a primal-dual interior point method" (1992).
 """
@@ -31,13 +31,18 @@ from . import proximal_newton
 
 
 class L1InteriorPointSettings(NamedTuple):
-    most_rows: int = 2000  # since a factorisation cannot be interrupted
-    most_entries: float = 2e7  # of a dense copy of X
+    # The most rows, since a factorisation cannot be interrupted.
+    most_rows: int = 2000
+    # The most entries in a dense copy of X.
+    most_entries: float = 2e7
     usual_steps: int = 15
     most_steps: int = 40
-    most_proofs: int = 3  # that fall short, which shows that rounding has won
-    sparse_gap: float = 1e-3  # from which coefficients that head for zero are dropped
-    identifying_gap: float = 1e-9  # at which it is clear which they are
+    # After this many failed proofs, rounding must be the cause.
+    most_proofs: int = 3
+    # Below this gap, coefficients that are heading for zero are reported as zero.
+    sparse_gap: float = 1e-3
+    # Below this gap, it is clear which coefficients those are.
+    identifying_gap: float = 1e-9
     fraction_to_boundary: float = 0.99
 
 

@@ -3,8 +3,8 @@
 Problem: minimise l1 |w|_1 + l2 |w|^2 / 2 + sum of c_i loss(x_i . w + b), within any bounds on w.
 
 Method: each step d minimises g . d + d' H d / 2 + l1 |w + d|_1 over the columns that are in use or nearest to
-entering (steps.py), and a backtracking line search follows. Applied to the duals, nearly the same step
-brings X' duals within the threshold l1, as a proof needs.
+entering (steps.py), and a backtracking line search follows. Applied to the duals, nearly the same step gives
+|X' duals| <= l1, as a proof needs.
 
 Source: Lee, Sun and Saunders, "Proximal Newton-type methods for minimizing composite functions" (2014), and
 Yuan, Ho and Lin, "An improved GLMNET for L1-regularized logistic regression" (2012).
@@ -32,7 +32,7 @@ from .by_gram import Expansion
 from .settings import SETTINGS
 from .steps import Step, Steps
 
-SETTLED = 1e-8  # a step's relative gain, below which only a better proof can narrow the gap
+SETTLED = 1e-8  # after a step with a smaller relative gain, only better duals can narrow the gap
 
 
 def applies(problem: Problem) -> bool:
@@ -56,7 +56,7 @@ def proximal_newton(problem: Problem, target: Target, start: Floats | None = Non
     point, steps = first_point(problem, start), Steps(problem)
     progress, damping = 1.0, 0.0
     while True:
-        # A violation v of the threshold costs the bound about v times this share of the objective.
+        # A KKT violation v widens the relative gap by about v * sensitivity.
         sensitivity = np.abs(point.theta[:-1]).sum() / point.value + 1e-300
         allowed = SETTINGS.slack * target.gap / sensitivity
         step = steps.at(point, damping, allowed, target.gap)
@@ -66,7 +66,7 @@ def proximal_newton(problem: Problem, target: Target, start: Floats | None = Non
         previous, progress = progress, abs(decrease) / 2 / point.value
         left = sensitivity * step.violation if progress > ROUNDING else 0
         expected_gap = progress * step.hessian.mean_weight + left
-        # Newton's step is a better use of another Gram matrix, for as long as it gains.
+        # While steps still gain, another Gram matrix is better spent on a step than on the duals.
         rounds = SETTINGS.dual_rounds if columns is None or progress < SETTLED else 1
         candidate = partial(_candidate, problem, point, step, rounds, target)
         is_cheap = columns is not None and is_step_cheap(problem, len(columns))
@@ -87,13 +87,14 @@ def proximal_newton(problem: Problem, target: Target, start: Floats | None = Non
 
 
 def _next_damping(damping: float, length: float) -> float:
-    """Levenberg-Marquardt's rule: rows that had no curvature cut a step short, so they are given some."""
+    """The Levenberg-Marquardt rule. Rows with no curvature cut a step short, so the next gives them some."""
     if length < 0.5:
         return min(max(10 * damping, SETTINGS.least_damping), 1.0)
     return damping / 10 if damping > 1e-6 else 0.0
 
 
 def backtrack(problem: Problem, line: Line, decrease: float) -> tuple[Point, float] | None:
+    """Armijo's line search. Returns the new point and the step length, or None if no step descends."""
     point, direction = line.start, line.direction
 
     def is_enough(value: float, length: float) -> bool:
@@ -112,7 +113,7 @@ def backtrack(problem: Problem, line: Line, decrease: float) -> tuple[Point, flo
 
 
 def _line_minimum(problem: Problem, line: Line, longest: float) -> float:
-    """Bisection on the slope. Only the lowest point is sure to give the row that blocks it curvature."""
+    """Bisection on the slope. Only at the minimum is the row that blocks the step sure to have curvature."""
     penalty, low, high = problem.penalty, 0.0, longest
     for _ in range(40):
         middle = (low + high) / 2
@@ -127,7 +128,7 @@ def _line_minimum(problem: Problem, line: Line, longest: float) -> float:
 
 
 def _candidate(problem: Problem, point: Point, step: Step, rounds: int, target: Target) -> Candidate:
-    """Each further round takes back what clipping and rounding have added to X' duals."""
+    """Moves the duals by the step. Further rounds remove what clipping and rounding added to X' duals."""
     hessian, dual_step, penalty = step.hessian, step.dual_step, problem.penalty
     rows = EVERY_ROW if hessian.rows is None else hessian.rows
     guess, theta, bounds = point.duals[rows], point.theta, []
@@ -138,7 +139,7 @@ def _candidate(problem: Problem, point: Point, step: Step, rounds: int, target: 
             return Candidate(point, max(bounds, key=lambda bound: bound.value))
         guess, theta = problem.loss.clip(wanted, rows), theta + dual_step
         correlations = point.correlations + hessian.design.rmatvec(guess - point.duals[rows])
-        # Without bounds only theta's signs matter now. At its full size it would round away so fine a step.
+        # Without bounds only theta's signs matter now, so it is shrunk to keep the digits of a tiny step.
         shrunk = penalty.clip(theta) if penalty.has_bounds else theta * 1e-3 ** (len(bounds) - 1)
         moved = Expansion(shrunk, penalty.ridge(theta) - correlations)
         hessian = hessian.without_clipped(wanted, guess)

@@ -20,33 +20,33 @@ from .coordinate_newton import RoughStep, rough_step, suits_rough_steps
 from .settings import SETTINGS
 from .working_set import WorkingSet, spread_step
 
-LEAST_MOVE = 1e-9  # of a score, under which its secant is mostly rounding
+LEAST_MOVE = 1e-9  # if a score moves by less, its secant curvature is mostly rounding
 
 
 class Step(NamedTuple):
     direction: Floats
-    violation: float  # of the threshold, that it leaves; or one that would cost the bound as much
+    violation: float  # the KKT violation that is left, or one that would cost the bound as much
     hessian: Hessian
-    dual_step: Floats  # the direction or nearly, by which the duals move for a proof
+    dual_step: Floats  # the step that the duals follow in a proof, which is at least near the direction
     another_dual_step: Callable[[Hessian, Expansion], Floats]
-    gram_columns: Indices | None = None  # if it had a Gram matrix
+    gram_columns: Indices | None = None  # the columns of the Gram matrix, if the step used one
 
 
 class Steps:
-    """Takes a sample's Gram matrix while that is affordable, or cheaper than descent on columns has been."""
+    """Uses a sample's Gram matrix while that is affordable, or cheaper than descent on columns has been."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.gram_limit = NEWTON.factor_work * problem.pass_work + NEGLIGIBLE_WORK
         self.gram_accuracy = 1e-8 * float(problem.penalty.thresholds(problem.shape).max())
         self.samples, self.growth = 0, 1.0
-        self.caution = 1.0  # of steps on columns: it divides what they leave out, and leave undone
-        self.floor: Floats | None = None  # under the rows' curvature
+        self.caution = 1.0  # after failed proofs, steps on columns drop fewer rows and are more exact
+        self.floor: Floats | None = None  # the least curvature of each row
         self.copy: ColumnCopy | None = None
-        self.is_rough = True  # whether steps on columns may still do without a model
+        self.is_rough = True  # whether rough steps (coordinate_newton.py) may still be taken
 
     def at(self, point: Point, damping: float, needed: float, gap: float) -> Step:
-        """A proof of `gap` allows the violation `needed`."""
+        """The step from this point. A proof of `gap` allows a KKT violation of `needed`."""
         problem, working = self.problem, WorkingSet(self.problem, point)
         if problem.loss.has_flat_region:
             damping *= SETTINGS.hinge_damping
@@ -73,9 +73,10 @@ class Steps:
         return Step(found.direction, violation, model.hessian, dual_step, projection)
 
     def overshot(self, start: Point, end: Point) -> None:
-        """Rows that met far more curvature than they had keep it for a while, in steps on columns.
+        """Sets a floor under the curvature of rows whose secant over a failed step far exceeded it.
 
-        Damping would give some to every row, which slows the rest, and leaves no flat rows to leave out.
+        Damping would give curvature to every row, which shortens all steps, and leaves no flat rows to leave
+        out.
         """
         moves = np.abs(end.scores - start.scores).max(axis=1, keepdims=True)
         secants = np.abs(end.duals - start.duals) / (moves + LEAST_MOVE)
@@ -85,7 +86,7 @@ class Steps:
     def _rough_step(
         self, copy: ColumnCopy, point: Point, places: Indices, damping: float, gap: float
     ) -> RoughStep | None:
-        """None if a model's step is the better one, as it is for a proof and after a step was cut short."""
+        """None if a step on a quadratic model is better, as it is for a proof and after a short step."""
         is_cut_short = damping > 0 or self.floor is not None
         self.is_rough = self.is_rough and not is_cut_short and suits_rough_steps(copy, point, places)
         if not self.is_rough:

@@ -1,9 +1,10 @@
 """A sweep of coordinate steps: a visit to each variable, and more to those that gain most for their work.
 
-A long sweep runs in two shards side by side. Each has a private copy of the rows' changes, and the copies are
-added after each round, as in block Jacobi iteration. One shard takes the columns with most entries and the
-other takes the rest, so columns that are nearly the same share a shard. If the shards still do much the same
-work, the second is undone and run after the first. The number of threads changes no bit.
+A long sweep runs in two parallel shards, each of which is a part of the columns. Each has a private copy of
+the rows' changes, and the copies are added after each round, as in block Jacobi iteration. One shard takes
+the columns with most entries and the other takes the rest, so columns that are nearly the same share a shard.
+If the two still make much the same change, they "clash": the second is undone and run after the first. The
+number of threads changes no bit.
 
 Source: Bradley, Kyrola, Bickson and Guestrin, "Parallel coordinate descent for L1-regularized loss
 minimization" (2011).
@@ -42,7 +43,7 @@ class Changes(NamedTuple):
 
 @dataclass
 class Shards:
-    """It outlives a step, so that shards which keep clashing are given up."""
+    """The threads for shards, and a count of clashes that lasts from one step to the next."""
 
     workers: Workers
     clashes: int = 0
@@ -50,17 +51,17 @@ class Shards:
 
 @dataclass
 class Sweeps:
-    """`overlap` is the Hessian's product of two changes. Without it there are no shards."""
+    """`overlap` gives the Hessian's inner product of two changes. Without it, sweeps are serial."""
 
     variables: Floats
     diagonal: Floats
-    costs: Floats  # of a visit to each variable
+    costs: Floats  # the work of a visit to each variable
     shards: Shards
     overlap: Callable[[Changes, Changes], float] | None
-    work: float = 0.0  # so far
+    work: float = 0.0  # done so far
 
     def run(self, kernel: Kernel, changes: Changes, order: Indices) -> Floats:
-        """Returns what the kernel wrote of each variable's first visit, and zero if it had none."""
+        """One sweep. Returns each variable's violation at its first visit, or zero if it had no visit."""
         met = np.zeros(len(self.variables))
         if len(order) == 0:
             return met
@@ -73,7 +74,7 @@ class Sweeps:
         return met
 
     def gain(self, violations: Floats, order: Indices | slice = slice(None)) -> float:
-        """By how much exact steps on these violations lower a quadratic. A negative one is none."""
+        """By how much exact coordinate steps lower a quadratic. Negative violations count as zero."""
         return float(np.maximum(violations, 0) @ (violations / self.diagonal[order])) / 2
 
     def _visit(self, kernel: Kernel, changes: Changes, order: Indices) -> Floats:
@@ -99,7 +100,7 @@ class Sweeps:
         pair: tuple[Indices, Indices],
         violations: Floats,
     ) -> None:
-        """One round, in which each shard visits the variables at its own places in the order."""
+        """One round, in which each shard visits the variables at its places in `order`."""
 
         def visit(own: Changes, places: Indices) -> float:
             kernel(*own, order[places], met := np.empty(len(places)))

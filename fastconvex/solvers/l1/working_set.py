@@ -18,11 +18,12 @@ class WorkingSet:
         thresholds = penalty.thresholds(problem.shape)[:-1].ravel()
         theta, gradient = point.theta[:-1].ravel(), point.gradient[:-1].ravel()
         is_near = np.abs(gradient) > SETTINGS.entering * thresholds
-        self.places = np.flatnonzero((theta != 0) | is_near)  # in theta
-        self.owners = self.places // problem.loss.width  # their columns
+        self.places = np.flatnonzero((theta != 0) | is_near)  # in a flattened theta
+        self.owners = self.places // problem.loss.width  # the column of each place
         theta, gradient, terms = theta[self.places], gradient[self.places], penalty.terms_at(self.owners)
         self.violations, is_in_use = terms.violations(theta, gradient), terms.is_inside(theta)
-        self.excess = np.where(is_in_use, np.inf, terms.steepest_descent(theta, gradient))  # these come first
+        # Those in use rank first.
+        self.excess = np.where(is_in_use, np.inf, terms.steepest_descent(theta, gradient))
         self.worst = float(self.violations.max(initial=0))
 
     def columns(self) -> Indices:
@@ -35,7 +36,7 @@ class WorkingSet:
         return columns if len(columns) <= most else np.sort(columns[np.argpartition(-excess, most)[:most]])
 
     def within_reach(self, columns: Indices, needed: float) -> Indices:
-        """Its places in these columns, but for those that are too far from entering to do so in one step."""
+        """The set's places in these columns, except those too far from entering to do so in one step."""
         least = -SETTINGS.reach * max(self.worst, needed)
         return self.places[(self.excess >= least) & self._is_among(columns)]
 

@@ -24,14 +24,15 @@ class Hessian:
     curvature: Floats
     penalty: Penalty
     rows: Indices | None = None  # the problem's rows that `design` holds; None for all
-    mean_weight: float = 1.0  # of a sample, whose duals must move so many times further than all rows would
+    mean_weight: float = 1.0  # a sample's mean importance weight. Its duals must move that many times further
 
     @classmethod
     def at(cls, problem: Problem, scores: Floats, damping: float = 0.0) -> "Hessian":
-        """`damping` gives every row that share of the mean curvature."""
+        """The Hessian at these scores. `damping` adds that share of the mean curvature to every row."""
         return cls._of_rows(problem, scores, damping).with_definite_matrix(problem)
 
     def with_definite_matrix(self, problem: Problem) -> "Hessian":
+        """The Hessian with a little damping on free columns that are combinations of others."""
         if not len(columns := singular_columns(problem)):
             return self
         diagonal = self.design.column_squares(self.row_diagonals)
@@ -76,7 +77,7 @@ class Hessian:
         return diagonals
 
     def sampled(self, wanted: float, seed: int) -> "Hessian":
-        """Chances go as the root of the curvature, which minimises the mean importance weight."""
+        """About `wanted` rows. Probabilities go as sqrt(curvature), which minimises the mean weight."""
         if wanted > self.design.n_rows / 2:
             return self
         diagonals = self.row_diagonals

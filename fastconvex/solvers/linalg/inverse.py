@@ -21,15 +21,15 @@ from .hessian import Hessian
 
 Inverse = Callable[[Floats], Floats]
 
-LEAST_EIGENVALUE = 1e-11  # with a smaller one, each step of refinement would restore under three digits
-QR_ENTRIES = 1 << 18  # of the rows that one factorisation takes in, which then stay in cache
-MOST_QR_WORK = 1e11  # on sparse rows, whose Gram matrix costs far less. About ten seconds
-MOST_REFINEMENTS = 30  # products with the Hessian, in place of that
-MOST_PRODUCTS = 5000  # in one run of conjugate gradients without a preconditioner, which a restart sets back
+LEAST_EIGENVALUE = 1e-11  # with a smaller one, a step of refinement would restore under three digits
+QR_ENTRIES = 1 << 18  # in the rows that one QR factorisation takes in, which then stay in cache
+MOST_QR_WORK = 1e11  # about ten seconds. It applies to sparse rows, whose Gram matrix costs far less
+MOST_REFINEMENTS = 30  # steps of conjugate gradients, where QR is not affordable
+MOST_PRODUCTS = 5000  # in conjugate gradients without a factor. It is large, since a restart loses progress
 
 
 def by_factor(hessian: Hessian, gram: Floats) -> Inverse:
-    """`gram` is X' C X."""
+    """The inverse from a factorisation, given `gram` = X' C X."""
     design, penalty = hessian.design, hessian.penalty
     matrix = gram + np.diag(penalty.diagonal(hessian.shape)[:, 0])
     factor, null = Cholesky(matrix.copy()), np.zeros((len(matrix), 0))
@@ -54,7 +54,7 @@ def by_factor(hessian: Hessian, gram: Floats) -> Inverse:
 
 
 def by_conjugate_gradients(hessian: Hessian) -> Inverse:
-    """The preconditioner only centres the columns on their means, so that w stays the shortest."""
+    """The inverse without a matrix. The preconditioner only centres the columns, so w has the least norm."""
     design, total = hessian.design, hessian.curvature.sum()
     means = design.rmatvec(hessian.curvature)[:-1] / total * design.intercept
     size = design.column_squares(hessian.curvature)[:-1].max() + 1e-300
@@ -67,7 +67,7 @@ def by_conjugate_gradients(hessian: Hessian) -> Inverse:
 
 
 def _is_ill_conditioned(factor: Cholesky) -> bool:
-    """The pivots alone may not show it. The matrix was scaled to a unit diagonal."""
+    """The pivots alone may not show it, so LAPACK estimates the condition number too."""
     return factor.is_ill_conditioned or dpocon(factor.lower, 1.0, uplo="L")[0] < LEAST_EIGENVALUE
 
 
@@ -90,7 +90,7 @@ def _by_qr(hessian: Hessian, moves: NDArray[np.bool_]) -> Inverse:
 
 
 def _without(null: Floats, inverse: Inverse) -> Inverse:
-    """Each step less its projection on the null space. The intercept has no part in a length."""
+    """Takes from each step its projection on the null space, in a norm that leaves out the intercept."""
     basis, triangle = qr(null[:-1], mode="economic")
     basis = np.vstack([basis, np.linalg.solve(triangle.T, null[-1])])
     return lambda gradient: (step := inverse(gradient)) - basis @ (basis[:-1].T @ step[:-1])

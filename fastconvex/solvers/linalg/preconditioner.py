@@ -17,23 +17,23 @@ from ..sampling import sample_rows
 from .cholesky import Cholesky
 from .hessian import Hessian
 
-LARGEST_FACTOR = 3000  # its side; a factorisation cannot be interrupted
+LARGEST_FACTOR = 3000  # the most unknowns in a factorisation, which cannot be interrupted
 LARGEST_BLOCKS = 5e7  # entries in all classes' blocks together
-ROWS_PER_UNKNOWN = 6  # the thinnest sample worth factorising
+ROWS_PER_UNKNOWN = 6  # in the smallest sample that is worth factorising
 
 
 @dataclass(frozen=True)
 class Preconditioner:
     solve: Callable[[Floats], Floats]
     diagonal: Floats  # of the Hessian, shaped like theta
-    work: float  # that it took to build
-    is_whole: bool = False
+    work: float  # that building it took
+    is_whole: bool = False  # whether it is one factorisation over all coefficients
     has_every_column: bool = True
-    is_ill_conditioned: bool = False  # so that the factorisation has lost its digits
+    is_ill_conditioned: bool = False  # whether rounding has made that factorisation inaccurate
 
 
 def hessian_matrix(hessian: Hessian, columns: Indices | None = None) -> Floats:
-    """Written out over the given columns and the constant one, ordered like a flattened theta."""
+    """The Hessian's matrix over the given columns and the constant one, ordered like a flattened theta."""
     width = hessian.width
     if width == 1:
         matrix = hessian.design.gram(hessian.curvature[:, 0], columns)
@@ -49,9 +49,10 @@ def hessian_matrix(hessian: Hessian, columns: Indices | None = None) -> Floats:
 
 
 def precondition(hessian: Hessian, budget: float, limit: float, seed: int) -> tuple[Preconditioner, Hessian]:
-    """Spend about `budget` on sampling, and at most `limit` on the thinnest useful sample.
+    """A preconditioner, and the Hessian that it was made from, which may be a sample of the given one.
 
-    Also returns the Hessian that the preconditioner belongs with, which may be a sample.
+    It spends about `budget` on the sample's rows. If even the smallest useful sample would cost more than
+    `limit`, it factorises blocks in place of the whole matrix.
     """
     design = hessian.design
     side, per_row = (design.n_columns + 1) * hessian.width, hessian.row_work

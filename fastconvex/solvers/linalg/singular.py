@@ -19,7 +19,7 @@ DAMPING = 1e-9  # of a column's own curvature. It must outweigh the rounding of 
 
 
 def singular_columns(problem: Problem) -> Indices:
-    """Where only some rows have curvature, any free column may be a combination of others on those."""
+    """The free columns that need damping. If only some rows have curvature, that may be any of them."""
     design, loss, free = problem.design, problem.loss, problem.penalty.free_columns
     if not problem.penalty and design.n_columns < LARGEST_GRAM:
         among, free = (), np.arange(design.n_columns)
@@ -27,7 +27,7 @@ def singular_columns(problem: Problem) -> Indices:
         return free
     if loss.has_linear_pieces:
         return free
-    if near := design.remembered(near_collinearity, *among):  # the others' small curvature is real
+    if near := design.remembered(near_collinearity, *among):  # nearly collinear ones keep their curvature
         return np.intersect1d(near.redundant, free)
     # Without an intercept, the constant column is zero, and so is always among them.
     redundant = redundant_columns(design, *among)
@@ -35,7 +35,7 @@ def singular_columns(problem: Problem) -> Indices:
 
 
 def damped(penalty: Penalty, columns: Indices, diagonal: Floats) -> Penalty:
-    """For a Hessian, whose diagonal is given."""
+    """The penalty with damping on these columns, for a Hessian with the given diagonal."""
     damping = np.zeros((len(diagonal), 1))
     damping[columns, 0] = DAMPING * diagonal[columns].max(axis=1)
     return replace(penalty, damping=damping)

@@ -37,33 +37,54 @@ NAME = "shared dual ascent"
 
 
 class SharedAscentSettings(NamedTuple):
-    fewest_problems: int = 4  # with fewer, a class is too large a share of the rows for few to be active
-    fewest_columns: int = 64  # with fewer, a Newton step costs no more than a few sweeps
-    most_rows: float = 10  # to a problem and a column. With more, Newton's subsample is a better start
-    intercept_rate: float = 0.3  # of the rows' squared length. With more, every step is shorter
-    harmless_curvature: float = 0.1  # that the intercept may add to a smooth loss's, however short the rows
-    band: float = 0.1  # about margin 1. Rows inside it may soon have a dual, so they count as active
-    active_curvature: float = 0.05  # along a row, over the penalty's. With less, one visit settles the row
-    most_active: float = 0.25  # of the rows. With more, shared sweeps do as well and need no copy
-    most_copied: int = 1 << 24  # entries of one problem's active rows
-    most_visits: float = 4  # to active rows in a round, for each row of X
-    reduction: float = 0.003  # of the gap by a round's active rows, past which the other rows hold it
-    negligible: float = 0.1  # of a row's even share of the gap to be reached, which is not worth a step
-    goal_share: float = 0.3  # over the target gap. The predictions then seldom need a second proof
-    overestimate: float = 100  # of a stalled gap. Large costs magnify rounding, which a proof may remove
-    finest_gap: float = 1e-9  # that single precision can be relied on for
-    trial_rounds: int = 3  # after which the rate of convergence is judged
-    most_sweeps: float = 40  # expected in all, with the visits to active rows. Past it, Newton's method wins
-    most_hinge_sweeps: float = 100  # since the hinge's other solvers are slower
-    worst_start: float = 5  # its objective over the dual's. A worse one would mislead the next solver
-    most_proofs: int = 3  # that fall short, which shows that rounding has won
+    # With fewer problems, a class is too large a share of the rows for few rows to be active.
+    fewest_problems: int = 4
+    # With fewer columns, a Newton step costs no more than a few sweeps.
+    fewest_columns: int = 64
+    # With more rows than this times problems times columns, Newton's method from a subsample is quicker.
+    most_rows: float = 10
+    # The intercept's rate, relative to the rows' mean squared length. With more, every step is shorter.
+    intercept_rate: float = 0.3
+    # The curvature that the intercept may add under a smooth loss, however short the rows are.
+    harmless_curvature: float = 0.1
+    # Rows with a margin this near to 1 may soon have a nonzero dual, so they count as active.
+    band: float = 0.1
+    # A row with less curvature than this, relative to the penalty's, is solved in one visit.
+    active_curvature: float = 0.05
+    # If a larger share of the rows is active, shared sweeps do as well and need no copy.
+    most_active: float = 0.25
+    # The most entries in the copy of one problem's active rows.
+    most_copied: int = 1 << 24
+    # The most visits to active rows in a round, for each row of X.
+    most_visits: float = 4
+    # Active rows are swept until this share of the gap is left. After that, the other rows hold the gap.
+    reduction: float = 0.003
+    # A row gets no step if its gap is below this fraction of an even share of the gap to be reached.
+    negligible: float = 0.1
+    # The goal is this share of the target gap, so that the predictions seldom need a second proof.
+    goal_share: float = 0.3
+    # A proof is tried even at this multiple of the goal. Large costs magnify rounding, which a proof may
+    # remove.
+    overestimate: float = 100
+    # The smallest gap that single precision reaches reliably.
+    finest_gap: float = 1e-9
+    # The rounds after which the rate of convergence is judged.
+    trial_rounds: int = 3
+    # If more sweeps than this are expected in all, with the visits to active rows, Newton's method wins.
+    most_sweeps: float = 40
+    # The same for the hinge, whose other solvers are slower.
+    most_hinge_sweeps: float = 100
+    # A model is handed over only if its objective is below this multiple of the dual objective.
+    worst_start: float = 5
+    # After this many failed proofs, rounding must be the cause.
+    most_proofs: int = 3
 
 
 SETTINGS = SharedAscentSettings()
 
 
 def applies(problem: Problem, count: int) -> bool:
-    """To `count` problems like this one."""
+    """Whether sharing pays for `count` problems like this one."""
     design = problem.design
     is_large = design.n_columns >= SETTINGS.fewest_columns and count * problem.pass_work > NEGLIGIBLE_WORK
     is_tall = design.n_rows > SETTINGS.most_rows * count * design.n_columns
@@ -75,20 +96,20 @@ def applies(problem: Problem, count: int) -> bool:
 
 
 def groups_of(count: int) -> list[range]:
-    """A power of two of even groups, so that threads finish together."""
+    """Splits the problems into 2, 4, 8, ... groups of nearly equal size, so that threads finish together."""
     n_groups = max(1 << ((count - 1) // native.SHARED_SLOTS).bit_length(), 2)
     return [range(*ends) for ends in pairwise(count * group // n_groups for group in range(n_groups + 1))]
 
 
 @dataclass
 class _Progress:
-    """Of one problem."""
+    """The state of one problem in a group."""
 
     goal: float
     most_sweeps: float
-    gaps: list[float] = field(default_factory=list)  # relative, as each shared sweep met them
+    gaps: list[float] = field(default_factory=list)  # the relative gap that each shared sweep measured
     objective: float = math.inf
-    sweeps: float = 1.0  # the last round's visits, over the rows
+    sweeps: float = 1.0  # the last round's visits, divided by the number of rows
 
     @property
     def has_met_goal(self) -> bool:
@@ -102,7 +123,7 @@ class _Progress:
 
 
 class Group:
-    """Its problems are solved in order. A round that one needs is taken for the later ones too."""
+    """Problems that share sweeps. They are solved in order, and a round for one serves later ones too."""
 
     def __init__(self, problems: Sequence[Problem], gap: float) -> None:
         self.problems, self.design, self.random = problems, problems[0].design, np.random.default_rng(0)
@@ -121,10 +142,10 @@ class Group:
         self.progress = [
             _Progress(max(SETTINGS.goal_share * gap, SETTINGS.finest_gap), most) for _ in problems
         ]
-        self.negligible = np.zeros(native.SHARED_SLOTS)  # a row's own gap, for each problem
+        self.negligible = np.zeros(native.SHARED_SLOTS)  # for each problem, a row's gap that earns no step
 
     def solve(self, slot: int, target: Target) -> Iterates:
-        """Returns, on giving up, a start for another method and its duals, if they are of any use."""
+        """If it gives up, it returns a start and its duals for the next solver, or None for both."""
         progress = self.progress[slot]
         for _ in range(SETTINGS.most_proofs):
             while progress.wants_round:

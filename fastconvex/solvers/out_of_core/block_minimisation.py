@@ -3,10 +3,10 @@
 Problem: maximise sum of c_i d(a_i) - |X' r|^2 / 2 over the duals r_i = c_i y_i a_i, which sum to zero.
 
 Method: a pass reads blocks that are mixed afresh from all over the data, and improves each one's duals by a
-few sweeps of coordinate ascent (sweeps.py). The duals wait in a side file. Under a loss with a flat region,
-the rows near the margin need many more visits, so they are kept until the end of the pass, and solved
-together. The gap is a sum of a term to each row, so the sample estimates it, and with it the objective. Only
-the proof needs a pass of its own.
+few sweeps of coordinate ascent (sweeps.py). Between passes, the duals are kept in a temporary side file.
+Under a loss with a flat region, the rows near the margin need many more visits, so they are kept until the
+end of the pass, and solved together. The gap is a sum with one term for each row, so the sample in memory
+gives an estimate of it and of the objective. Only the proof needs a pass of its own.
 
 Source: Yu, Hsieh, Chang and Lin, "Large linear classification when data cannot fit in memory" (2010). For the
 kept rows, Chang and Roth, "Selective block minimization for faster convergence of limited memory large-scale
@@ -34,26 +34,39 @@ from .working_set import rough_optimum
 
 
 class BlockMinimisationSettings(NamedTuple):
-    block_sweeps: int = 3  # the most that a block gets. More save few passes, and no time
-    shrinking_sweeps: int = 2  # the same in visits to a row, for a smooth loss with a flat region
-    quick_rate: float = 1 / 8  # of the gap in a pass. While it falls so fast, a block gets only one sweep
-    least_gain: float = 0.1  # of a sweep, over the block's first, for which it gets another
-    kept_factor: int = 2  # working sets of rows that may be kept, since the free duals alone can fill one
-    kept_slack: float = 3  # in typical errors. A row with more is unlikely to move in this pass
-    hinge_visits: float = 2  # to the kept rows, over the number of all rows: about the cost of a pass
-    smooth_visits: float = 1  # the same for a smooth loss, whose rows settle sooner
-    window: int = 8  # the fewest passes from which the rate of convergence is judged
-    widest_window: int = 32  # the most, so that it hands over before the driver loses patience
-    useful_gap: float = 0.01  # of a model that is handed over. With more, the sample's optimum is safer
-    most_passes: int = 100  # expected in all, past which Newton's method is quicker
-    most_hinge_passes: int = 600  # since Newton's method must smooth a hinge
+    # The most sweeps of a block. More save few passes, and no time.
+    block_sweeps: int = 3
+    # The same for a smooth loss with a flat region, counted in visits for each row.
+    shrinking_sweeps: int = 2
+    # While each pass cuts the gap to this share, a block gets only one sweep.
+    quick_rate: float = 1 / 8
+    # A block gets another sweep while the last gained this share of what its first did.
+    least_gain: float = 0.1
+    # The rows that may be kept, in working sets. The rows with free duals alone can fill one.
+    kept_factor: int = 2
+    # A row whose slack is more typical errors than this is unlikely to move, and is not kept.
+    kept_slack: float = 3
+    # The visits to the kept rows, as a multiple of the number of all rows. They cost about a pass.
+    hinge_visits: float = 2
+    # The same for a smooth loss, whose rows converge sooner.
+    smooth_visits: float = 1
+    # The fewest passes from which the rate of convergence is judged.
+    window: int = 8
+    # The most such passes, so that it hands over before the driver finds it stalled.
+    widest_window: int = 32
+    # A model with a larger gap is not handed over, since the sample's optimum is a safer start.
+    useful_gap: float = 0.01
+    # If more passes than this are expected in all, Newton's method is quicker.
+    most_passes: int = 100
+    # The same for the hinge, which Newton's method must smooth.
+    most_hinge_passes: int = 600
 
 
 SETTINGS = BlockMinimisationSettings()
 
 
 def suits(sample: Problem) -> bool:
-    """Where Newton's method would need a pass to each product, and rows are likely to be unlike."""
+    """Whether the data is sparse, and so wide that Newton's method would need a pass for each product."""
     is_wide = not sample.design.storage.stores_zeros and matrix_columns((sample.shape[0], 1)) is not None
     return is_wide and sample.penalty.is_l2 and not sample.is_hard_margin
 
@@ -63,7 +76,7 @@ def applies(problem: BlockProblem) -> bool:
 
 
 def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterates:
-    """Returns, on giving up, a start for Newton's method."""
+    """If it gives up, it returns a start for Newton's method."""
     most = SETTINGS.most_passes if problem.sample.loss.is_smooth else SETTINGS.most_hinge_passes
     ascent, gaps, caution = _Ascent(problem), list[float](), 1.0
     first = ascent.sweeper.theta.copy() if start is None else start
@@ -74,7 +87,7 @@ def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterat
         theta, objective, gap = ascent.iterate(is_slow)
         if not math.isfinite(objective):
             break
-        # If the fit is cut short here, it may not have caught up with its start.
+        # If the fit is cut short here, its start may still be the better model.
         rival = start if gap > target.gap else None
         yield Iterate(theta, objective, caution * gap, partial(Candidate, theta, ascent.guess, rival=rival))
         if caution * gap <= target.gap:  # the proof fell short, so the sample lacks rows that hold the gap
@@ -98,7 +111,7 @@ class _Ascent:
         self.sweeper, self.file = Sweeper(problem), problem.side_file(problem.sample.loss.width + 1)
 
     def resume(self, start: Floats) -> float:
-        """Takes up the start's own duals, if they are better than none. Returns its objective."""
+        """Begins from the start's duals, if they are better than zeros. Returns the start's objective."""
         penalty = self.problem.penalty
         loss, rows_part, correlations = self.problem.map_reduce(partial(self._take_duals, start))
         self.sweeper.resume(start, correlations)
@@ -158,7 +171,7 @@ class _Ascent:
         by_rows -= sample.loss.kernel.dual_value(duals, 0, len(duals))
         excess = abs(float(by_rows)) + penalty.value(correlations - theta)
         dual = rows_part - penalty.conjugate(correlations) - float(theta[-1] @ correlations[-1])
-        imbalance = float((np.abs(correlations[-1]) / self.problem.class_costs).max())  # a proof's repair
+        imbalance = float((np.abs(correlations[-1]) / self.problem.class_costs).max())  # what balancing costs
         gap = excess / dual + imbalance + EPSILON if dual > 0 else math.inf
         return theta, max(dual + excess, penalty.value(theta)), gap
 

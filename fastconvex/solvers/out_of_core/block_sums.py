@@ -1,4 +1,4 @@
-"""What Newton's method maps over the blocks. These functions run where the block is."""
+"""The sums that block Newton asks of each block. On a cluster, these functions run on the workers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,18 +22,18 @@ class Request:
 
     theta: Floats
     smoothing: Smoothing | None
-    columns: Indices | None  # each class gets a matrix over these. None is one matrix over everything.
-    share: float  # of the rows, that the matrices are summed from
+    columns: Indices | None  # each class gets a matrix over these; None asks for one over all coefficients
+    share: float  # of the rows that the matrices are summed from
 
 
 class Derivatives(NamedTuple):
-    loss: float  # the true one
+    loss: float  # without smoothing
     smooth_loss: float
     correlations: Floats  # X' duals
     dual_value: float  # the rows' part of the dual objective, if the loss was smoothed
     matrices: Floats  # stacked
     diagonal: Floats | None  # of the whole Hessian, if the matrices leave some of it out
-    curvature: Floats  # summed: plain, weighted, per unit of cost, and the square of the last
+    curvature: Floats  # four sums over the rows: h, h times the sample's mean weight, h / cost, (h / cost)^2
 
 
 def derivatives_at(request: Request, block: Subproblem) -> Derivatives:
@@ -92,9 +92,10 @@ def hessian_at(problem: Problem, scores: Floats) -> Hessian:
 
 
 def sampled(request: Request, block: Subproblem, hessian: Hessian) -> Hessian:
-    """The same rows for the same request, which a proof relies on.
+    """A sample of the block's Hessian. The same request gives the same rows, which a proof relies on.
 
-    Unlike in `Hessian.sampled`, no chance is tiny: a proof cannot move a row's dual for very many others.
+    Unlike in `Hessian.sampled`, no probability is tiny, since a proof cannot move one row's dual far enough
+    to stand for very many rows.
     """
     wanted = request.share * block.design.n_rows
     if wanted > hessian.design.n_rows / 2:

@@ -16,9 +16,9 @@ from ..linalg.preconditioner import fill_null_space
 from ..linalg.singular import damped, singular_columns
 from .block_sums import Derivatives
 
-LARGEST_WHOLE = 1500  # coefficients, for which one matrix is summed
+LARGEST_WHOLE = 1500  # the most coefficients for which one whole matrix is summed
 MOST_ENTRIES = 7e6  # in the classes' matrices together, if they can cover every column
-HEAVY_ENTRIES = 5e5  # and if they cannot
+HEAVY_ENTRIES = 5e5  # the same, if they can cover only the heaviest columns
 
 
 def matrix_columns(shape: tuple[int, int]) -> int | None:
@@ -46,7 +46,7 @@ class BlockHessian:
 
     @classmethod
     def of(cls, sums: Derivatives, columns: Indices | None, sample: Problem) -> "BlockHessian":
-        """It takes over the matrices, and adds the penalty's part to them."""
+        """Adds the penalty's part to the matrices of `sums`, in place."""
         (side, width), matrices = sums.correlations.shape, sums.matrices
         if columns is None:
             places = np.arange(side * width)[None]
@@ -62,7 +62,7 @@ class BlockHessian:
         return cls(matrices, places, diagonal + ridge, penalty)
 
     def solver(self, free: NDArray[np.bool_] | None = None) -> Callable[[Floats], Floats]:
-        """Multiplies by the inverse, over the free coefficients if some are held still."""
+        """A function that multiplies by the inverse. With `free`, the other coefficients are held fixed."""
         inverse = (True if free is None else free) / np.where(self.diagonal > 0, self.diagonal, 1)
         factors, width = [], self.diagonal.shape[1] // len(self.matrices)
         for matrix, places in zip(self.matrices, self.places, strict=True):

@@ -1,7 +1,8 @@
-"""Some rows of a problem in memory, with mean rows in place of the rest, and the way back to all rows' duals.
+"""A sample of a problem's rows with mean rows in place of the rest, and the map from its duals to all rows'.
 
-Row i is drawn with a chance p_i that falls with its distance from its kink. Of the others, those that have a
-loss become one mean row to each side of the kinks. A regression's rows on their kinks become a third.
+Row i is drawn with a probability p_i that falls with its distance from its kink. Of the other rows, those
+that have a loss are replaced by their mean, one on each side of the kink. In a regression, the rows that lie
+on their kinks form a third side.
 
 Source: Park and Klabjan, "An aggregate and iterative disaggregate algorithm with proven optimality in machine
 learning" (2016).
@@ -22,34 +23,37 @@ from ...problem.loss import ScalarLoss
 from ...problem.problem import Problem
 from ..piecewise.programme import scalar_loss
 
-TIE = 1e-9  # a residual, over a typical one, that counts as zero
-BY_LEVERAGE = 1 / 8  # of the rows drawn, the share that every column is sure of its part in
+TIE = 1e-9  # a residual below this share of a typical one counts as zero
+BY_LEVERAGE = 1 / 8  # the share of the rows that is drawn by leverage, so that every column has some
 
 
 class RowCopy(NamedTuple):
     storage: Storage
     costs: Floats
     labels: Labels
-    numbers: Indices  # for a mean row, -1 less its side
-    kinks: Floats | None  # unless the loss is plain
+    numbers: Indices  # in the whole data. A mean row has -1 - side
+    kinks: Floats | None  # None for a classification without offsets
 
 
 class Draw(NamedTuple):
     loss: float  # of all rows
     parts: list[RowCopy]
     weights: list[Floats]  # for each part, the importance weights, c_i / p_i
-    aggregated: Floats | None  # for each side, sums over the rows not drawn: X' costs, costs, kinks' costs
-    reweighted: Floats | None  # the same, less what the importance weights have taken over
+    aggregated: Floats | None  # for each side, over the rows not drawn: X' costs, sum of costs, costs . kinks
+    reweighted: Floats | None  # the same, less the part that the importance weights stand for
 
 
 class Sides(NamedTuple):
-    """Where a model puts the rows: with a negative dual, a positive one, or on their kinks."""
+    """Sorts rows by a model's residuals: below their kinks, above them, or on them."""
 
     theta: Floats
     unit: float  # a typical residual
 
     def of(self, block: Problem, scores: Floats) -> NDArray[np.bool_]:
-        """A mask of the rows for each side. A hinge's sides are its classes' violators."""
+        """A mask of the rows for each side.
+
+        A hinge has one side for each class: its rows with margins below 1.
+        """
         loss = block.loss
         if loss.targets is None:
             return (loss.margins(scores) < 1) & (loss.labels == np.arange(2)[:, None])
@@ -59,11 +63,11 @@ class Sides(NamedTuple):
 
 @dataclass(frozen=True)
 class RowDuals:
-    """A guess for any block, from the duals of a smaller problem. Other rows get 0, or a mean row's."""
+    """A guess at any block's duals, from a smaller problem's. Rows not drawn get 0, or their mean row's."""
 
-    numbers: Indices  # rising
+    numbers: Indices  # of the drawn rows, sorted
     duals: Floats
-    sides: Sides | None  # by which rows were aggregated
+    sides: Sides | None  # by which rows were aggregated, if any were
     by_side: Floats  # the mean rows' duals per unit of cost
 
     @classmethod
@@ -94,7 +98,7 @@ def copied(block: Subproblem, rows: Indices) -> RowCopy:
 
 
 def joined(problem: BlockProblem, parts: list[RowCopy], centre: Floats | None = None) -> Subproblem:
-    """By default it has a centre of its own."""
+    """The problem on these rows. Without `centre`, it is centred on them."""
     storages, costs, labels, numbers, kinks = zip(*parts, strict=True)
     whole = problem.sample.loss.with_rows(np.concatenate(costs), np.concatenate(labels))
     if not problem.sample.loss.is_plain:
@@ -106,7 +110,7 @@ def joined(problem: BlockProblem, parts: list[RowCopy], centre: Floats | None = 
 
 
 def smaller_problems(problem: BlockProblem, drawn: Draw) -> tuple[Subproblem, Problem]:
-    """The problem that lies below the whole one, and the one that resembles it."""
+    """The relaxation, which gives a lower bound, and the importance sample, which gives the next model."""
     design = problem.sample.design
     weights = [part._replace(costs=costs) for part, costs in zip(drawn.parts, drawn.weights, strict=True)]
     relaxed = joined(problem, drawn.parts + _mean_rows(drawn.aggregated, design))
@@ -127,7 +131,7 @@ def _mean_rows(sums: Floats | None, design: Design) -> list[RowCopy]:
 def draw(
     column_weights: Floats, size: float, share: float, seed: int, sides: Sides, block: Subproblem
 ) -> Draw:
-    """About `size` rows are drawn from all blocks, which is a `share` of them."""
+    """This block's part of a draw of about `size` rows, which are a `share` of the rows of all blocks."""
     design, loss, costs = block.design, block.loss, block.loss.costs
     scores = design.finite(design.scores(sides.theta))
     if loss.is_smooth:
@@ -137,7 +141,7 @@ def draw(
     # The scores of outliers, and of rows in rare categories, are the least certain.
     leverage = design.row_squares(column_weights) + 1e-200
     distances = (beyond / sides.unit + TIE) / np.sqrt(leverage)
-    if loss.targets is not None:  # beside an extreme quantile, the far bulk would otherwise take most places
+    if loss.targets is not None:  # at an extreme quantile, the many far rows would otherwise fill the draw
         distances *= distances
     chances = _chances(distances, share * design.n_rows)
     if not loss.is_plain:  # there may be no penalty to restrain a column that only mean rows have
@@ -147,7 +151,7 @@ def draw(
     weights, aggregated, reweighted = costs[near] / chances[near], None, None
     if not loss.is_smooth:
         masks = sides.of(block, scores)
-        # Far rows keep their own cost, so that a mean row is left to carry the linear part.
+        # Far rows are not reweighted, so that a mean row is left to carry the linear part of the loss.
         for mask in masks[:2]:
             reach = 1.0 if loss.targets is None else np.median(beyond[mask]) if mask.any() else 0.0
             weights = np.where(mask[near] & (beyond[near] >= reach), costs[near], weights)

@@ -23,7 +23,7 @@ from ..iterate import Iterate, Iterates, Target
 from .drawn_rows import RowCopy, RowDuals, copied, joined
 from .working_set import solved
 
-IDLE = 1e-9  # a dual, relative to the largest, below which its row is let go
+IDLE = 1e-9  # a row whose dual is below this share of the largest is dropped
 
 
 def applies(problem: BlockProblem) -> bool:

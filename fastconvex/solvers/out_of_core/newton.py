@@ -1,4 +1,4 @@
-"""Newton's method on blocks, for every loss and penalty. An iteration is one pass, if its step holds.
+"""Newton's method on blocks, for every loss and penalty. An iteration with a full step takes one pass.
 
 Problem: minimise penalty(w) + sum of c_i loss(m_i), from sums over blocks that keep nothing between passes.
 
@@ -35,16 +35,26 @@ from .step import QuadraticModel, Step
 
 
 class BlockNewtonSettings(NamedTuple):
-    rows_per_coefficient: int = 60  # in the Hessian's sample, so that a step gains about two digits
-    resampling: float = 4.0  # the growth of that sample after a proof falls short, or a step gains little
-    slack: float = 0.3  # the share of the target gap that an inexact step, or the smoothing, may cost
-    armijo: float = 0.1  # the share of its predicted decrease that a full step must give
-    first_rho: float = 8.0  # the softplus is 1 / rho wide, in typical residuals: the sample's error
-    growth: float = 3.0  # of rho in a round, as in memory
-    most_rounds: int = 24  # past these, rho times a residual is mostly rounding
-    inexactness: float = 0.3  # what a round of multipliers may leave, as a share of its gap
-    separated_loss: float = 1e-4  # a total loss, over the smallest class's cost, that suggests separation
-    first_working_set: int = 4  # the iteration from which the margins are near enough to draw one
+    # The Hessian's sample has this many rows for each coefficient, so that a step gains about two digits.
+    rows_per_coefficient: int = 60
+    # The factor on that sample after a proof falls short, or a step gains little.
+    resampling: float = 4.0
+    # The share of the target gap that an inexact step, or the smoothing, may cost.
+    slack: float = 0.3
+    # The share of its predicted decrease that a full step must give.
+    armijo: float = 0.1
+    # The first softplus is 1 / rho typical residuals wide, which is about the error of the sample's optimum.
+    first_rho: float = 8.0
+    # The factor on rho in a round, as in memory.
+    growth: float = 3.0
+    # After this many rounds, rho times a residual is mostly rounding.
+    most_rounds: int = 24
+    # A round of multipliers may leave this share of its smoothing gap.
+    inexactness: float = 0.3
+    # A total loss below this share of the smallest class's cost suggests separation.
+    separated_loss: float = 1e-4
+    # From this iteration on, the margins are accurate enough to choose a working set of rows.
+    first_working_set: int = 4
 
 
 SETTINGS = BlockNewtonSettings()
@@ -58,11 +68,11 @@ class _State:
     request: Request
     derivatives: Derivatives
     objective: float
-    value: float  # of the smooth objective
+    value: float  # the smoothed objective
 
     @property
     def curved_rows(self) -> float:
-        """In effect, how many rows have curvature."""
+        """The effective number of rows that have curvature."""
         _, _, total, squares = self.derivatives.curvature
         return float(total**2 / max(squares, 1e-300))
 
@@ -86,7 +96,7 @@ def applies(problem: BlockProblem) -> bool:
 
 def solve(problem: BlockProblem, target: Target, start: Floats) -> Iterates:
     start, rows = start.copy(), slice(0 if problem.penalty.is_smooth else -1, None)
-    start[rows] = sum_to_zero(start[rows])  # L1 and bounds decide where the classes' weights lie
+    start[rows] = sum_to_zero(start[rows])  # with L1 or bounds, only the intercepts are centred
     state, excess = _first_state(problem, start), math.inf
     iteration, next_working_set = 0, SETTINGS.first_working_set
     while True:
@@ -148,7 +158,7 @@ def _first_state(problem: BlockProblem, start: Floats) -> _State:
 
 
 def _first_share(problem: BlockProblem, columns: Indices | None) -> float:
-    """The Hessian gets half a pass's work, and more if its size calls for more rows."""
+    """The share of the rows in the Hessian: half a pass's work, or more if its size calls for more rows."""
     sample, (side, width) = problem.sample, problem.sample.shape
     if not problem.penalty.holds_every_column:  # a sample may miss a column that no penalty restrains
         return 1.0
@@ -175,6 +185,7 @@ def _heaviest(problem: BlockProblem, diagonal: Floats, theta: Floats) -> Indices
 
 
 def _advance(problem: BlockProblem, state: _State, step: Step) -> _State | None:
+    """The next state, after a step, a new round of multipliers, or both. None if neither helps."""
     request, smoothing = state.request, state.request.smoothing
     if smoothing is None or step.decrease / 2 > SETTINGS.inexactness * state.smoothing_gap:
         following = _descend(problem, state, step)

@@ -1,4 +1,4 @@
-"""Lets several solvers, one to each class, share every pass over the data.
+"""Lets several solvers, one for each class, share every pass over the data.
 
 Each runs in a thread that waits at its next map-reduce. When all are waiting, one pass serves them.
 """
@@ -22,7 +22,7 @@ OnePass: TypeAlias = Callable[[Sequence[Mapper]], Sequence[Any]]
 def share_passes(
     one_pass: OnePass, solve: Callable[[int, MapReduce], Result], numbers: Sequence[int], threads: int
 ) -> list[Result]:
-    """At most `threads` solvers compute at once."""
+    """Runs `solve` for each of the numbers. At most `threads` solvers compute at once."""
     if len(numbers) == 1:
         return [solve(numbers[0], lambda function: one_pass([(numbers[0], function)])[0])]
     waiting = SimpleQueue[Mapper | Future[Result]]()

@@ -1,4 +1,4 @@
-"""A piecewise-linear loss by the exponential method of multipliers, which needs no memory for each row.
+"""Smooths a piecewise-linear loss by the exponential method of multipliers, with no memory for each row.
 
 Each round minimises a softplus in place of the kink. At a residual r, its dual is a share a = sigmoid(z +
 rho r) of the way along its range. The next round has z = logit(a). So z is a sum of terms rho r, which are
@@ -67,7 +67,7 @@ def loss_and_duals(problem: Problem, theta: Floats) -> tuple[float, Floats, Floa
 
 
 def smooth(block: Problem, smoothing: Smoothing | None) -> Problem:
-    """The block as Newton's method sees it."""
+    """The block's problem with its loss smoothed, or the block itself if there is no smoothing."""
     if smoothing is None:
         return block
     loss, slopes = scalar_loss(block), None
@@ -78,6 +78,6 @@ def smooth(block: Problem, smoothing: Smoothing | None) -> Problem:
     if not loss.has_flat_region:
         low, high = loss.dual_range
         slopes, widths = np.where(high > -low, [low, high - low], [high, low - high])
-        offsets += np.log(high / -low)  # the first duals are zero on their kinks
+        offsets += np.log(high / -low)  # so that a row on its kink starts with a dual of 0
     logistic = margin_loss("logistic", widths.ravel())
     return _Smoothed(block.design, logistic, block.penalty, smoothing.rho, offsets, kinks, slopes)

@@ -22,7 +22,7 @@ MOST_SHARERS = 64  # solvers in one pass, since each is a thread
 def solve_blocks(
     blocks: BlockProblemSet, starts: Sequence[Floats | None], stopping: Stopping, verbose: bool = False
 ) -> list[SolverResult]:
-    """Solve one problem to each start. Without a start, the sample's optimum serves."""
+    """Solves one problem for each start. A start of None stands for the optimum of the sample."""
     is_plain = (first := blocks.sample_problem(0)).is_plain
     if is_plain and block_minimisation.suits(first):
         blocks.make_local()
@@ -49,5 +49,5 @@ def solve_blocks(
 
 
 def _most_sharers(shape: tuple[int, int]) -> int:
-    """As many as keep the sums of one pass bounded."""
+    """The most solvers that may share a pass, so that its sums take a bounded amount of memory."""
     return int(np.clip(8 * MOST_ENTRIES // result_bytes(shape), 1, MOST_SHARERS))

@@ -1,4 +1,4 @@
-"""The Newton step: straight from the summed Hessian, or by conjugate gradients at a pass to each product."""
+"""Block Newton's step: from the summed Hessian, or by conjugate gradients with a pass for each product."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ from .block_sums import Request, hessian_times
 from .curvature import BlockHessian
 
 MOST_PRODUCTS = 60  # in one step, since each is a pass
-MOST_REFINEMENTS = 8  # products that restore what rounding took from a whole Hessian
-CLIPPED = 0.05  # the duals' imbalance that clipping typically leaves, over the Newton decrement
+MOST_REFINEMENTS = 8  # products that refine a step from a whole but ill-conditioned Hessian
+CLIPPED = 0.05  # the typical |sum of duals| after clipping, relative to the Newton decrement
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class QuadraticModel:
     curvature: BlockHessian
 
     def step(self, accuracy: float, slack: float) -> Step:
-        """Products go on until a share `accuracy` of the decrement is left, or that costs only `slack`."""
+        """Conjugate gradients stop at a share `accuracy` of the decrement, or once the rest costs `slack`."""
         theta, is_whole = self.request.theta, self.request.columns is None
         free = None
         if is_whole and (near := self.problem.near_collinearity):
@@ -62,7 +62,10 @@ class QuadraticModel:
         return replace(step, residual_cost=step.residual_cost + self._cost(residual))
 
     def _step_on_face(self, target: Floats, accuracy: float, slack: float) -> Step:
-        """With L1 or bounds: the approximate Hessian chose the face, and the true one chooses the sizes."""
+        """A step under L1 or bounds. The approximate Hessian chose the signs and active bounds of `target`.
+
+        Conjugate gradients with the true Hessian now correct the other coefficients.
+        """
         theta, penalty = self.request.theta, self.problem.penalty
         if (width := theta.shape[1]) > 1 and not penalty.l2 and not penalty.has_bounds:
             # A shift of all classes' weights has no curvature. Its penalty is least with the median at zero.
@@ -77,7 +80,7 @@ class QuadraticModel:
             return centred_intercepts(invert(centred_intercepts(residual)))
 
         correction, residual = self._solve(-slopes, precondition, accuracy, slack, free)
-        exact = (target - theta) + correction  # theta itself could not hold so fine a step
+        exact = (target - theta) + correction  # adding it to `target` would round it away
         violations = terms.violations(target, -residual - linear_part)
         step = self._step(np.clip(exact, left - theta, right - theta), exact, self._cost(violations))
         is_sound = 0 < step.decrease < 2 * self.objective  # a face can be singular

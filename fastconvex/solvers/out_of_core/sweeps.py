@@ -1,8 +1,12 @@
-"""Dual coordinate ascent on whichever rows are in memory, while the duals of all the others are held still.
+"""Dual coordinate ascent on whichever rows are in memory, while the duals of all the others are held fixed.
 
-The weights are X' duals. The intercept and a few heavy columns would make all rows alike, and so the steps
-short. Their coefficients follow X' duals at a reduced rate, and catch up between sweeps: the proximal method
-of multipliers, as in dual/coordinate_ascent.py.
+The weights are X' duals. The intercept and a few heavy columns would make all rows nearly parallel, and so
+the steps short. Their coefficients follow X' duals at a reduced rate, and catch up between sweeps, as in
+dual/coordinate_ascent.py.
+
+That solver has every row's dual at hand, and works on one problem throughout. Here the rows come and go, so
+the state that lasts is only theta and X' duals, and the rates are estimated from a weighted sample. The two
+share their kernel and the settings of a sweep.
 """
 
 import math
@@ -20,14 +24,22 @@ from ..sampling import shuffled
 
 
 class SweepSettings(NamedTuple):
-    heaviest_share: float = 0.005  # of the rows' squared length, above which a column's rate is reduced
-    cap_rounds: int = 12  # that solve for that share of the lengths as they are after the reduction
-    harmless_curvature: float = 0.05  # of the objective along a column, per row. Less slows nothing
-    intercept_range: float = 20  # over which the smallest class's duals can move it. With less it oscillates
-    greatest_share: float = 0.125  # of the rows' squared length, that a column may have for that range
-    most_revisits: int = 4  # after one sweep
-    most_sweeps: int = 100  # of a set of rows that is settled
-    recall: int = 8  # sweeps, after which inactive rows are visited again
+    # A column's rate is reduced if it holds more than this share of the rows' squared length.
+    heaviest_share: float = 0.005
+    # That share is of the reduced lengths, so the cap is found by this many fixed-point iterations.
+    cap_rounds: int = 12
+    # A column that gives the objective less curvature than this for each row slows nothing.
+    harmless_curvature: float = 0.05
+    # The smallest class's duals must be able to move the intercept this far. With less, it oscillates.
+    intercept_range: float = 20
+    # For the sake of that range, a column may keep at most this share of the rows' squared length.
+    greatest_share: float = 0.125
+    # The most rounds of revisits after one sweep.
+    most_revisits: int = 4
+    # The most sweeps in `Sweeper.settle`.
+    most_sweeps: int = 100
+    # Inactive rows are visited again after this many sweeps.
+    recall: int = 8
 
 
 SETTINGS = SweepSettings()
@@ -39,11 +51,11 @@ class Rows(NamedTuple):
     problem: Problem
     duals: Floats
     squares: Floats  # their squared lengths, from `Sweeper.row_squares`
-    scores: Floats  # as each was last met, if the loss has a flat region
+    scores: Floats  # from each row's last visit, if the loss has a flat region
 
 
 class Sweeper:
-    """The model that the duals of all rows imply. They start as zeros."""
+    """Holds the model that the duals of all rows imply, and improves it. The duals start as zeros."""
 
     def __init__(self, problem: BlockProblem) -> None:
         design, self._random = problem.sample.design, np.random.default_rng(0)
@@ -63,7 +75,7 @@ class Sweeper:
         return correlations
 
     def resume(self, theta: Floats, correlations: Floats) -> None:
-        """From other duals, which have these correlations and belong to this model."""
+        """Goes on from the duals of the model `theta`, given their `correlations`, X' duals."""
         self.theta, self._slow_correlations = correlations.copy(), correlations[self._slow]
         self.theta[self._slow] = theta[self._slow]
 
@@ -124,9 +136,10 @@ def slacks(rows: Rows, chosen: Indices | slice) -> Floats:
 
 
 def _rates(problem: BlockProblem, is_at_kink: bool) -> Floats:
-    """Rates under which no column is much of the rows' squared length. The sample tells the columns' sizes.
+    """Rates under which no column dominates the rows' squared lengths, as the sample shows them.
 
-    A hinge's null model puts the larger class at its kink, where no curvature is too small to matter.
+    `is_at_kink` says that the start puts a class on the hinge's kink, where even a tiny curvature slows the
+    ascent.
     """
     design, loss = problem.sample.design, problem.sample.loss
     squares = design.finite(design.column_squares(loss.costs[:, None] / loss.costs.sum()))[:-1, 0]

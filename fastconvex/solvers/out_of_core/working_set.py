@@ -34,15 +34,16 @@ if TYPE_CHECKING:
     from ..solve import SolverResult
 
 MOST_ITERATIONS = 300  # of a solver in memory
-SAMPLE_ITERATIONS = 50  # since a start need not converge
-MOST_IDLE_ROUNDS = 2  # that fail to divide the gap by 4, after which Newton's method is the better bet
-GAINING_ROUND = 1 / 4  # of an idle one, if it lowers the objective of a problem that is not plain
-LEAST_ROWS_PER_COEFFICIENT = 10  # in the working set, so that it can place the margin
+SAMPLE_ITERATIONS = 50  # for a start, which need not converge
+MOST_IDLE_ROUNDS = 2  # an idle round fails to divide the gap by 4. After these, the next solver takes over
+# What an idle round counts if it still lowers the objective, and the problem is not plain.
+GAINING_ROUND = 1 / 4
+LEAST_ROWS_PER_COEFFICIENT = 10  # in the working set, so that it can determine the model
 LEAST_SHARE = 1 / 300  # of all rows, so that it can hold those near the margin
-# Where all rows are in memory, a working set has so many to a coefficient, within these limits.
+# If all rows are in memory, the working set has the largest of these three sizes.
 ROWS_PER_COEFFICIENT, FEWEST_ROWS, SMALLEST_SHARE = 200, 5000, 1 / 100
-GROWTH = 3  # after its optimum proves worse than an earlier model
-LARGEST_SHARE = 1 / 8  # since it is solved about so many times
+GROWTH = 3  # of that size, after the working set's optimum proves worse than an earlier model
+LARGEST_SHARE = 1 / 8  # of the rows in memory, since about 8 working sets are solved
 
 
 def applies(problem: BlockProblem) -> bool:
@@ -60,10 +61,10 @@ def _size(problem: BlockProblem) -> float:
 
 
 def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterates:
-    """A pass to a round, for as long as the gap closes quickly. Returns the best model that it met."""
+    """Takes a pass for each round, while the gap closes quickly. Returns the best model that it found."""
     sample, design, size = problem.sample, problem.sample.design, _size(problem)
     spreads = design.finite(design.column_squares(sample.loss.costs[:, None].copy()))[:, 0]
-    # The penalty's curvature, or else a single row's for a column that the sample lacks.
+    # Weights for the rows' leverages. The penalty, or else one row's cost, keeps them finite.
     column_weights = 1 / (spreads + (1 if sample.is_plain else (spreads < 1e-200) * sample.loss.costs.min()))
     theta = _first_model(sample, column_weights, size) if start is None else start
     unit = typical_residual(sample, sample.null_model())
@@ -99,7 +100,7 @@ def solve(problem: BlockProblem, target: Target, start: Floats | None) -> Iterat
 
 
 def _first_model(problem: Problem, column_weights: Floats, size: float) -> Floats:
-    """From a sample that favours heavy rows, outliers and rare categories."""
+    """The rough optimum of a sample that favours heavy rows, outliers and rare categories."""
     design, leverage = problem.design, problem.design.row_squares(column_weights)
     rows, factors = sample_rows(problem.loss.costs * (leverage + leverage.mean() + 1e-300), size, 0)
     sample = Problem(design.take(rows), problem.loss.take(rows, factors), problem.penalty)
@@ -107,11 +108,12 @@ def _first_model(problem: Problem, column_weights: Floats, size: float) -> Float
 
 
 def solved(smaller: Problem, target: Target, start: Floats | None) -> "SolverResult":
+    """Solves a smaller problem in memory, to a quarter of the target gap."""
     return _solved(smaller, Stopping(target.gap / 4, MOST_ITERATIONS), start)
 
 
 def rough_optimum(sample: Problem) -> Floats:
-    """Solved no more finely than so few rows can resolve."""
+    """A sample's optimum in the user's coordinates, solved no more finely than its sampling error."""
     tol = float(np.clip(np.prod(sample.shape) / sample.design.n_rows / 4, 1e-3, 0.1))
     return _solved(sample, Stopping(tol, SAMPLE_ITERATIONS), None).theta
 

@@ -18,7 +18,7 @@ from .equations import equations_for
 from .interior_point import follow_path
 from .programme import Programme
 
-NEARLY_ENTERING = 0.1  # how far short of its threshold a likely column's slope may be, relatively
+NEARLY_ENTERING = 0.1  # a column is likely to enter if its gradient is within this share of its threshold
 
 
 def likely_columns(problem: Problem, theta: Floats, correlations: Floats) -> Indices:
@@ -28,7 +28,7 @@ def likely_columns(problem: Problem, theta: Floats, correlations: Floats) -> Ind
 
 
 def solve(problem: Problem, theta: Floats, columns: Indices) -> Generator[Iterate, None, bool]:
-    """Returns whether it has done all that it can, rather than met too many columns."""
+    """Returns True if no column is left to add, and False if they have become too many to factorise."""
     while equations_for(problem, columns) is not None:
         iterates = follow_path(Programme(problem, columns), Target(0.0), theta)
         yield (vertex := next(each for each in iterates if each.expected_gap == 0))

@@ -2,7 +2,7 @@
 
     D (theta + step) = A' (duals + change),    change = W (r - A step).
 
-Eliminating one unknown leaves a matrix with a side to each column, or else one with a side to each row of X.
+Eliminating one unknown leaves a system with one equation for each column of X, or one for each row.
 """
 
 import math
@@ -17,8 +17,8 @@ from ..linalg.cholesky import Cholesky
 from ..linalg.preconditioner import LARGEST_FACTOR
 from .programme import Programme
 
-FREE_CURVATURE = 1e-8  # given to a column that has none, as a share of what the rows give it
-AFFORDABLE_PASSES = 30  # that a step may cost, since it gains as much as so many passes of those methods
+FREE_CURVATURE = 1e-8  # for a column that has none from the penalty, as a share of what the rows give it
+AFFORDABLE_PASSES = 30  # a step may cost this many passes, since it gains as much as they would
 
 
 class Direction(NamedTuple):
@@ -28,7 +28,7 @@ class Direction(NamedTuple):
 
 
 class ByColumns:
-    """D + A' W A"""
+    """The equations for the step, whose matrix is D + A' W A."""
 
     def __init__(self, programme: Programme, weights: Floats) -> None:
         self.programme, self.weights = programme, weights
@@ -36,7 +36,7 @@ class ByColumns:
         curvature = programme.ridge + programme.by_coefficient(weights)
         diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
         diagonal += curvature[programme.is_used]
-        # This holds redundant coefficients still, or rounding would carry them off. It changes no score.
+        # Rounding would make redundant coefficients drift. This holds them fixed, and changes no score.
         diagonal[np.cumsum(programme.is_used)[programme.redundant] - 1] *= 2
         self.factor = Cholesky(matrix)
 
@@ -48,7 +48,10 @@ class ByColumns:
 
 
 class ByRows:
-    """1 / W + X E^-1 X', where the diagonal E is D and the weights of the rows that pick a coefficient."""
+    """The equations for the duals' change, whose matrix is 1 / W + X E^-1 X'.
+
+    The diagonal E is D plus the weights of the rows of A that pick a coefficient.
+    """
 
     def __init__(self, programme: Programme, weights: Floats) -> None:
         self.programme, self.weights, design = programme, weights, programme.problem.design
@@ -65,7 +68,7 @@ class ByRows:
     def solve(self, theta: Floats, duals: Floats, residuals: Floats) -> Direction:
         programme, design, rows = self.programme, self.programme.problem.design, slice(self.programme.n_rows)
         step, scores, change = np.zeros_like(theta), np.zeros_like(duals), np.zeros(design.n_rows)
-        for _ in range(2):  # the second round takes back the free columns' curvature, and rounding
+        for _ in range(2):  # the second round corrects for FREE_CURVATURE, and for rounding
             changes = np.concatenate([change, (self.weights * (residuals - scores))[design.n_rows :]])
             step += self.inverse * programme.slopes(theta + step, duals + changes)
             left = residuals[rows] - change / self.weights[rows] - design.scores(step[:, None])[:, 0]
@@ -91,6 +94,7 @@ def is_affordable(problem: Problem, columns: Indices | None = None) -> bool:
 
 
 def _works(problem: Problem, columns: Indices | None) -> tuple[float, float]:
+    """The work of a step by columns and by rows, or infinity for a form that is too large."""
     storage, rows, every = problem.design.storage, problem.design.n_rows, problem.shape[0]
     side = every if columns is None else len(columns) + 1
     by_columns = rows * storage.gram_work(side) + factor_work(side)

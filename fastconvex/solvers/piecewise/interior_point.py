@@ -26,17 +26,28 @@ from .vertex import vertex_near
 
 
 class FrischNewtonSettings(NamedTuple):
-    first_mu: float = 2.0  # over a typical row's loss, at the start or at the null model if that is more
-    worst_start: float = 3  # its loss, over the null model's
-    short_step: float = 0.1  # a predictor's length, under which its second-order term would mislead
-    cost_power: float = 0.75  # by which a row's mu grows with its cost, or heavy rows would cut steps short
-    least_weight: float = 1e-3  # on a row's mu, so that the gap still shows when light rows are placed
-    to_boundary: float = 0.99  # the share of the way that a step goes, until it may go nearly all of it
-    identifying_gap: float = 1e-6  # from which the rows on their kinks can usually be told from the others
-    exact: float = 1e-12  # a vertex's error that rounding could explain
-    finest_gap: float = 1e-15  # past this, the equations are mostly rounding
-    window: int = 10  # steps in which a small gap must halve
-    most_steps: int = 200  # it usually takes about 20
+    # The first mu, relative to a typical row's loss at the start, or at the null model if that is more.
+    first_mu: float = 2.0
+    # A start is dropped if its loss exceeds this multiple of the null model's.
+    worst_start: float = 3
+    # After a predictor step shorter than this, its second-order term is scaled down, since it would mislead.
+    short_step: float = 0.1
+    # A row's mu grows as this power of its cost. Otherwise heavy rows would cut steps short.
+    cost_power: float = 0.75
+    # The least factor on a row's mu, so that the gap still shows whether light rows have converged.
+    least_weight: float = 1e-3
+    # The least fraction to the boundary. It approaches 1 as the predictor becomes accurate.
+    to_boundary: float = 0.99
+    # Below this gap, the rows on their kinks can usually be told from the others.
+    identifying_gap: float = 1e-6
+    # An error of a vertex that rounding could explain.
+    exact: float = 1e-12
+    # Below this gap, the equations are mostly rounding.
+    finest_gap: float = 1e-15
+    # Within this many steps, a gap below `identifying_gap` must halve.
+    window: int = 10
+    # It usually takes about 20 steps.
+    most_steps: int = 200
 
 
 SETTINGS = FrischNewtonSettings()
@@ -99,12 +110,15 @@ def _is_good_start(programme: Programme, start: Floats) -> bool:
 
 
 class _Path:
-    """`parts` are above and below, and `rooms` are high - dual and dual - low, each in two rows."""
+    """An interior point, whose arrays `parts` and `rooms` each have two rows.
+
+    `parts` holds the residuals' parts above and below their kinks. `rooms` holds high - dual and dual - low.
+    """
 
     equations: Equations
 
     def __init__(self, programme: Programme, start: Floats | None) -> None:
-        """It starts on the central path but for the duals' equations, so any model can be the start."""
+        """Any model can be the start. The point then meets all conditions but D theta = A' duals."""
         problem, rows, low, high = programme.problem, slice(programme.n_rows), programme.low, programme.high
         null, widths = problem.null_model(), high - low
         self.programme, self.infeasibility = programme, 1.0
@@ -114,26 +128,27 @@ class _Path:
         self.theta = start[:, 0]
         self.residuals = programme.kinks - programme.times(self.theta)
         unit, sizes = typical_residual(problem, null), widths * np.abs(self.residuals)
-        self.scale = unit * float(widths[rows].sum())  # of the objective, whatever outliers add to it
+        self.scale = unit * float(widths[rows].sum())  # the objective's size without outliers
         width, weights = np.median(widths[rows]), np.ones_like(widths)
         weights[rows] = np.maximum((widths[rows] / width) ** SETTINGS.cost_power, SETTINGS.least_weight)
         mu = SETTINGS.first_mu * max(np.median(sizes[rows]), unit * width) * weights
         self.shares = np.where((low < 0) & (high > 0), [high, -low] / widths, 0.5)
-        # The root of a quadratic: the share of its range from a dual to the end on its residual's side.
+        # Each dual's distance from the end on its residual's side, as a share of its range, solves a
+        # quadratic.
         is_above = self.residuals > 0
         own, other = np.where(is_above, self.shares, self.shares[::-1])
         near = 2 * mu * own / (sizes + mu + np.hypot(sizes - mu, 2 * np.sqrt(sizes * other) * np.sqrt(mu)))
         self.rooms = widths * np.where(is_above, [near, 1 - near], [1 - near, near])
         self.duals = np.where(is_above, high - self.rooms[0], low + self.rooms[1])
         self.parts = mu * self.shares / self.rooms
-        self.shares *= weights / weights.sum()  # of the complementarity, on the path
+        self.shares *= weights / weights.sum()  # each product's share of their sum on the path
 
     @property
     def complementarity(self) -> float:
         return float(np.vdot(self.parts, self.rooms))
 
     def advance(self) -> bool:
-        """False if the step is of no use."""
+        """Takes a predictor-corrector step. Returns False, and stays, if the step is of no use."""
         form, ratios = equations_for(self.programme.problem, self.programme.columns), self.parts / self.rooms
         assert form is not None
         self.equations = form(self.programme, 1 / (ratios[0] + ratios[1]))
@@ -155,7 +170,10 @@ class _Path:
         return True
 
     def vertex(self, scale: float) -> tuple[float, Iterate]:
-        """With its error. A row is on its kink if its parts fall faster than its room (Tapia's indicator)."""
+        """The error of the nearby vertex, and its iterate.
+
+        A row counts as on its kink if its parts fall faster than its smaller room (Tapia's indicator).
+        """
         parts, rooms = self.before
         is_on_kink = self.parts.sum(axis=0) / parts.sum(axis=0) < self.rooms.min(axis=0) / rooms.min(axis=0)
         found = vertex_near(self.equations, self.theta, self.duals, is_on_kink)
@@ -165,13 +183,16 @@ class _Path:
         return np.nan_to_num(error, nan=np.inf), Iterate(theta, objective, 0.0, candidate)
 
     def _direction(self, ratios: Floats, aims: Floats) -> tuple[Direction, Floats, Floats]:
-        """With the changes of the parts and the rooms. `aims` are the wanted products, over the rooms."""
+        """Newton's direction, and the changes of `parts` and `rooms`.
+
+        `aims` is the wanted products / `rooms`.
+        """
         direction = self.equations.solve(self.theta, self.duals, self.residuals - aims[0] + aims[1])
         rooms = direction.duals * [[-1.0], [1.0]]
         return direction, aims - self.parts - ratios * rooms, rooms
 
     def _lengths(self, parts: Floats, rooms: Floats, share: float) -> tuple[float, float]:
-        """A linear programme's two sides can each go as far as it is able."""
+        """The primal and the dual step length, which must be equal if there is an L2 term."""
         primal = share / max(-float((parts / self.parts).min()), share)
         dual = share / max(-float((rooms / self.rooms).min()), share)
         return (min(primal, dual),) * 2 if self.programme.problem.penalty.l2 else (primal, dual)

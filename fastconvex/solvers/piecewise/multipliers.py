@@ -31,11 +31,16 @@ from .programme import scalar_loss, typical_residual
 
 
 class MultiplierSettings(NamedTuple):
-    round_iterations: int = 30  # after which a round reports its progress, and goes on
-    smoothing_share: float = 0.3  # of a round's gap. With less, a greater rho would only spoil the duals
-    revealing_gap: float = 3e-3  # from which the duals show the columns that matter
-    slow_rounds: int = 3  # that fail to halve the gap, after which even costly factorisations are quicker
-    patience: int = 20  # such rounds in a row, after which it gives up
+    # After this many iterations, a round reports its progress before it goes on.
+    round_iterations: int = 30
+    # rho grows only if smoothing causes this share of the gap. Otherwise it would only spoil the duals.
+    smoothing_share: float = 0.3
+    # Below this gap, the duals show which columns matter.
+    revealing_gap: float = 3e-3
+    # After this many rounds that fail to halve the gap, even costly factorisations are quicker.
+    slow_rounds: int = 3
+    # It gives up if this many rounds together fail to halve the gap.
+    patience: int = 20
 
 
 SETTINGS = MultiplierSettings()
@@ -72,7 +77,10 @@ def solve(problem: Problem, target: Target, start: Floats | None = None) -> Iter
 
 
 def _solve_round(smoothed: Problem, start: Floats, accuracy: float) -> tuple[Iterate, bool]:
-    """A round is solved once its duals need hardly any shrinking to meet the L1 threshold."""
+    """The last iterate, and whether the round is solved.
+
+    It is solved once the duals need hardly any scaling down to meet the L1 constraint.
+    """
     solver = newton if smoothed.penalty.is_smooth else proximal_newton
     for count, iterate in enumerate(solver(smoothed, Target(accuracy), start)):
         if count > 0 and iterate.expected_gap <= accuracy:

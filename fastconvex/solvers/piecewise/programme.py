@@ -20,7 +20,7 @@ from ..sampling import spread_sample
 
 
 class Programme:
-    """Its vectors are flat: theta has an entry to each coefficient, and the others one to each row of A."""
+    """Its vectors are flat. Theta has an entry for each coefficient, and the others one for each row of A."""
 
     def __init__(self, problem: Problem, columns: Indices | None = None) -> None:
         """Coefficients that are not among the `columns` stay at zero."""
@@ -38,13 +38,13 @@ class Programme:
         zeros = np.zeros_like(steep)
         terms = np.hstack([[zeros, -slopes, slopes], [least, zeros, steep], [most, -steep, zeros]])
         is_present = (self.is_used & [slopes > 0, np.isfinite(least), np.isfinite(most)]).ravel()
-        self.picked = np.flatnonzero(is_present) % len(steep)  # by each further row
+        self.picked = np.flatnonzero(is_present) % len(steep)  # the coefficient that each further row picks
         by_row = [loss.kinks, *(end[:, 0] for end in loss.dual_range)]
         self.kinks, self.low, self.high = np.hstack([by_row, terms[:, is_present]])
 
     @cached_property
     def redundant(self) -> Indices:
-        """Coefficients with no penalty or bound, whose work others can do, as in a full set of dummies."""
+        """Coefficients with no penalty or bound whose columns are combinations of other such columns."""
         is_free = self.is_used & (self.ridge == 0)
         is_free[self.picked] = False
         if not len(free := np.flatnonzero(is_free[:-1])):
@@ -61,7 +61,7 @@ class Programme:
         return self.is_used * (by_rows + self.by_coefficient(duals) - self.ridge * theta)
 
     def by_coefficient(self, by_row: Floats) -> Floats:
-        """Sums over the further rows that pick each."""
+        """For each coefficient, the sum over the further rows of A that pick it."""
         return np.bincount(self.picked, by_row[self.n_rows :], len(self.ridge)).astype(np.float64)
 
     def model(self, theta: Floats, residuals: Floats) -> tuple[Floats, float]:
@@ -74,7 +74,7 @@ class Programme:
 
 
 def is_programme(problem: Problem) -> bool:
-    """The plain hinge with L2, like the hard margin, has solvers of its own."""
+    """Whether the loss is piecewise linear, apart from the plain hinge with L2, which hinge/ solves."""
     return not problem.loss.is_smooth and not (problem.is_plain and problem.penalty.is_l2)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..._kernels.arrays import EPSILON, Floats
 from .equations import Equations
 
-PROJECTIONS = 3  # each leaves about the share of the weight that the other rows have
+PROJECTIONS = 3  # each multiplies the error by about the share of the weight in rows off their kinks
 
 
 class Vertex(NamedTuple):

@@ -25,11 +25,11 @@ Schedule: TypeAlias = Callable[[Floats], Floats]  # from the numbers of some ste
 
 NO_ROWS = Batch(0, 0.0, 0.0, 0.0, 0.0)
 SHARED_ENTRIES = 1 << 18  # a batch of this many is worth sharing between threads
-CHUNK_ENTRIES = 1 << 21  # in one call: it outlasts a hand-over, and Ctrl-C need not wait long
-WAKING_CHUNKS = 1 / 32  # less work than this is too brief to wake a thread for
-ROW_ENTRIES, SUMMED_ROW_ENTRIES = 30, 10  # what a row costs beside its entries, in a step and in a sum
-EAGER_ENTRIES = 5  # what a column costs that needs work at every step
-ENTRY_WORK = 20  # in the units of data/cost.py
+CHUNK_ENTRIES = 1 << 21  # in one call: enough to repay switching threads, and few enough for Ctrl-C
+WAKING_CHUNKS = 1 / 32  # with less work than this share of a chunk, threads are not worth waking
+ROW_ENTRIES, SUMMED_ROW_ENTRIES = 30, 10  # a row's overhead in entries, for a step and for a sum
+EAGER_ENTRIES = 5  # the cost, in entries, of a column that must be updated at every step
+ENTRY_WORK = 20  # the work of an entry, in the unit of data/cost.py
 # Model files and pickles hold these scalars under other names, which are fixed for good.
 STORED_AS = {
     "gradient_squares": "noise",
@@ -37,12 +37,17 @@ STORED_AS = {
     "next_refresh": "next_review",
     "rate_factor": "cooling",
 }
-FIRST_ROWS = 15  # size the intercept's steps: enough for a median, and few for a first `partial_fit` to bring
+# These rows set the scale of the intercept's steps. They are enough for a median, and few enough for a first
+# `partial_fit` to have them.
+FIRST_ROWS = 15
 SAMPLE_ROWS, POWER_STEPS = 500, 15  # for the top eigenvalue, of which a rate needs only the first digit
 
 
 class Descent:
-    """theta is the coefficients followed by the intercept. Without a schedule, rates come from the data."""
+    """The state of one model's descent. Without a schedule, rates come from the data.
+
+    Theta is the coefficients followed by the intercept.
+    """
 
     def __init__(
         self, rule: StepRule, schedule: Schedule | None, theta: Floats, terms: ColumnTerms | None = None
@@ -136,7 +141,7 @@ class Descent:
         return values - np.clip(values, -self._factors * threshold, self._factors * threshold)
 
     def _clip(self, theta: Floats) -> Floats:
-        """In place. Rounding may leave a coefficient just outside its bounds."""
+        """Clips theta in place, since rounding may leave a coefficient just outside its bounds."""
         if terms := self.state.terms:
             np.clip(theta[:-1], terms.low, terms.high, out=theta[:-1])
         return theta
@@ -149,7 +154,7 @@ class Descent:
 
 class OrderedRows(NamedTuple):
     rows: LabelledRows
-    order: Indices | None = None  # the rows to step on; None is all, as they lie
+    order: Indices | None = None  # the rows to step on; None means all, in their stored order
 
     @property
     def n_rows(self) -> int:
@@ -256,7 +261,7 @@ def fitted_to(rule: StepRule, loss: Loss, storage: Storage, n_rows: int, is_all:
 
 
 def _typical_square(storage: Storage) -> float:
-    """Of a nonzero entry. As a column of that size, the intercept learns as fast as the coefficients.
+    """The typical square of a nonzero entry. As a column of that size, the intercept learns as fast as w.
 
     It is taken from the first rows, so that `partial_fit` in parts finds what `fit` does.
     """
@@ -269,9 +274,9 @@ def _typical_square(storage: Storage) -> float:
 
 
 def _top_eigenvalue(design: Design, intercept: float, trace: float) -> float:
-    """Of the mean of x x' over the rows, by power iteration.
+    """The top eigenvalue of the mean of x x' over the rows, by power iteration.
 
-    The rows of a batch mostly cancel, except along that direction, so a batch may take a longer step.
+    Except along its eigenvector, the rows of a batch mostly cancel, so a batch may take a longer step.
     """
     vector, length = np.random.default_rng(0).normal(size=(design.n_rows, 1)), 1.0
     for _ in range(POWER_STEPS):

@@ -60,7 +60,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
 
 
 class _Backfitting:
-    """Its coefficients are held by code, and are for the user's units. Those of code 0 stay zero."""
+    """Coefficients are in the user's units, in an array by code (fields.py). Those of code 0 stay zero."""
 
     def __init__(self, problem: Problem, fields: Fields, start: Floats | None) -> None:
         self.problem, self.fields, design = problem, fields, problem.design
@@ -78,9 +78,9 @@ class _Backfitting:
         return self.problem.design.scaled(self.weights[self.fields.places, None], -1)
 
     def begin_sweep(self) -> float:
-        """Takes the numbers' step, and finds the fields' gradient. Returns the gap that the duals prove.
+        """Finds the step on the numeric columns, and the fields' gradient. Returns the expected gap.
 
-        That step cancels the numbers' gradient, which would be most of the gap if they are large.
+        That step cancels the numeric columns' gradient, which would be most of the gap if they are large.
         """
         gain, sums = self._step_numbers(), self._sums_by_code()
         self.descent = sums[:, 0] - self.ridge * self.weights
@@ -122,7 +122,7 @@ class _Backfitting:
         return False
 
     def _step_numbers(self) -> float:
-        """Newton's step on them and the intercept, which the duals follow. Returns its gain."""
+        """Finds Newton's step on the numeric and constant columns, and moves the duals. Returns its gain."""
         numbers, block = self.fields.numbers, slice(self.intercept, None)
         add, side = partial(native.sum_numbers, numbers, self.duals, self.curvature), len(numbers) + 1
         sums = self.problem.design.finite(self._sum(add, (side + 1, side), side))
@@ -134,7 +134,7 @@ class _Backfitting:
         return abs(float(step @ descent)) / 2
 
     def _sums_by_code(self) -> Floats:
-        """Of the duals and of the curvature. Those of a coarse field follow from a finer one's."""
+        """Each code's sums of the duals and the curvature. A coarse field's follow from a finer field's."""
         (codes, _, spans, _, nestings), workers = self.fields, self.problem.design.workers
         sums, nested = np.zeros((len(self.weights), 2)), {each.coarse.start: each for each in nestings}
 

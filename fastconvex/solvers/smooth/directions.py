@@ -30,7 +30,7 @@ def is_step_cheap(problem: Problem, n_columns: int) -> bool:
 
 
 class Directions:
-    """With `always_rebuild`, every direction comes from the Hessian at its own point."""
+    """Finds Newton directions. With `always_rebuild`, each comes from the Hessian at its own point."""
 
     preconditioner: Preconditioner
 
@@ -43,11 +43,11 @@ class Directions:
         self.spent = self.credit = 0.0
         self.builds = self.curved_rows = 0
         self.mean_weight = self.growth = 1.0
-        self.hessian: Hessian | None = None  # only while it fits the current point
+        self.hessian: Hessian | None = None  # None once it no longer fits the current point
         self.steps: deque[tuple[Floats, Floats, float]] = deque(maxlen=SETTINGS.memory)
 
     def at(self, problem: Problem, point: Point, accuracy: float) -> Floats:
-        """`accuracy` is the share of the Newton decrement that conjugate gradients may leave."""
+        """The direction at a point. Conjugate gradients may leave a share `accuracy` of the decrement."""
         if self.builds == 0 or self.always_rebuild or (self.hessian is None and self._has_paid_off()):
             self._rebuild(problem, point)
         preconditioner, most_steps = self.preconditioner, SETTINGS.most_products
@@ -64,6 +64,7 @@ class Directions:
         return direction
 
     def learn(self, old: Point, new: Point, length: float) -> None:
+        """Records a step: its work, whether the Hessian still fits, and a pair for L-BFGS."""
         self._charge(self.pass_work * (1 if length == 1 else 2))
         if length < SETTINGS.short_step:
             self.credit += self.preconditioner.work / 2
@@ -78,7 +79,7 @@ class Directions:
             self.steps.append((step, change, curvature))
 
     def sample_more(self, factor: float = SETTINGS.resampling) -> None:
-        """Enlarge the next sample. Blocks by class miss the coupling of classes, which no sample mends."""
+        """Enlarges the next sample, if the whole Hessian is factorised. Blocks by class would gain little."""
         if self.preconditioner.is_whole:
             self.growth, self.hessian = max(self.growth, factor), None
 

@@ -1,7 +1,8 @@
 """A sparse matrix as a table of one-hot fields and numbers, and the fields that are nested in others.
 
-A field is a run of columns in which no row has two entries, apart from columns of numbers: those with an
-entry other than 0 and 1. A row's code is its column's place in the field, from 1, or 0 if it has no entry.
+A field is a run of columns in which no row has two entries. Numeric columns, which have an entry other than 0
+and 1, belong to no field. A row's code in a field is the place of its entry there, counted from 1, or 0 if it
+has no entry.
 """
 
 import math
@@ -27,24 +28,24 @@ class Nesting(NamedTuple):
     fine: slice
     coarse: slice
     parents: Indices  # the coarse code of each fine one
-    strays: Indices  # for each row that disagrees: its number, its coarse code, and its fine code's parent
+    strays: Indices  # for each row that breaks the nesting: its number, coarse code and fine code's parent
 
 
 class Fields(NamedTuple):
-    """Fields go from the most codes to the fewest, and the constant column is both the last and a number.
+    """Fields go from the most codes to the fewest. The constant column is the last field, and also numeric.
 
-    An array by code has an item to each code of each field, and then to each other number.
+    An "array by code" has an item for each code of each field, and then one for each other numeric column.
     """
 
-    codes: NDArray[Any]  # a line to each field
-    numbers: Floats  # a line to each but the constant. They are centred, but not scaled
+    codes: NDArray[Any]  # shaped (fields, rows)
+    numbers: Floats  # shaped (numeric columns but the constant, rows). They are centred, but not scaled
     spans: list[slice]  # each field's part of an array by code
-    places: Indices  # of theta's rows in such an array
+    places: Indices  # where each row of theta is in such an array
     nestings: list[Nesting]
 
 
 def fields_of(design: Design) -> Fields | None:
-    """None, unless the numbers are few and rows have an entry in most fields."""
+    """The design's fields, or None unless numeric columns are few and rows have an entry in most fields."""
     if (layout := _layout(design)) is None:
         return None
     edges, numeric, is_one_hot = layout
@@ -71,7 +72,7 @@ def _layout(design: Design) -> tuple[Indices, Indices, NDArray[np.bool_]] | None
     width, storage = design.n_columns, design.storage
     sample = design.take(spread_rows(design.n_rows, SETTINGS.screening_rows))
     numeric = np.empty(0, np.int64)
-    for rows in sample, sample, design:  # a number of 1 looks one-hot, until its column is known
+    for rows in sample, sample, design:  # a numeric 1 looks one-hot, so the sample is read twice
         if (limits := _limits(rows, numeric)) is None:
             return None
         if len(numeric := np.flatnonzero(limits < 0)) > SETTINGS.most_numbers:
@@ -101,7 +102,7 @@ def _limits(design: Design, numeric: Indices) -> Indices | None:
 
 
 def _nestings(design: Design, codes: NDArray[Any], spans: list[slice], is_used: Indices) -> list[Nesting]:
-    """The finest come first."""
+    """The pairs of nested fields, with the finest first."""
     constant, most_strays = len(spans) - 1, SETTINGS.most_strays * design.n_rows
 
     def nesting(pair: tuple[int, int]) -> Nesting | None:

@@ -26,14 +26,14 @@ from ..linalg.preconditioner import LARGEST_FACTOR
 from ..sampling import spread_rows
 from .settings import SETTINGS
 
-MOST_IDLE_STEPS = 3  # that fail to halve the Newton decrement, after which only rounding is left
-SETTLED = 1e-14  # a step, beside the coefficients, that leaves no digits to restore
-REPAIRED_ROWS = 1000  # that absorb the rounding of the residuals' sum, so that no other is read again
-EXACT = 1e-13  # a gap that the residuals themselves prove, so that moving them would gain nothing
+MOST_IDLE_STEPS = 3  # steps that fail to halve the Newton decrement, after which only rounding is left
+SETTLED = 1e-14  # a step below this share of the coefficients leaves no digits to restore
+REPAIRED_ROWS = 1000  # only these rows' duals move to make the sum zero, so that no pass is needed
+EXACT = 1e-13  # if the residuals prove this gap as they are, moving them would gain nothing
 
 
 def applies(problem: Problem) -> bool:
-    """Under a penalty, only if a Gram matrix costs no more than a first-order fit."""
+    """With a penalty, it applies only if a Gram matrix costs no more than a first-order fit."""
     design, side = problem.design, problem.shape[0]
     if not (problem.loss.traits.is_quadratic and problem.penalty.is_smooth):
         return False
@@ -44,7 +44,7 @@ def applies(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
-    """One step reaches the optimum from anywhere, so it has no use for a start."""
+    """The start is ignored, since one step reaches the optimum from anywhere."""
     hessian = Hessian(problem.design, problem.loss.costs[:, None], problem.penalty)
     if problem.penalty:  # without one, the null space is projected out
         hessian = hessian.with_definite_matrix(problem)
@@ -52,7 +52,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
     inverse = by_conjugate_gradients(hessian) if gram is None else by_factor(hessian, gram)
     yield Iterate(theta := problem.null_model(), problem.null_loss, np.inf, partial(Candidate, theta))
     point, least, idle = Point(problem, inverse(correlations)), np.inf, 0
-    needs_refinement = gram is not None and not problem.penalty  # users compare all of its digits
+    needs_refinement = gram is not None and not problem.penalty  # OLS is expected to have every digit
     while idle < MOST_IDLE_STEPS:
         step = inverse(-point.gradient)
         excess = abs(float(np.vdot(point.gradient, step))) / 2
@@ -71,7 +71,7 @@ def _normal_equations(problem: Problem) -> tuple[Floats | None, Floats]:
     design, costs, targets, gram = problem.design, problem.loss.costs, problem.loss.targets, None
     assert targets is not None
     if problem.shape[0] <= LARGEST_FACTOR:
-        is_shared = problem.has_rivals or not problem.penalty  # with other outputs, or with the certificate
+        is_shared = problem.has_rivals or not problem.penalty  # other outputs or the certificate need it too
         if not is_shared or np.ptp(costs):
             whole = design.gram_with(costs, targets)
             return whole[:-1, :-1], whole[:-1, -1:]

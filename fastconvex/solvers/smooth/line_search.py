@@ -15,9 +15,10 @@ ROUNDING = 1e-14  # relative changes of the objective below this mean nothing
 def step_along(
     problem: Problem, point: Point, direction: Floats, wolfe: float, few_change: bool = False
 ) -> tuple[Point, float] | None:
-    """Go to where |slope| <= wolfe * |first slope|, the strong Wolfe condition. None if no step descends.
+    """A line search for |slope| <= wolfe * |first slope|, the strong Wolfe curvature condition.
 
-    If `few_change`, few rows' duals are expected to change, and only those are summed.
+    It returns the new point and the step length, or None if no step descends. With `few_change`, few rows'
+    duals are expected to change, and only those are summed.
     """
     first_slope = float(np.vdot(point.gradient, direction))
     if not first_slope < 0:

@@ -31,7 +31,7 @@ from .settings import SETTINGS
 @dataclass(frozen=True)
 class NewtonState:
     point: Point
-    excess: float  # over the optimum, relative, as the Newton decrements estimate it
+    excess: float  # objective / optimum - 1, as the Newton decrements estimate it
     directions: Directions
 
 
@@ -49,7 +49,7 @@ def newton(problem: Problem, target: Target, start: Floats | None = None) -> Ite
         point, expected_gap = state.point, state.excess * state.directions.mean_weight
         candidate = partial(_candidate, problem, state, target)
         yield Iterate(point.theta, point.value, expected_gap, candidate, is_cheap=is_cheap)
-        if expected_gap <= target.gap:  # and yet the proof fell short
+        if expected_gap <= target.gap:  # the driver went on, so the proof fell short
             state.directions.sample_more()
         if is_cheap:  # exact Hessians double the digits with each step
             state.directions.sample_more(np.inf)
@@ -84,6 +84,7 @@ def first_point(problem: Problem, start: Floats | None) -> Point:
 
 
 def _unproved(problem: Problem, target: Target, start: Floats | None) -> Iterates:
+    """The solver for a subsample, whose expected gap need not allow for the looseness of a proof."""
     for state in newton_states(problem, start):
         yield Iterate(state.point.theta, state.point.value, state.excess, partial(Candidate, state.point))
 

@@ -25,7 +25,7 @@ from ..iterate import Iterate, Iterates, Target
 MOST_ENTRIES = 1 << 17  # of X and 6 work arrays, which then fit in the second-level cache
 MOST_WORK = 1e7  # of one step. Past this, sampled Hessians win
 MOST_STEPS, MOST_PROOFS = 30, 4  # a well-posed problem needs about 8 and 1
-SURE_FALL = 0.9  # of the expected gap in a step, which rounding alone would not keep up
+SURE_FALL = 0.9  # steps that each leave less than this share of the expected gap are making real progress
 
 
 def applies(problem: Problem) -> bool:
@@ -51,7 +51,7 @@ def solve(problem: Problem, target: Target, start: Floats | None) -> Iterates:
         design.workers.stop_if_cancelled()
         if proofs == MOST_PROOFS or not method.step():
             return
-        # The rest of a wide fit is little more than its reports, so steps that near the target count as one.
+        # In a row space a report costs more than a step, so the steps up to the target count as one.
         while is_reduced and target.gap < method.expected_gap() < SURE_FALL * expected_gap:
             expected_gap = method.expected_gap()
             if not method.step():

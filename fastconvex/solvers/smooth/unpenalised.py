@@ -48,7 +48,7 @@ def _candidate(problem: Problem, point: Point, hessian: Hessian, preconditioner:
     step = _solved(hessian, preconditioner, -point.gradient)
     moving = np.flatnonzero(np.abs(problem.loss.gains(problem.design.scores(step))) > MOVING)
     if len(moving):
-        # An outlier moves too, but only by moving the other rows a little. Take that part away.
+        # An outlier's margin moves too, but only along with a small move of the other rows. Remove that part.
         others = hessian.without(moving)
         factor = precondition(others, np.inf, np.inf, seed=0)[0]
         step = step - _solved(others, factor, others.design.hessian_product(others.curvature, step))
@@ -66,6 +66,6 @@ def _solved(hessian: Hessian, preconditioner: Preconditioner, right_side: Floats
 
 
 def _most_products(preconditioner: Preconditioner) -> int:
-    """After a faithful factorisation, conjugate gradients would only chase noise along collinear columns."""
+    """Zero after an accurate factorisation, where products would only chase noise along collinear columns."""
     refinements = SETTINGS.most_refinements if preconditioner.is_ill_conditioned else 0
     return refinements if preconditioner.is_whole else SETTINGS.most_products

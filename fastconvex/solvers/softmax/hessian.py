@@ -29,7 +29,7 @@ class SampledHessian:
         self.blocks: list[Block] = self.data.blocks(work, max(2, work / SUM_WORK / np.prod(self.shape)))
 
     def newton_step(self, gradient: Floats, damping: float) -> tuple[Floats, int]:
-        """By conjugate gradients. Also returns the number of products. `damping` multiplies the ridge."""
+        """The step by conjugate gradients, and the number of products. `damping` multiplies the ridge."""
         ridge = (damping * self.ridge).astype(np.float32)
         size = float(np.abs(gradient).max()) + 1e-300
         right_side = (gradient / -size).astype(np.float32)
@@ -43,7 +43,7 @@ class SampledHessian:
         return size * step.astype(np.float64), products
 
     def intercept_step(self, gradient: Floats) -> Floats:
-        """With the other coefficients held still. For so few unknowns, the sample is accurate."""
+        """Newton's step on the intercepts alone. For so few unknowns, the sample is accurate."""
         entries = self.weights.astype(np.float64), self.classes, np.append(self.firsts, len(self.weights))
         h = sp.csr_array(entries, (len(self.firsts), len(gradient)))
         diagonal, totals, step = h.sum(axis=0), h.sum(axis=1), np.zeros_like(gradient)
@@ -57,7 +57,7 @@ class SampledHessian:
         return step - step.mean(axis=0)
 
     def best_length(self, step: Floats, slope: float) -> tuple[float, float]:
-        """The minimum along a step of the sampled classes' loss, with the true slope, and its fall."""
+        """The step length that minimises the sampled classes' loss under the true slope, and the decrease."""
         direction = aligned_copy(step, np.float32)
         self.data.workers.map(
             lambda block: self.sample.multiply(self.data.X, direction, self.changes, *block), self.blocks

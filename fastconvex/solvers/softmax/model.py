@@ -37,7 +37,7 @@ class WhitenedProblem:
         return float(np.vdot(W, self.ridge * W)) / 2
 
     def evaluate(self, W: Floats, entries: float, has_gradient: bool) -> tuple[float, Floats, SampledHessian]:
-        """One pass for the objective, the gradient if it is wanted, and about so many `entries` to a row."""
+        """One pass for the objective, the gradient if wanted, and about `entries` classes of each row."""
         X, width, singles = self.data.X, len(W), W.astype(np.float32)
         some_scores = X[spread_rows(len(X), SETTINGS.tile_rows // 2)] @ singles.T
         thresholds = _thresholds(some_scores, self.class_costs, entries)
@@ -67,7 +67,10 @@ class WhitenedProblem:
 
 
 def _thresholds(scores: Singles, class_costs: Floats, entries: float) -> Singles:
-    """At which rows like these draw so many classes beside their likeliest. A rare class's is lower."""
+    """Thresholds at which a row draws about `entries` classes beside its likeliest.
+
+    A rare class has a lower threshold.
+    """
     ratios = softmax(scores.astype(np.float64), axis=1)
     np.put_along_axis(ratios, scores.argmax(axis=1, keepdims=True), 0, axis=1)
     ordered = np.sort((ratios + 1e-15) / class_costs, axis=None)

@@ -2,10 +2,10 @@
 
 Problem: minimise l2 |W|^2 / 2 + sum of c_i (logsumexp(z_i) - z_i[y_i]), where z_i = W' x_i + b.
 
-Method: a row has few likely classes, so its Hessian keeps an importance sample of them, and a product costs a
-few dot products to a row. Conjugate gradients find the step. Passes are matrix products in single precision,
-until the last digits need double. Nothing is kept for each row and class. The start is linear discriminant
-analysis.
+Method: a row has few likely classes, so its Hessian keeps an importance sample of them, and a Hessian-vector
+product costs only a few dot products for each row. Conjugate gradients find the step. Passes are matrix
+products in single precision, until the last digits need double. No array of rows by classes is kept. The
+start is linear discriminant analysis.
 
 Source: Newton-CG with a sampled Hessian is from Byrd, Chin, Neveitt and Nocedal, "On the use of stochastic
 Hessian information in optimization methods for machine learning" (2011), who sample rows.
@@ -36,7 +36,7 @@ from .settings import SETTINGS
 
 
 class _State(NamedTuple):
-    """In the units of the `WhitenedProblem`."""
+    """A model and its derivatives, in the units of the `WhitenedProblem`."""
 
     W: Floats
     value: float
@@ -48,7 +48,7 @@ class _State(NamedTuple):
 
 
 def applies(problem: Problem) -> bool:
-    """Whether the whole Hessian is out of reach, and the columns' covariance is not."""
+    """Whether the whole Hessian is too costly to factorise, but the columns' covariance is not."""
     design, (side, width) = problem.design, problem.shape
     if width < SETTINGS.fewest_classes or side > min(design.n_rows, LARGEST_FACTOR):
         return False
@@ -63,7 +63,7 @@ def may_try_ascent(problem: Problem) -> bool:
 
 
 def try_ascent(problem: Problem, target: Target, start: Floats | None, duals: Floats | None) -> Iterates:
-    """With many columns to a class, dual ascent may finish before X has even been whitened."""
+    """With many columns for each class, dual ascent may finish in less work than whitening X takes."""
     most = _whitening_iterations(problem) + SETTINGS.usual_passes / SETTINGS.ascent_passes
     return coordinate_ascent.trial(problem, target, start, duals, most)
 
@@ -127,7 +127,7 @@ class _Steps:
         return True
 
     def _newton_step(self, hessian: SampledHessian) -> tuple[Floats, float]:
-        """Also returns the fall that it should give, and sizes the next sample."""
+        """The step and its expected decrease. It also sets the size of the next sample."""
         step, products = hessian.newton_step(self.state.gradient, self.damping)
         length, fall = hessian.best_length(step, float(np.vdot(self.state.gradient, step)))
         balanced = SETTINGS.product_share * len(step) / (SETTINGS.entry_work * products)
@@ -155,7 +155,7 @@ def _candidate(problem: Problem, theta: Floats, exact: TiledPoint | None) -> Can
 
 
 def _discriminant(problem: Problem, model: WhitenedProblem) -> Floats:
-    """Shrunken diagonal LDA on the principal components, at the multiple that suits the objective."""
+    """Shrunken diagonal LDA on the principal components, times the factor with the least objective."""
     X, variances, labels, means = model.data.X, model.data.variances, model.labels, model.means
     priors = model.class_costs / model.class_costs.sum()
     within = np.maximum(1 - priors @ means**2, 0) * variances

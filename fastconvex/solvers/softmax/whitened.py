@@ -14,13 +14,13 @@ from ...runtime.workers import Block, row_blocks
 from ..sampling import spread_rows
 from .settings import SETTINGS
 
-PER_LINE = LINE // 4  # floats
+PER_LINE = LINE // 4  # floats in a cache line
 
 
 class Whitened:
-    """X = the design's rows times `basis`, so theta = basis W' for coefficients W with a row to each class.
+    """X = the design's rows times `basis`, so theta = basis W', where W has a row for each class.
 
-    Its columns are the components, zeros up to a whole cache line, and then the constant one.
+    The columns of X are the components, zeros up to a whole cache line, and then the constant one.
     """
 
     def __init__(self, design: Design) -> None:
@@ -60,7 +60,7 @@ class Whitened:
         ]
 
     def summed(self, add: Callable[[int, int, Singles], None], blocks: list[Block], *shape: int) -> Singles:
-        """Each block adds to zeros of its own."""
+        """The sum of what `add` writes for each block, into an array of zeros for that block."""
 
         def run(block: Block) -> Singles:
             add(*block, sums := aligned_zeros(shape, np.float32))

@@ -30,7 +30,7 @@ LEAST_DENSITY = 0.25  # of the greatest density. Far from the boundary, users st
 
 
 class _Earlier(NamedTuple):
-    """An iterate without its proof, which would keep arrays for every row alive."""
+    """An iterate without its candidate, which would keep arrays for every row alive."""
 
     theta: Floats
     objective: float
@@ -50,7 +50,7 @@ class Disagreement:
             self.earlier = [*self.earlier[-1:], latest]
 
     def of(self, iterate: Iterate, gain: float) -> float:
-        """`gain` is 1 - objective / the null model's."""
+        """The estimated share for this iterate. `gain` is 1 - objective / the null model's objective."""
         scores = self._scores(iterate)
         middle = np.median(scores, axis=0)
         spread = float(np.abs(scores - middle).mean()) + 1e-300
@@ -80,7 +80,10 @@ class Disagreement:
         return self._sample.loss.shifted(self._sample.design.scores(theta))
 
     def _intercept_error(self, iterate: Iterate, scores: Floats) -> float:
-        """If half of the excess lies there. Under a strong penalty, no other error moves scores so far."""
+        """The intercept's error if it causes half of the excess.
+
+        Under a strong penalty, it moves scores most.
+        """
         sample = self._sample
         if not sample.loss.is_smooth:  # its intercept is made exact afterwards
             return 0.0
@@ -104,7 +107,7 @@ class Disagreement:
 
 
 def _distance_ratio(earlier: _Earlier, iterate: Iterate) -> float:
-    """sqrt(E / D). Where rounding hides D, the expected gaps give it, or else the ratio is taken as 1."""
+    """The ratio sqrt(E / D) of the module's docstring. Where rounding hides D, the expected gaps give it."""
     fall = earlier.objective / iterate.objective - 1
     if earlier.expected_gap < 100 * FINEST:
         fall = earlier.expected_gap - iterate.expected_gap

@@ -15,14 +15,14 @@ from ...certificate.proof import Certifier
 from ...problem.problem import Problem
 from ..sampling import spread_sample
 
-NEGLIGIBLE = 0.01  # a shift, relative to the spread of the scores
-EXACT = 1e-8  # a gap, relative to the gain over the null model
-KINKS = 16  # of the sample, on either side, that the search spans
+NEGLIGIBLE = 0.01  # a shift below this share of the scores' spread is not worth a pass
+EXACT = 1e-8  # a gap below this share of the gain over the null model counts as exact
+KINKS = 16  # the search spans this many of the sample's kinks on either side
 LEVEL = 1e-11  # a slope, relative to the summed costs, that rounding could explain
 
 
 def with_exact_intercept(best: Certifier, gain: float) -> Floats | None:
-    """None, unless a sample of the rows leaves the intercept in doubt. Then it takes a pass."""
+    """The best theta with its exact intercept, in one pass. None if the intercept is already accurate."""
     sample = best.problem.sample
     if not sample.design.intercept or sample.is_hard_margin or _is_pinned(best, gain):
         return None
@@ -41,7 +41,7 @@ def with_exact_intercept(best: Certifier, gain: float) -> Floats | None:
 
 
 def _is_pinned(best: Certifier, gain: float) -> bool:
-    """A row whose dual is well inside its range misses the margin by little more than the gap."""
+    """Whether the gap is tiny and a dual is well inside its range, so that its row is on the margin."""
     if best.duals is None or not best.gap < EXACT * gain:
         return False
     return bool((np.abs(np.abs(best.duals[:, 0]) / best.problem.sample.loss.costs - 0.5) < 0.49).any())

@@ -19,11 +19,11 @@ from .hinge_intercept import with_exact_intercept
 
 DEFAULT_TOL = 1e-4
 DISAGREEMENT = 0.003  # the share of predictions that may differ from the optimum's, at the default tol
-LEAST_DISAGREEMENT = 1e-5  # that is asked for, however small tol is
-REGRESSION_ERROR = 0.003  # of a regression's predictions, over their spread, at the default tol
-FEW_ROWS = 5000  # with fewer, the count that differs is left more to chance, so less is allowed
+LEAST_DISAGREEMENT = 1e-5  # the least share that is asked for, however small tol is
+REGRESSION_ERROR = 0.003  # the allowed error of a regression's predictions / their spread, at the default tol
+FEW_ROWS = 5000  # with fewer rows, the share that differs varies more by chance, so less is allowed
 FULL_PRECISION = 1e-20  # an expected gap, at which coefficients have about ten digits
-MOST_EXTRA_STEPS = 10  # that are taken because they are cheap, or below the objective's rounding
+MOST_EXTRA_STEPS = 10  # steps that are taken only because they are cheap, or gain less than rounding
 
 
 def drive_until_settled(
@@ -33,7 +33,7 @@ def drive_until_settled(
     stopping: Stopping,
     report: Report | None,
 ) -> tuple[Reason, list[Record], float]:
-    """Also returns the gain, 1 - objective / the null model's."""
+    """As `drive`, but it also returns the gain, 1 - objective / the null model's objective."""
     problem, null = certifier.problem, NullModel.of(certifier)
     iterates, rule = null.in_place_of(iterates, stopping.tol), _Rule(stopping.tol, problem, null)
     reason, history = drive(iterates, certifier, target, stopping, rule.wanted_gap, report)
@@ -57,14 +57,14 @@ class _Rule:
         allowed = DISAGREEMENT * problem.n_rows / (problem.n_rows + FEW_ROWS)
         # The scores' errors go as the root of the gap.
         self.allowed = max(allowed * math.sqrt(tol / DEFAULT_TOL), LEAST_DISAGREEMENT)
-        self.least_gain = 1 / problem.n_rows  # that of a column of noise
+        self.least_gain = 1 / problem.n_rows  # the gain that a column of noise would give
         if self.is_regression and not problem.sample.loss.is_smooth:  # outliers add only a constant
             typical = typical_residual(problem.sample, null.theta) * problem.class_costs[0]
             self.least_gain *= min(typical / (null.objective + 1e-300), 1)
         self.previous_gap, self.extra_steps = math.inf, 0
 
     def wanted_gap(self, iterate: Iterate) -> float:
-        """Infinite if the iterate will do."""
+        """The expected gap to work towards, or infinity if this iterate will do."""
         gap, wanted = iterate.expected_gap, math.inf
         if gap > max(self.tol, FINEST):
             wanted = self.tol
@@ -80,7 +80,10 @@ class _Rule:
         return wanted
 
     def _is_worth_polishing(self, iterate: Iterate) -> bool:
-        """Past half of the digits, Newton's method gains quickly or else has met rounding."""
+        """Whether cheap steps should go on.
+
+        Below a gap of 1e-8, slow progress means that rounding is all that is left.
+        """
         gap = iterate.expected_gap
         is_gaining = gap > 1e-8 or FULL_PRECISION < gap < self.previous_gap / 4
         return iterate.is_cheap and self.tol <= DEFAULT_TOL and is_gaining
@@ -90,10 +93,10 @@ class _Rule:
         if self.is_regression:  # excess / gain = the predictions' mean squared error / their variance
             wanted = max(REGRESSION_ERROR**2 * self.tol / DEFAULT_TOL * max(gain, self.least_gain), FINEST)
             return math.inf if gap * (1 - gain) <= wanted else wanted / (1 - gain)
-        if gap <= (self.allowed * gain) ** 2:  # even if all of it lay in the intercept
+        if gap <= (self.allowed * gain) ** 2:  # enough even if the intercept holds the whole excess
             return math.inf
         if gap > (widest := max(100 * self.tol * gain, FINEST)):  # the iterates may not have moved yet
             return widest
         excess = self.disagreement.of(iterate, gain) / self.allowed
-        # Half the gap that would just do, but no leap on so rough an estimate.
+        # Half the gap that would just do. The estimate is rough, so it asks for at most four more digits.
         return math.inf if excess <= 1 else gap * max(0.5 / excess / excess, 1e-4)

@@ -1,4 +1,4 @@
-"""Which columns to blame when there is no optimum, since they separate the classes, or the counts of zero."""
+"""Finds the columns that leave no optimum, by separating the classes, or the zero counts from the rest."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,14 @@ from ..._kernels.arrays import Floats
 from ...problem.blocks import BlockProblem
 from ...problem.problem import Problem
 
-LEADING = 0.25  # a column's part in the scores, relative to the largest, that earns it a mention
+LEADING = 0.25  # a column is named if its part in the scores is this share of the largest part
 
 
 class Separation(NamedTuple):
     """The columns that separate the classes, the most telling first."""
 
     columns: list[int]
-    each_alone: bool  # or else only together
+    each_alone: bool  # whether each does so by itself, or else they do only together
 
 
 def separation_of(theta: Floats, problem: BlockProblem) -> Separation:
@@ -38,7 +38,7 @@ def _has_threshold(lows: Floats, highs: Floats, intercept: bool) -> NDArray[np.b
     order = np.lexsort((highs, lows), axis=0)
     below = np.maximum.accumulate(np.take_along_axis(highs, order, axis=0))[:-1]
     above = np.take_along_axis(lows, order, axis=0)[1:]
-    return ((below <= above) if intercept else (below <= 0) & (above >= 0)).any(axis=0)
+    return np.logical_or.reduce((below <= above) if intercept else (below <= 0) & (above >= 0))
 
 
 def _extremes(block: Problem) -> list[Floats]:
