@@ -76,7 +76,7 @@ def test_nested_fields_are_found_with_their_strays():
 
 
 def test_words_are_not_taken_for_fields():
-    words = sp.random_array((3000, 2000), density=0.004, format="csr", rng=np.random.default_rng(0))
+    words = sp.random_array((3000, 2000), density=0.004, format="csr", random_state=0)
     assert found_in(words) is None
     assert found_in(words.sign()) is None
 

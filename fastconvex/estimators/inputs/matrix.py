@@ -138,7 +138,7 @@ def _for_training(
     weights = None if sample_weight is None else checked_weights(sample_weight, frame.n_rows)
     encoding, columns = learnt(frame, weights, workers, is_sample)
     texts = [column.name for column in encoding.columns if column.kind == "text"]
-    notes = [f"read {listed(texts)} as free text, with a feature to each word"] if texts else []
+    notes = [f"read {listed(texts)} as free text, with a feature for each word"] if texts else []
     return features_of(estimator, encoding, columns, notes, for_fit=True), encoding
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 
 from ... import losses
+from ...estimators.inputs.by_column import is_named_series
 from ...estimators.pickling import Unsaved, from_plain_form, plain_form
 from ...runtime.messages import warn
 from ..readers.stored_array import read_header
@@ -53,8 +54,7 @@ class Packer:
         if isinstance(value, np.generic):
             value = value.item()
         if _is_series(value):  # as `penalty_factor` and `bounds` read it: by name, or else by place
-            is_named = hasattr(value, "iloc") and value.index.dtype.kind not in "iu"
-            value = value.to_dict() if is_named else value.to_numpy()
+            value = value.to_dict() if is_named_series(value) else value.to_numpy()
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "text": str(value)}
         if value is None or isinstance(value, int | float | str):
