@@ -12,6 +12,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from platforms import import_skl2onnx
 
 import fastconvex as fc
 
@@ -44,6 +45,8 @@ def pages_with_shell_blocks(in_checkout):
 @pytest.mark.parametrize("block", BLOCKS)
 def test_code_in_the_manual(block, tmp_path, monkeypatch, capsys):
     code, output = BLOCKS[block]
+    if "import skl2onnx" in code:
+        import_skl2onnx()
     monkeypatch.chdir(tmp_path)
     (tmp_path / "block.py").write_text(code, "utf-8")
     assert {"fc", "convexity", "LogisticRegression"} & set(runpy.run_path("block.py"))

@@ -1,4 +1,4 @@
-"""Free text becomes a feature to each word."""
+"""Free text becomes a feature for each word."""
 
 import numpy as np
 import pandas as pd

@@ -96,10 +96,13 @@ def test_names_stand_for_features_and_for_whole_columns():
     ("columns", "index"),
     [([2020, 2021, 2022, 2023], [2021, 2020, 2023, 2022]), (range(4), [1, 0, 3, 2]), (list("abcd"), None)],
 )
-def test_a_series_is_matched_by_its_index_unless_that_is_the_default(columns, index):
+def test_a_series_is_matched_by_its_index_unless_that_is_the_default(columns, index, tmp_path):
     factors = pd.Series([0, 1, 1, 1], index)
     model = fc.Lasso(100, penalty_factor=factors).fit(pd.DataFrame(X, columns=columns), SCORES)
     assert np.flatnonzero(model.coef_).tolist() == [1 if index else 0]
+    fc.save(model, tmp_path / "model.fcm")
+    refitted = fc.load(tmp_path / "model.fcm").fit(pd.DataFrame(X, columns=columns), SCORES)
+    assert_allclose(refitted.coef_, model.coef_)
 
 
 def test_positive_factors_keep_the_hard_margin():

@@ -8,9 +8,9 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-import skl2onnx
 from model_zoo import ZOO, trees
 from numpy.testing import assert_allclose, assert_array_equal
+from platforms import import_skl2onnx
 from sklearn import linear_model, svm
 from sklearn.base import RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
@@ -22,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import fastconvex as fc
 
+skl2onnx = import_skl2onnx()
 pytestmark = pytest.mark.filterwarnings("ignore:.*widen")
 
 PUBLIC = [getattr(fc, name) for name in fc.__all__ if name[0].isupper()]

@@ -9,8 +9,8 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-import skl2onnx
 from numpy.testing import assert_allclose
+from platforms import import_skl2onnx
 
 import fastconvex as fc
 from fastconvex.encoding.encoding import Column, Encoding
@@ -88,6 +88,7 @@ def test_any_spelling(categories, version):
 
 
 def test_a_model_of_a_file_with_many_categories_also_through_skl2onnx(tmp_path):
+    skl2onnx = import_skl2onnx()
     names = [f"Plot {number}" for number in range(300)]
     pd.DataFrame({"soil": names * 3, "y": np.arange(900) % 300 + 0.5}).to_csv(tmp_path / "a.csv", index=False)
     model = fc.Ridge().fit(fc.read_table(tmp_path / "a.csv", "y"))
@@ -99,6 +100,7 @@ def test_a_model_of_a_file_with_many_categories_also_through_skl2onnx(tmp_path):
 
 
 def test_a_graph_that_knows_only_the_usual_spellings_comes_with_a_warning(monkeypatch):
+    skl2onnx = import_skl2onnx()
     model, cells = model_of(["clay", "Red loam", None]), ["CLAY", "red loam ", "N/A", "peat"]
     with pytest.warns(UserWarning, match="usual spellings of the categories of 'soil'.*opset is below 20"):
         old = skl2onnx.to_onnx(model, pd.DataFrame({"soil": ["clay"]}), target_opset=17)
