@@ -19,6 +19,7 @@ from .limits import FormulaError, UndefinedError
 from .reading.formula import Formula
 from .reading.parser import parse
 from .reading.tracing import trace
+from .reading.undeclared import taken_for_scalars
 from .refuting.chords import Chords, ExactChords, SampledChords
 from .refuting.region import Region
 from .variable import Declarations, Parameter, Space, Variable, check_dimension, declared, show_point
@@ -136,15 +137,19 @@ def _of_loss(loss: Any, variables: Declarations) -> Subject:
 
 
 def _of_function(
-    function: Any, variables: Declarations, compiled: Any = None, definite: Collection[str] = ()
+    function: Any, given: Declarations, compiled: Any = None, definite: Collection[str] = ()
 ) -> Subject:
-    variables, keywords = _parameters(function, variables)
+    variables, keywords = _arguments(function, given)
+    undeclared = [] if compiled else [name for name in variables if name not in given]
     check_dimension(variables)
     space, own = Space(variables, definite), getattr(function, "__name__", "f")
     name = f"{own if own.isidentifier() else 'f'}({', '.join(variables)})"
 
     def call(target: Any, point: dict[str, Any]) -> Any:
         return target(*(point[k] for k in variables if k not in keywords), **{k: point[k] for k in keywords})
+
+    def failure(flat: Floats, error: Exception) -> str:
+        return f"{name} fails at {show_point(space.named(flat))}: {error}."
 
     def value(flat: Floats) -> float:
         point = space.named(flat)
@@ -154,15 +159,18 @@ def _of_function(
             except OverflowError:
                 return math.inf
             except (ValueError, ZeroDivisionError) as error:
-                raise UndefinedError(
-                    f"{name} fails at {show_point(space.named(flat))}: {error}.", space.named(flat)
-                ) from error
+                advice = taken_for_scalars(undeclared) if undeclared and "dimension" in str(error) else ""
+                raise UndefinedError(failure(flat, error), space.named(flat), advice=advice) from error
+            except (TypeError, AttributeError) as error:  # as for x[0] or x.sum() of a float
+                if not undeclared or "'float'" not in str(error):
+                    raise
+                raise TypeError(f"{failure(flat, error)} {taken_for_scalars(undeclared)}") from error
         if result.size != 1 or result.dtype.kind not in "biufc":
             raise ValueError(f"{name} must return one number, not {shorten(repr(result))}.")
         return {"c": math.nan, "b": bool(result.item())}.get(result.dtype.kind, float(result.real.item()))
 
     try:
-        formula = trace(function, call, space, compiled is not None)
+        formula = trace(function, call, space, compiled is not None, undeclared)
     except Exception as error:  # the tracer's, or the function's own, which numbers will raise again
         obstacle = (
             str(error).rstrip(".") if isinstance(error, FormulaError) else f"{type(error).__name__}: {error}"
@@ -173,7 +181,7 @@ def _of_function(
     return Subject(name, space, None, value, "it behaves differently on numbers")
 
 
-def _parameters(function: Any, variables: Declarations) -> tuple[Declarations, list[str]]:
+def _arguments(function: Any, variables: Declarations) -> tuple[Declarations, list[str]]:
     """Its variables, and those to pass by keyword. If their names are not its own, all go by position."""
     try:
         parameters = inspect.signature(function).parameters

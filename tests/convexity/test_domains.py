@@ -15,6 +15,7 @@ from fastconvex.convexity import (
     Sublevel,
     UndefinedError,
     check,
+    check_set,
 )
 
 SEMIDEFINITE = ["P == P.T", "lambda_min(P) >= 0"]
@@ -96,6 +97,12 @@ def test_a_natural_domain_that_is_not_convex_or_has_no_interior_is_an_error(text
         ("convex", "x**3", "", Sublevel("y**2 - x") & Halfspace([0, 1], 0)),
         ("convex", "x**3 + y**2", "", lambda x, y: x > y * y),
         ("convex", lambda x, y: x * y, "", "x == 2*y"),
+        ("concave", "sin(x)", "", "0 <= x <= pi"),
+        ("convex", "sin(x + y)", "", "-pi <= x + y <= 0"),
+        ("convex", "cos(x)", "", "pi/2 < x < 3*pi/2"),
+        ("convex", "tan(x)", "", "0 <= x < pi/2"),
+        ("neither", "sin(x)", "", "0 <= x <= pi + 1e-9"),
+        ("neither", "cos(x)", "", "-pi/2 - 1e-9 < x < pi/2"),
     ],
 )
 def test_constraints(curvature, text, box, where):
@@ -124,6 +131,21 @@ def test_a_jump_on_the_boundary_counts():
     assert check("sign(x)", where="x > 0").curvature == "affine"
     assert not check("sign(x)", where="x >= 0", seconds=0.2).is_convex
     assert not check("sign(x) + 0*sqrt(x)", where="x >= 0", seconds=0.2).domain.endswith("x >= 0")
+
+
+def test_a_strict_constraint_on_a_root_includes_the_roots_zero():
+    a, b = check("where(x > 0, x**2, -5)", where="sqrt(x) < 1", seconds=10).not_convex
+    assert a["x"] == 0 < b["x"] < 1
+
+
+@pytest.mark.parametrize(
+    "jumping", ["y + 5*(x <= 0) >= 1", "sign(x) + y**2 >= 1", "where(x > 0, y, y**2 - 1) == 0"]
+)
+def test_a_constraint_that_jumps_on_the_boundary_is_not_judged_by_the_interior(jumping):
+    """Each makes a convex set for x > 0, and adds points at x = 0 that spoil it."""
+    assert not check_set(["x >= 0", jumping], seconds=0.1).is_convex
+    with pytest.raises(ValueError, match=r"not provably so|No point was found"):
+        check("x + y**3", where=["x >= 0", jumping])
 
 
 @pytest.mark.parametrize(

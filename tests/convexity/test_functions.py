@@ -80,6 +80,9 @@ def test_a_function_that_fails():
         check(lambda x: 1 + math.log(x * x))
     with pytest.raises(UndefinedError, match=r"fails at x = .*: (math domain|expected a)"):
         check(lambda x: math.acos(x) if x < 2 else math.gamma(-1))
+    for of_a_vector in lambda x: x[0] ** 2, lambda x: x.sum(), lambda x: sum(X @ x):
+        with pytest.raises((TypeError, UndefinedError), match="x is not declared"):
+            check(of_a_vector)
     with pytest.raises(ValueError, match="one number"):
         check(lambda x: x, declare("x=2"))
     with pytest.raises(ValueError, match="parameters are"):

@@ -7,6 +7,7 @@ import pytest
 from declaring import declare
 
 from fastconvex.convexity import check, check_set
+from fastconvex.convexity.explaining.notebook import markdown
 
 METHODS = {
     "definition": "the definition",
@@ -100,3 +101,17 @@ def test_a_notebook_gets_latex():
     for verdict in check("a*x + b"), check("x**2", by="definition"), check_set("x**2 <= y"):
         prose = re.sub(r"\$[^$]*\$|`[^`]*`", "", verdict._repr_markdown_())
         assert not re.search(r"[$^]|\w\*+\w", prose)
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("2*(1/3)", r"$2 \cdot \frac{1}{3}$"),
+        ("(x > 0) + np.exp(x)", r"$\left(x > 0\right) + e^{x}$"),
+        ("norm(X, 'nuc')", r"$\left\Vert X \right\Vert_{\operatorname{nuc}}$"),
+        ("f''(x) = 1e-09", r"$f''\left(x\right) = 10^{-9}$"),
+        ("a sum for every A in R^2", r"a sum for every $A$ in $\mathbb{R}^{2}$"),
+    ],
+)
+def test_typesetting_keeps_a_formulas_meaning(text, latex):
+    assert markdown(text, [], []).startswith(f"**{latex}.**")

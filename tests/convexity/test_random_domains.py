@@ -47,6 +47,7 @@ WITH_A = [
 FOR_X = ["x", "x", "(a*x)", "(x - a)", "(a*x + y)", "(a*x + 1)"]
 SIDES = ["x", "y", "x + y", "x - y", "2*x - y", "x**2", "x**2 + y**2", "y - x**2", "x*y", "abs(x - y)"]
 SIDES += ["x**2 - y**2", "x*(1 - x)", "x**2*(x - 1)", "maximum(x, y)", "x**3 - y**2", "a*x + y", "x - a", "a"]
+SIDES += ["(x > 0) + y**2", "y + 2*(x <= 0)"]
 ON_A_DOMAIN = [
     "(x - y)**3",
     "x*y",

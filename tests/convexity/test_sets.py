@@ -154,6 +154,14 @@ def test_a_line_segment_holds_the_points_between_its_ends():
     assert check_set(segment | LineSegment([0.1, 0], [0, 1]), seconds=10).is_convex is False
 
 
+def test_comparisons_inside_a_constraint_are_joined_entry_by_entry():
+    x = declare("x=2")
+    assert [0.5, 3] in Sublevel("sum((x > 0) & (x < 1)) >= 1", variables=x)
+    assert [0.5, 3] in Sublevel("(0 < x < 1) | (x > 2)", variables=x)
+    assert [0.5, 3] not in Sublevel("sum(0 < x < 1)", 0.5, x)
+    assert [0.5, 0.5, 1, 1, 1] in Sublevel("0 < x < 1 and y > 0", variables=declare("x=2 y=3"))
+
+
 def test_only_a_strict_inequality_leaves_out_its_boundary():
     assert [0.1, 0.2] in Sublevel("x + y <= 0.3")
     assert [-5] not in Sublevel("maximum(x, 0) > 0")

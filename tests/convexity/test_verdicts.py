@@ -51,6 +51,11 @@ CONVEX = [
     ("max(abs(eigvalsh(X)))", "X=3x3"),
     ("sqrt(lambda_max(X.T @ X))", "X=3x2"),
     ("x @ inv(X + X.T + 5*eye(2)) @ x", "x=2 X=2x2 -1<X<1"),
+    ("1/prod(x)", "x=8 x>0"),  # needs products.log_convex
+    ("abs(x**2 - x*y + y**2) - x**2/2", ""),  # needs kinks.never_reached
+    ("sum(x)*log(sum(x))", "x=8 x>0"),  # needs composition.of_affine_map
+    ("x @ x + 3*sum(x)**2 + sin(x[1:]) @ sin(x[:-1])/4", "x=7"),  # needs second_order._by_intervals
+    ("(x @ (eye(10) + ones((10, 10))) @ x)**2", "x=10"),  # needs matrices.quadratic_signs
 ]
 CONCAVE = [
     ("x*log(1 + y/x)", "x>0 y>0"),

@@ -1,8 +1,8 @@
 """Proves a domain convex, and gives the prover what is known on it.
 
 The rules work on the open set where every inequality is strict. Their proof reaches the boundary if the
-function is continuous, each inequality is concave and one point meets them all strictly (Slater's condition),
-for the domain then lies in the closure of that open set.
+function and the conditions are continuous, each inequality is concave, and one point meets them all strictly
+(Slater's condition), for the domain then lies in the closure of that open set.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ from ..proving.proof import Lemma
 from ..proving.prover import Prover
 from ..reading.formula import Formula, Need
 from ..refuting.search import is_refuted
+from .boundary import has_jump, is_open
 from .members import region_of
 from .narrowing import implied_ranges, narrowed_box, ranges_on
 from .restriction import NoInterior, Restriction
@@ -44,7 +45,7 @@ class Domain:
         self, subject: "Subject", needs: Sequence[Need], seconds: float, solves: bool = True
     ) -> None:
         formula, self._seconds = subject.formula, seconds
-        self._has_jump = bool(formula and formula.expr.has_jump)
+        self._has_jump = has_jump(subject, needs)
         start, self._hidden = Restriction.of(subject.where), {x.label for x in subject.where.hidden}
         self._natural = self._not_implied(start, formula, needs) if formula else {}
         start = start.requiring(list(self._natural.values()), lambda same: same)
@@ -116,13 +117,18 @@ class Domain:
         )
 
     def _is_usable(self, condition: Need) -> bool:
-        """A constraint tells the rules nothing if it may leave no interior, or a jump may be on its edge.
+        """Whether the rules may assume the condition, and so look only at the interior of its set.
 
-        A need of that kind is made strict instead.
+        They may not assume a constraint that could leave no interior, or that includes a boundary on which
+        something could jump. A need of that kind is made strict instead.
         """
         if not condition.is_constraint:
             return bool(condition.subject.mask) and condition.signs != ONLY_ZERO
-        return not condition.subject.mask or 0 not in condition.signs or self._reaches_boundary(condition)
+        if not condition.subject.mask:
+            return True
+        if self._has_jump:
+            return is_open(condition)
+        return 0 not in condition.signs or self._reaches_boundary(condition)
 
     def _not_implied(self, start: Restriction, formula: Formula, needs: Sequence[Need]) -> dict[Need, Need]:
         """The needs that the constraints do not plainly meet, each with its copy in the new graph."""

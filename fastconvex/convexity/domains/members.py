@@ -12,13 +12,14 @@ import numpy as np
 
 from ..._kernels.arrays import Floats
 from ..graph.floats import FloatProgram
-from ..graph.interval import NOT_NEGATIVE, ONLY_ZERO
+from ..graph.interval import ONLY_ZERO
 from ..limits import UndefinedError
 from ..reading.formula import Formula, Need
 from ..refuting.chords import Chords, ExactChords, SampledChords
 from ..refuting.constrained import ConstrainedRegion
 from ..refuting.region import Region
 from ..variable import Parameter, Point, Space
+from .boundary import has_jump, is_open
 from .constraints import within_range
 from .restriction import NoInterior, Restriction
 
@@ -43,8 +44,9 @@ class Member:
             if subject.formula:
                 restriction = restriction.requiring(needs, restriction.copier(subject.formula))
             restriction = restriction.solved()
-            has_jump = bool(subject.formula and subject.formula.expr.has_jump)  # it may be on the boundary
-            inner = [each for each in restriction.conditions if not (has_jump and each.signs == NOT_NEGATIVE)]
+            inner = restriction.conditions
+            if has_jump(subject, needs):  # a witness may lie on the boundary, which narrowing would drop
+                inner = list(filter(is_open, inner))
             self.restriction = restriction = restriction.narrowed(inner)
             self.region = region_of(restriction, restriction.conditions)
             self._inputs = FloatProgram(restriction.inputs or [restriction.graph.zero], restriction.symbols)

@@ -8,14 +8,14 @@ from ..graph import algebra
 from ..graph.calculus import derivative, hessian, substitute
 from ..graph.expression import Expr, walk
 from ..graph.identities import Identity, confirm
-from ..graph.printing import show, show_range, spelled
+from ..graph.printing import show, spelled
 from ..limits import FormulaError
 from ..proving.changes import ridge
 from ..proving.matrices import is_semidefinite, quadratic_matrix
 from ..proving.proof import Lemma, claim
 from ..proving.prover import Prover
 from ..proving.rational import RationalForm, simplified
-from ..proving.second_order import why_semidefinite
+from ..proving.second_order import sign_statement, why_semidefinite
 from ..proving.signs import SignProver
 from ..proving.sums import alike_terms, sum_of_alike
 
@@ -157,12 +157,8 @@ def _in_one_variable(prover: Prover, expr: Expr, sense: int, name: str) -> Lemma
         signs := prover.signs.of(second := hessian(expr)[0][0])
     ):
         return None
-    (x,) = expr.symbols
-    relation = AT_LEAST[sense][: 2 if 0 in signs else 1]
-    where = "on the domain" if prover.signs.is_constrained(expr) else f"for {show_range(x.label, x.range)}"
-    text = (
-        f"Its second derivative is {name}''({x.label}) = {spelled(simplified(second))} {relation} 0 {where}."
-    )
+    x, bound = expr.symbols[0].label, sign_statement(prover.signs, expr, sense, signs)
+    text = f"Its second derivative is {name}''({x}) = {spelled(simplified(second))} {bound}."
     return Lemma(text, [_first_derivatives(expr, name)])
 
 

@@ -5,27 +5,15 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-_GREEK = [
-    "alpha",
-    "beta",
-    "gamma",
-    "delta",
-    "epsilon",
-    "theta",
-    "lambda",
-    "mu",
-    "nu",
-    "pi",
-    "rho",
-    "sigma",
-    "tau",
-    "phi",
-    "psi",
-    "omega",
-]
+from ..reading.syntax import function_name
+
+_GREEK = (
+    "alpha", "beta", "gamma", "delta", "epsilon", "theta", "lambda", "mu", "nu", "pi", "rho", "sigma", "tau",
+    "phi", "psi", "omega",
+)  # fmt: skip
 _OPERATORS = {"+", "-", "@", "=", "==", "!=", "<", "<=", ">", ">=", "&", "|", "*", "/", "**"}
 _RELATIONS = {ast.Lt: "<", ast.LtE: r"\le", ast.Gt: ">", ast.GtE: r"\ge", ast.Eq: "=", ast.NotEq: r"\ne"}
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly a piece of LaTeX holds together
+_RELATION, _SUM, _PRODUCT, _POWER, _ATOM = range(5)  # the precedence of a piece of LaTeX
 
 
 def markdown(headline: str, steps: Sequence[str], notes: Sequence[str]) -> str:
@@ -39,7 +27,8 @@ def _sentence(text: str) -> str:
     is_math = [_is_math(word) for word in words]
     for k, word in enumerate(words):
         is_operand = _OPERATORS.intersection(words[max(k - 1, 0) : k + 2])
-        is_math[k] |= bool(is_operand) or (word.rstrip(".,:") == "a" and word != "a")
+        is_article = word in ("a", "A") and words[k + 1 : k + 2] not in ([], ["in"], ["is"], ["and"])
+        is_math[k] |= bool(is_operand) or (word.rstrip(".,:") in ("a", "A") and not is_article)
     pieces, runs = [], groupby(zip(is_math, words, strict=True), key=lambda pair: pair[0])
     for is_formula, run in runs:
         joined = " ".join(word for _, word in run)
@@ -85,7 +74,8 @@ def _formulas(text: str) -> str:
 def _formula(text: str) -> str:
     if found := re.fullmatch(r"R\^(\d+)(?:x(\d+))?", text):
         return rf"$\mathbb{{R}}^{{{found[1]}" + (rf" \times {found[2]}" if found[2] else "") + "}$"
-    source = re.sub(r"(?<![<>=!\w])=(?!=)", "==", text.replace("'", "_prime"))
+    primed = re.sub(r"(?<=\w)'+(?=\()", lambda primes: "_prime" * len(primes[0]), text)  # as in f''(x)
+    source = re.sub(r"(?<![<>=!\w])=(?!=)", "==", primed)
     try:
         return f"${_latex(ast.parse(source, mode='eval').body)[0]}$"
     except (SyntaxError, ValueError, RecursionError):
@@ -105,7 +95,8 @@ def _name(name: str) -> str:
     bare, primes = name.replace("_prime", ""), "'" * name.count("_prime")
     if (found := re.fullmatch(r"([A-Za-z]+)_?(\d*)", bare)) and (len(found[1]) == 1 or found[1] in _GREEK):
         return "\\" * (len(found[1]) > 1) + found[1] + f"_{{{found[2]}}}" * bool(found[2]) + primes
-    return r"\infty" if name == "inf" else r"\operatorname{" + bare.replace("_", r"\_") + "}" + primes
+    command = r"\mathrm{" if "_" in bare else r"\operatorname{"  # MathJax spaces out an operator's parts
+    return r"\infty" if name == "inf" else command + bare.replace("_", r"\_") + "}" + primes
 
 
 def _latex(node: ast.expr) -> tuple[str, int]:
@@ -113,7 +104,11 @@ def _latex(node: ast.expr) -> tuple[str, int]:
     match node:
         case ast.Constant(value=int() | float() as number):
             digits, _, exponent = repr(number).partition("e")
-            return (rf"{digits} \cdot 10^{{{int(exponent)}}}", _PRODUCT) if exponent else (digits, _ATOM)
+            if not exponent:
+                return digits, _ATOM
+            return rf"{digits} \cdot " * (digits != "1") + f"10^{{{int(exponent)}}}", _PRODUCT
+        case ast.Constant(value="fro" | "nuc" | "inf" as order):
+            return _name(order), _ATOM
         case ast.Constant(value=value) if value is Ellipsis:
             return r"\dots", _ATOM
         case ast.Name(id=name):
@@ -127,33 +122,31 @@ def _latex(node: ast.expr) -> tuple[str, int]:
         case ast.BinOp(left=left, op=op, right=right):
             return _operation(left, op, right)
         case ast.Compare(left=left, ops=ops, comparators=rights) if set(map(type, ops)) <= _RELATIONS.keys():
-            links = (
-                f" {_RELATIONS[type(op)]} {_latex(right)[0]}" for op, right in zip(ops, rights, strict=True)
-            )
-            return _latex(left)[0] + "".join(links), _SUM
+            pairs = zip(ops, rights, strict=True)
+            links = (f" {_RELATIONS[type(op)]} {_within(right, _SUM)}" for op, right in pairs)
+            return _within(left, _SUM) + "".join(links), _RELATION
         case ast.List(elts=[ast.List(), *_] as rows):
             body = r" \\ ".join(_joined(getattr(row, "elts", [row]), " & ") for row in rows)
             return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}", _ATOM
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return rf"\left({_joined(items)}\right)", _ATOM
-        case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
-            return _call(name, args)
+        case ast.Call(args=args, keywords=[]) if function := function_name(node):
+            return _call(function, args)
     raise ValueError
 
 
 def _operation(left: ast.expr, op: ast.operator, right: ast.expr) -> tuple[str, int]:
     match op:
         case ast.Add() | ast.Sub():
-            return (
-                f"{_latex(left)[0]} {'+' if isinstance(op, ast.Add) else '-'} {_within(right, _PRODUCT)}",
-                _SUM,
-            )
+            sign = "+" if isinstance(op, ast.Add) else "-"
+            return f"{_within(left, _SUM)} {sign} {_within(right, _PRODUCT)}", _SUM
         case ast.Mult() | ast.MatMult():
             is_negated = isinstance(left, ast.UnaryOp)
             is_grouped = isinstance(right, ast.BinOp) and isinstance(right.op, ast.MatMult)
             first = _within(left, _SUM if is_negated else _PRODUCT)
             second = _within(right, _ATOM if is_grouped else _PRODUCT)
-            joint = r" \cdot " if isinstance(op, ast.MatMult) or second[0].isdigit() else r" \, "
+            is_number = second[0].isdigit() or second.startswith(r"\frac")  # 2 beside 1/3 would read as 7/3
+            joint = r" \cdot " if isinstance(op, ast.MatMult) or is_number else r" \, "
             return first + joint + second, _SUM if is_negated else _PRODUCT
         case ast.Div():
             return rf"\frac{{{_latex(left)[0]}}}{{{_latex(right)[0]}}}", _POWER
@@ -174,7 +167,6 @@ def _call(name: str, args: list[ast.expr]) -> tuple[str, int]:
         case "array", 1:
             return _latex(args[0])
         case "norm", 1 | 2:
-            return rf"\left\Vert {_latex(args[0])[0]} \right\Vert" + f"_{{{_joined(args[1:])}}}" * (
-                len(args) - 1
-            ), _ATOM
+            order = f"_{{{_joined(args[1:])}}}" if args[1:] else ""
+            return rf"\left\Vert {_latex(args[0])[0]} \right\Vert{order}", _ATOM
     return rf"{_name({'maximum': 'max', 'minimum': 'min'}.get(name, name))}\left({inside}\right)", _ATOM

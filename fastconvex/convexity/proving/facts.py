@@ -6,7 +6,7 @@ from contextlib import suppress
 from ..graph import algebra
 from ..graph.expression import Expr, image
 from ..graph.identities import Identity, confirm
-from ..graph.interval import Interval
+from ..graph.interval import HALF, ONE, POSITIVE, REALS, ZERO, Interval, with_signs
 from ..limits import FormulaError
 from .polynomials import Signs, is_decided
 from .rational import RationalForm
@@ -53,8 +53,24 @@ class DomainSigns(SignProver):
                 ratio = weights[shared[fact]] / dict(algebra.terms(fact)[0])[shared[fact]]
                 rest = algebra.combine([(expr, 1), (fact, -ratio)])
                 found = found.meet(self.facts[fact].scaled(ratio).plus(rest.range))
+            if expr.op in ("sin", "cos"):
+                found = found.meet(self._between_zeros(expr))
             self._bounds[expr] = expr.range if found.is_empty else found
         return self._bounds[expr]
+
+    def _between_zeros(self, wave: Expr) -> Interval:
+        """The sign of a sine or cosine whose angle is kept between two zeros, as by 0 < x < pi.
+
+        Intervals cannot show it, since their rational ends lie just beyond the multiples of pi.
+        """
+        (angle,), pi = wave.args, wave.graph.node("pi", ())
+        if not (values := self.bounds(angle)).is_bounded:
+            return REALS
+        shift = HALF if wave.op == "cos" else ZERO  # the zeros are at pi * (k - shift)
+        k = ((values.low + values.high) * HALF / pi.range.low + shift).floor()
+        margins = [(angle, 1), (pi, shift - k)], [(angle, -1), (pi, k + 1 - shift)]
+        signs = frozenset().union(*(self.bounds(algebra.combine(each)).signs for each in margins))
+        return REALS if -1 in signs else with_signs(signs | POSITIVE).scaled(-ONE if k % 2 else ONE)
 
     def of(self, expr: Expr, depth: int = 0) -> Signs:
         if not self.is_constrained(expr):

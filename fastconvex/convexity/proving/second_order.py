@@ -34,13 +34,16 @@ def in_one_variable(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
         ):
             if signs == ONLY_ZERO:
                 return Lemma(f"{show(expr)} is affine: its second derivative is 0.")
-            (symbol,) = expr.symbols
-            relation = (">" if sense > 0 else "<") + "=" * (0 in signs)
-            where = show_range(symbol.label, symbol.range)
-            return claim(
-                expr, sense, f"its second derivative is {show(simplified(second))} {relation} 0 for {where}"
-            )
+            bound = sign_statement(prover.signs, expr, sense, signs)
+            return claim(expr, sense, f"its second derivative is {show(simplified(second))} {bound}")
     return None
+
+
+def sign_statement(prover: SignProver, expr: Expr, sense: int, signs: frozenset[int]) -> str:
+    """Words such as "> 0 for x > 0", for the signs of the second derivative of a function of one symbol."""
+    (x,) = expr.symbols
+    where = "on the domain" if prover.is_constrained(expr) else f"for {show_range(x.label, x.range)}"
+    return f"{'>' if sense > 0 else '<'}{'=' * (0 in signs)} 0 {where}"
 
 
 def in_several_variables(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:

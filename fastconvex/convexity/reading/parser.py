@@ -51,11 +51,13 @@ def parse(
     everything = dict(sorted({**variables, **others}.items())) if others else variables
     check_dimension(everything)
     builder = Builder(Space(everything, definite))
-    value = _Reader(builder, text, is_constraint).value(tree, 0)
+    value = _Reader(builder, text, _conjuncts(tree) if is_constraint else set()).value(tree, 0)
     result, is_comparison = as_array(builder, value), isinstance(value, Condition)
     if is_constraint and is_comparison and result.size > 1:
         result = call(builder, "all", [result], {})
     notes = assumptions(tree, list(others), builder.space)
+    if is_comparison and not is_constraint:
+        notes.append("A comparison is read as a function that is 0 or 1. For its set, use check_set.")
     return replace(builder.formula(result), is_comparison=is_comparison, notes=notes)
 
 
@@ -78,10 +80,22 @@ def constant(text: str, inwards: int) -> float | None:
     return math.nextafter(value, inwards * math.inf) if is_outside else value
 
 
+def _conjuncts(tree: ast.expr) -> set[ast.expr]:
+    """The root, and everything that it joins by `and` or `&` alone."""
+    found = [tree]
+    for node in found:  # which grows as it is read
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+            found += node.values
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd):
+            found += [node.left, node.right]
+    return set(found)
+
+
 class _Reader:
-    def __init__(self, builder: Builder, text: str, is_constraint: bool) -> None:
-        self.builder, self._source = builder, text.encode()
-        self._wants_all = is_constraint  # so that `and` may join arrays of different shapes
+    """`required` are the parts of a constraint that must hold in every entry, whatever their shapes."""
+
+    def __init__(self, builder: Builder, text: str, required: set[ast.expr]) -> None:
+        self.builder, self._source, self._required = builder, text.encode(), required
 
     def array(self, node: ast.expr, depth: int) -> Any:
         return as_array(self.builder, self.value(node, depth))
@@ -130,13 +144,14 @@ class _Reader:
                 set(map(type, ops)) <= _RELATIONS.keys()
             ):
                 links = zip([left, *rights], ops, rights, strict=False)
-                return self._joined(
-                    "min", [ast.copy_location(ast.Compare(a, [op], [b]), node) for a, op, b in links], depth
-                )
+                pairs = [ast.copy_location(ast.Compare(a, [op], [b]), node) for a, op, b in links]
+                return self._joined(node, "min", pairs, depth)
             case ast.BoolOp(op=op, values=parts):
-                return self._joined("min" if isinstance(op, ast.And) else "max", parts, depth)
+                return self._joined(node, "min" if isinstance(op, ast.And) else "max", parts, depth)
             case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() as op, right=right):
-                return self._joined("min" if isinstance(op, ast.BitAnd) else "max", [left, right], depth)
+                return self._joined(
+                    node, "min" if isinstance(op, ast.BitAnd) else "max", [left, right], depth
+                )
             case ast.List(elts=[_, *_] as items) | ast.Tuple(elts=[_, *_] as items) if depth > 1:
                 return self._stack([self.array(item, depth) for item in items], node)
             case ast.Subscript(value=value, slice=index):
@@ -179,13 +194,13 @@ class _Reader:
         is_logical = _are_masks(a, b) and operation in (Builder.add, Builder.multiply, matmul)
         return Condition(result, False) if is_logical else result
 
-    def _joined(self, op: str, parts: list[Any], depth: int) -> Condition:
+    def _joined(self, node: ast.expr, op: str, parts: list[Any], depth: int) -> Condition:
         """Comparisons that must all hold ("min"), or one of which must ("max"), entry by entry."""
         conditions = [self.value(part, depth) for part in parts]
         if not all(isinstance(each, Condition) for each in conditions):
             raise FormulaError("and, or, & and | join comparisons, as in (x > 0) & (y > 0).")
         truths = [self.builder.indicator(each) for each in conditions]
-        if self._wants_all and op == "min":
+        if op == "min" and node in self._required:
             truths = [call(self.builder, "all", [truth], {}) for truth in truths]
         return Condition(
             self.builder.each(lambda *entries: self.builder.operation(op, entries), *truths), False

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -18,6 +18,7 @@ from .constants import is_computed, meant, rounding_errors
 from .formula import Condition, Formula, condition_of, wrap
 from .functions import FUNCTIONS, SYNONYMS, as_array, call
 from .traced import Rebinder, Traced, example_of, is_mask, is_traced
+from .undeclared import OF_VECTORS, taken_for_scalars
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": Builder.add,
@@ -35,10 +36,16 @@ _REDUCTION_OPTIONS = ("axis", "out", "keepdims", "initial", "where")
 Run = Callable[[Any, dict[str, Any]], Any]
 
 
-def trace(function: Any, run: Run, space: Space, is_compiled: bool = False) -> Formula:
+def trace(
+    function: Any, run: Run, space: Space, is_compiled: bool = False, undeclared: Sequence[str] = ()
+) -> Formula:
     """`run(function, point)` calls the function. Any exception means that it cannot be traced."""
     tracer = Tracer(Builder(space, meant), is_compiled)
     formula = tracer.formula(function, run)
+    if vectors := [
+        name for name in undeclared if tracer.builder.variables[name].item().mask & tracer.reduced
+    ]:
+        formula = replace(formula, notes=[taken_for_scalars(vectors)])
     if not tracer.computed:
         return formula
     widened = _WideningTracer(space, is_compiled)
@@ -50,6 +57,7 @@ class Tracer:
     def __init__(self, builder: Builder, is_compiled: bool) -> None:
         self.builder = builder
         self.computed: dict[float, Any] = {}  # constants that carry rounding errors, and how each was read
+        self.reduced = 0  # the mask of the symbols in any single number that was passed to a reduction
         self.may_write = True  # until an array is copied where NumPy would have shared it
         self.knows_scalar_types = not is_compiled  # True + True is 2 in Python and Numba, and True in NumPy
         self._choices: list[bool] = []
@@ -119,6 +127,9 @@ class Tracer:
             content = self._compute(name, args, keywords)
         except FormulaError as error:
             self.refuse(str(error))
+        is_reduction = name in OF_VECTORS and function not in (max, min) and args
+        if is_reduction and isinstance(args[0], Traced) and not args[0].ndim:
+            self.reduced |= args[0].content.item().mask
         result = self._example(function, args, keywords)
         if name == "array" and isinstance(args[0], Traced) and result is args[0].example:
             return args[0]

@@ -10,30 +10,11 @@ _LIKE_A_PARAMETER = re.compile(
     r"([a-dkpA-DMPQ]|alpha|beta|gamma|delta|eps|epsilon|lam|lambd?a_|lmbda|mu|rho|tau)_?\d*"
 )
 _LIKE_A_VARIABLE = re.compile(r"([tu-zU-Z]|theta)_?\d*")
-_OF_VECTORS = [
-    "sum",
-    "mean",
-    "prod",
-    "max",
-    "min",
-    "norm",
-    "norm1",
-    "norm_inf",
-    "pnorm",
-    "logsumexp",
-    "log_sum_exp",
-    "softmax",
-    "log_softmax",
-    "entropy",
-    "sum_squares",
-    "dot",
-    "var",
-    "std",
-    "median",
-    "geo_mean",
-    "harmonic_mean",
-    "cumsum",
-]
+OF_VECTORS = (
+    "sum", "mean", "prod", "max", "min", "norm", "norm1", "norm_inf", "pnorm", "logsumexp", "log_sum_exp",
+    "softmax", "log_softmax", "entropy", "sum_squares", "dot", "var", "std", "median", "geo_mean",
+    "harmonic_mean", "cumsum",
+)  # fmt: skip
 
 
 def assumptions(tree: ast.expr, undeclared: list[str], space: Space) -> list[str]:
@@ -45,17 +26,25 @@ def assumptions(tree: ast.expr, undeclared: list[str], space: Space) -> list[str
         example = ", ".join(f'"{name}": fc.Parameter()' for name in parameters[:3])
         notes.append(f"{_taken(parameters, 'variable')} Declare a constant as in {{{example}}}.")
     if vectors := [name for name in _reduced(tree, space) if name in undeclared and name not in parameters]:
-        notes.append(
-            f'{_taken(vectors, "scalar")} Declare a vector as in {{"{vectors[0]}": fc.Variable(3)}}.'
-        )
+        notes.append(taken_for_scalars(vectors))
+    unused = {name.lower(): name for name in sorted(space.declarations.keys() - names(tree))}
+    notes += [
+        f"{unused[name.lower()]} is declared, but the formula has {name}, which is another name."
+        for name in undeclared
+        if name.lower() in unused
+    ]
     return notes
+
+
+def taken_for_scalars(undeclared: list[str]) -> str:
+    return f'{_taken(undeclared, "scalar")} Declare a vector as in {{"{undeclared[0]}": fc.Variable(3)}}.'
 
 
 def _reduced(tree: ast.expr, space: Space) -> list[str]:
     """The names inside sums, norms and the like that have only scalars to work on."""
     found: dict[str, None] = {}
     for node in ast.walk(tree):
-        if not isinstance(node, ast.Call) or (name := function_name(node)) not in _OF_VECTORS:
+        if not isinstance(node, ast.Call) or (name := function_name(node)) not in OF_VECTORS:
             continue
         if not node.args or (name in ("max", "min") and len(node.args) > 1):
             continue
