@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Floats
-from .variable import checked_array, checked_tolerance
+from .arguments import checked_array, checked_tolerance
 
 _MOST_ASYMMETRY = 1e-6  # as a share of the largest entry; finite differences leave some
 

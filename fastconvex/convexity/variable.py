@@ -2,7 +2,6 @@
 
 import math
 import operator
-import reprlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -153,26 +152,6 @@ def check_dimension(declarations: Declarations) -> None:
         size = sum(math.prod(each.shape) for each in declarations.values() if isinstance(each, kind))
         if size > limit:
             raise FormulaError(f"The {name} have {size:,} entries, and the limit is {limit:,}.")
-
-
-def checked_array(name: str, given: Any, ndim: int, may_be_infinite: bool = False) -> Floats:
-    """A copy in floats. A number passes for a vector with one entry."""
-    wanted = f"{name} must be {['a number', 'a vector of numbers', 'a matrix of numbers'][ndim]}"
-    try:
-        array = np.array(given, ndmin=int(ndim == 1))
-    except ValueError:
-        raise ValueError(f"{wanted}, but its rows differ in length.") from None
-    if array.dtype.kind not in "biuf" or array.ndim != ndim or not array.size:
-        raise ValueError(f"{wanted}; got {reprlib.repr(given)}.")
-    if np.isnan(array).any() or not (may_be_infinite or np.isfinite(array).all()):
-        raise ValueError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinity'}.")
-    return array.astype(float)
-
-
-def checked_tolerance(tol: Any) -> float:
-    if (value := float(checked_array("tol", tol, 0))) < 0:
-        raise ValueError(f"tol must not be negative; got {tol!r}.")
-    return value
 
 
 def show_number(value: float) -> str:

@@ -13,7 +13,8 @@ from fastconvex.convexity.graph.balls import BallProgram
 from fastconvex.convexity.graph.calculus import derivative
 from fastconvex.convexity.graph.expression import enclosure, walk
 from fastconvex.convexity.graph.floats import FloatProgram
-from fastconvex.convexity.graph.interval import Interval, exact, to_float
+from fastconvex.convexity.graph.interval import Interval, to_float
+from fastconvex.convexity.graph.rationals import exact
 from fastconvex.convexity.reading.functions import FUNCTIONS
 from fastconvex.convexity.reading.parser import parse
 

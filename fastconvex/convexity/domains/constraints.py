@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 from ..graph import algebra
 from ..graph.calculus import copier
 from ..graph.expression import Expr
-from ..graph.interval import HALF, ONLY_ZERO, POSITIVE, is_finite, with_signs
+from ..graph.interval import is_finite, with_signs
 from ..graph.printing import shorten
+from ..graph.rationals import HALF
+from ..graph.sign_sets import ONLY_ZERO, POSITIVE
 from ..limits import FormulaError
 from ..reading.builder import Builder
 from ..reading.formula import Formula, Need, conjunction, wrap
@@ -51,11 +53,11 @@ def read_constraints(given: Sequence[Any], space: Space) -> Constraints:
     for each in given:
         if isinstance(each, str):
             texts.append(shorten(" ".join(each.split())))
-            if strangers := [
+            if unknown := [
                 name for name in names_in(each, space.declarations) if name not in space.declarations
             ]:
                 raise FormulaError(
-                    f"The constraint {texts[-1]} names {strangers[0]}, which the function lacks. Declare it."
+                    f"The constraint {texts[-1]} names {unknown[0]}, which the function lacks. Declare it."
                 )
             conditions += comparisons(parse(each, space.declarations, is_constraint=True), inputs, texts[-1])
         else:
@@ -94,14 +96,14 @@ def at_inputs(formula: Formula, conditions: list[Need], inputs: Sequence[Expr], 
     copy = copier(
         inputs[0].graph if inputs else formula.expr.graph, dict(zip(formula.inputs, inputs, strict=True))
     )
-    own = [*(need for x in formula.symbols for need in within_range(x, x)), *formula.needs, *conditions]
+    own = [*(need for x in formula.symbols for need in within_range(x)), *formula.needs, *conditions]
     return [need._replace(subject=copy(need.subject), operation=text) for need in own]
 
 
-def within_range(expr: Expr, symbol: Expr) -> list[Need]:
+def within_range(symbol: Expr) -> list[Need]:
     """That the expression is within the symbol's open range."""
     ends = [(end, side) for end, side in zip(symbol.range[:2], (1, -1), strict=True) if is_finite(end)]
     return [
-        Need(algebra.combine([(expr, side)], -side * end), POSITIVE, "a bound", is_constraint=True)
+        Need(algebra.combine([(symbol, side)], -side * end), POSITIVE, "a bound", is_constraint=True)
         for end, side in ends
     ]

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import POINTS, sample_within
-from ..graph.interval import ANY_SIGN, NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE, with_signs
+from ..graph.interval import with_signs
 from ..graph.printing import show
+from ..graph.sign_sets import ANY_SIGN, NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE
 from ..limits import FormulaError
 from ..proving.facts import DomainSigns
 from ..proving.levels import convex_where_positive

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._kernels.arrays import Floats
 from ..graph.floats import FloatProgram
-from ..graph.interval import ONLY_ZERO
+from ..graph.sign_sets import ONLY_ZERO
 from ..limits import UndefinedError
 from ..reading.formula import Formula, Need
 from ..refuting.chords import Chords, ExactChords, SampledChords
@@ -63,7 +63,7 @@ class Member:
         formula, restriction = self._subject.formula, self.restriction
         if not (formula and restriction):
             return formula and replace(formula, needs=[])
-        bounds = [need for x in restriction.symbols for need in within_range(x, x)]
+        bounds = [need for x in restriction.symbols for need in within_range(x)]
 
         def restricted(original: Formula, needs: Sequence[Need]) -> Formula:
             copy = restriction.copier(original)

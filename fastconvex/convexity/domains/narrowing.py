@@ -6,7 +6,9 @@ from itertools import accumulate
 from ..graph import algebra
 from ..graph.expression import Expr, image, walk
 from ..graph.identities import Identity, confirm
-from ..graph.interval import INF, MINUS_INF, NOT_NEGATIVE, ONE, Interval, point, with_signs
+from ..graph.interval import INF, MINUS_INF, Interval, point, with_signs
+from ..graph.rationals import ONE
+from ..graph.sign_sets import NOT_NEGATIVE
 from ..limits import FormulaError
 from ..proving.rational import RationalForm
 from ..proving.switches import rational_zeros
@@ -95,10 +97,9 @@ def _of_arguments(node: Expr, bounds: Interval, ranges: Box) -> list[Interval]:
             return [bounds._replace(high=INF, high_open=True)] * len(node.args)
         case "abs" | "product" if len(node.args) == 1 and bounds.low >= 0:
             sizes = bounds if node.op == "abs" else bounds.power(1 / node.numbers[0])
-            if (node.op == "product" and not algebra.is_even(node.numbers[0])) or ranges[
-                node.args[0]
-            ].signs <= NOT_NEGATIVE:
+            known, is_even = ranges[node.args[0]], node.op == "abs" or algebra.is_even(node.numbers[0])
+            if not is_even or known.signs <= NOT_NEGATIVE:
                 return [sizes]
             mirrored = sizes.scaled(-ONE)
-            return [mirrored if ranges[node.args[0]].high <= 0 else mirrored.hull(sizes)]
+            return [mirrored if known.high <= 0 else mirrored.hull(sizes)]
     return []

@@ -13,7 +13,9 @@ from ..._kernels.arrays import Floats
 from ..graph import algebra
 from ..graph.calculus import copier
 from ..graph.expression import Expr, ExprGraph
-from ..graph.interval import ONLY_ZERO, ZERO, Interval
+from ..graph.interval import Interval
+from ..graph.rationals import ZERO
+from ..graph.sign_sets import ONLY_ZERO
 from ..limits import FormulaError
 from ..reading.builder import decimal
 from ..reading.formula import Formula, Need
@@ -91,7 +93,7 @@ class Restriction:
             if not (used := [(x, -weight) for x, weight in zip(order, weights, strict=True) if weight != 0]):
                 raise NoInterior
             images[used[0][0]] = algebra.combine([(self.graph.zero, ZERO), *used[:0:-1]], -constant)
-        bounds = [need for x in images for need in within_range(x, x)]
+        bounds = [need for x in images for need in within_range(x)]
         solutions = {x.label: image for x, image in reversed(images.items())}
         free = [x for x in self.symbols if x not in images]
         return replace(self, symbols=free, solutions=solutions)._moved(images, [*bounds, *self.conditions])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ..graph import algebra
 from ..graph.expression import ExprGraph
-from ..graph.interval import NOT_NEGATIVE, POSITIVE
 from ..graph.printing import show
+from ..graph.sign_sets import NOT_NEGATIVE, POSITIVE
 from ..reading.formula import RELATIONS, Need
 
 _MOST_SHOWN = 4

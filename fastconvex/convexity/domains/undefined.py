@@ -10,14 +10,15 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ..graph.expression import Expr, enclosure
 from ..graph.floats import FloatProgram
-from ..graph.interval import NOT_NEGATIVE, Interval, point
+from ..graph.interval import Interval, point
+from ..graph.sign_sets import NOT_NEGATIVE, Signs
 from ..limits import Budget, FormulaError, UndefinedError
 from ..proving.signs import SignProver
 from ..reading.builder import decimal
 from ..reading.formula import Formula, Need
 from ..variable import Point, Variable, show_point
+from .advice import advice, special_points, suggested_bounds
 from .members import Member, members
-from .mending import advice, mended, special_points
 
 if TYPE_CHECKING:
     from ..subject import Subject
@@ -57,7 +58,7 @@ def _fail(subject: "Subject", formula: Formula, need: Need, place: Point, nearne
     bounds: dict[str, Variable] = {}
     if need.subject.mask and not (subject.where.conditions or need.words):
         with Budget().allow(0.2), suppress(FormulaError):
-            bounds = mended(formula, need, SignProver())
+            bounds = suggested_bounds(formula, need, SignProver())
     hint = "Choose bounds that keep it so." if need.subject.mask else ""
     if not need.subject.mask and need.subject.has_parameter:
         hint = "A parameter may equal its bounds. Narrow them, or add a constraint with where=."
@@ -107,7 +108,7 @@ class _Violation:
         zeros = special_points(self._need.subject, self._symbols, region) if region.size else []
         yield np.array([[float(f"{entry:.7g}") for entry in zero] for zero in zeros] or simplest)
 
-    def _signs_at(self, place: Floats) -> frozenset[int]:
+    def _signs_at(self, place: Floats) -> Signs:
         if not self._region.holds(place):
             return frozenset()
         box = box_at(self._symbols, place)

@@ -4,11 +4,12 @@ from ..graph import algebra
 from ..graph.calculus import substitute
 from ..graph.expression import Expr
 from ..graph.identities import Identity, confirm
-from ..graph.interval import ONE, ZERO, Interval
+from ..graph.interval import Interval
 from ..graph.printing import show
+from ..graph.rationals import ONE, ZERO
 from ..proving.changes import inner_quantities, ridge
 from ..proving.composition import monotonicity
-from ..proving.matrices import is_semidefinite, quadratic_matrix
+from ..proving.matrices import quadratic_has_sense, quadratic_matrix
 from ..proving.proof import SLOPES, WORDS, Lemma, claim
 from ..proving.prover import Prover
 from ..proving.sums import alike_terms, sum_of_alike
@@ -92,10 +93,7 @@ class _Definition:
 
     def _of_quadratic(self, expr: Expr, sense: int) -> Lemma | None:
         matrix = quadratic_matrix(expr)
-        if not (
-            matrix
-            and is_semidefinite([[sense * q for q in row[:-1]] for row in matrix[:-1]], expr.graph.budget)
-        ):
+        if not (matrix and quadratic_has_sense(matrix, sense, expr.graph.budget)):
             return None
         start, a, b = self._start(expr)
         form = f"{self._theta}*(1 - {self._theta})*({a} - {b}) @ H @ ({a} - {b})/2"

@@ -11,7 +11,7 @@ from ..graph.identities import Identity, confirm
 from ..graph.printing import show, spelled
 from ..limits import FormulaError
 from ..proving.changes import ridge
-from ..proving.matrices import is_semidefinite, quadratic_matrix
+from ..proving.matrices import quadratic_has_sense, quadratic_matrix
 from ..proving.proof import Lemma, claim
 from ..proving.prover import Prover
 from ..proving.rational import RationalForm, simplified
@@ -164,9 +164,7 @@ def _in_one_variable(prover: Prover, expr: Expr, sense: int, name: str) -> Lemma
 
 def _whole_hessian(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
     if matrix := quadratic_matrix(expr):
-        holds = is_semidefinite(
-            [[sense * entry for entry in row[:-1]] for row in matrix[:-1]], expr.graph.budget
-        )
+        holds = quadratic_has_sense(matrix, sense, expr.graph.budget)
         reason = (
             f"exact elimination meets no {'negative' if sense > 0 else 'positive'} pivot" if holds else None
         )

@@ -14,7 +14,7 @@ from flint import fmpq
 from ..limits import MAX_BITS, MAX_EXPONENT, FormulaError, UndefinedError
 from .atoms import ATOMS
 from .expression import Expr
-from .interval import ONE, ZERO, exact_root
+from .rationals import ONE, ZERO, exact_root
 
 Pairs = Iterable[tuple[Expr, Any]]
 _AT_ZERO = {"sin": 0, "cos": 1, "sinh": 0, "cosh": 1, "tanh": 0}

@@ -16,8 +16,9 @@ from scipy import special
 
 from ..._kernels.arrays import Floats
 from . import spectra
-from .interval import INF, MINUS_INF, ONE, REALS, ZERO, Interval, point
+from .interval import INF, MINUS_INF, REALS, Interval, point
 from .precision import ball, precisely
+from .rationals import ONE, ZERO
 
 if TYPE_CHECKING:
     from .expression import Expr

@@ -9,8 +9,8 @@ from flint import arb
 
 from .atoms import ATOMS
 from .expression import Expr, walk
-from .interval import ONE
 from .precision import BITS, BallCache, ball, precisely
+from .rationals import ONE
 
 _NAN = arb.nan()
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..limits import FormulaError
 from . import algebra
 from .expression import Expr, ExprGraph
-from .interval import HALF, ONE
+from .rationals import HALF, ONE
 
 Replace = Callable[[Expr, Callable[[Expr], Expr]], Expr | None]
 

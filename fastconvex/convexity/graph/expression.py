@@ -13,8 +13,10 @@ from flint import arb, fmpq
 
 from ..limits import MAX_BITS, MAX_DEPTH, Budget, FormulaError
 from .atoms import ATOMS
-from .interval import ONE, POSITIVE, ZERO, Interval, around, point, with_signs
+from .interval import Interval, around, point, with_signs
 from .precision import BallCache, ball, precisely
+from .rationals import ONE, ZERO
+from .sign_sets import POSITIVE
 
 KINKS = ("abs", "max", "min", "where", "power", *(op for op, atom in ATOMS.items() if not atom.is_smooth))
 

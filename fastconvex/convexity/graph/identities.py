@@ -15,8 +15,9 @@ from ..limits import FormulaError
 from . import algebra
 from .balls import BallProgram, value_of
 from .expression import Expr, ExprGraph, walk
-from .interval import ZERO, around
+from .interval import around
 from .precision import ball
+from .rationals import ZERO
 
 POINTS = 4
 _INPUTS = ("symbol", "parameter")

@@ -6,18 +6,15 @@ only bounds functions at single points. A function's image is taken over its dom
 
 import math
 from collections.abc import Callable
-from functools import reduce
 from operator import truediv
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpz
 
 from .precision import ball, precisely
+from .rationals import HALF, ONE, ZERO, exact_root, simplest
+from .sign_sets import NOT_NEGATIVE, NOT_POSITIVE, ONLY_ZERO, Signs
 
-ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
-POSITIVE, NEGATIVE, ONLY_ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
-NOT_NEGATIVE, NOT_POSITIVE, NOT_ZERO = POSITIVE | ONLY_ZERO, NEGATIVE | ONLY_ZERO, POSITIVE | NEGATIVE
-ANY_SIGN = NOT_ZERO | ONLY_ZERO
 _MOST_BITS = 4096  # longer ends are rounded outwards
 _HUGE = fmpq(2) ** (_MOST_BITS // 2)
 
@@ -66,7 +63,7 @@ class Interval(NamedTuple):
     high_open: bool = True
 
     @property
-    def signs(self) -> frozenset[int]:
+    def signs(self) -> Signs:
         """Those of -1, 0 and 1 that its members have."""
         low, high = self.low, self.high
         zero = (low < 0 or (low == 0 and not self.low_open)) and (
@@ -242,7 +239,7 @@ def point(value: Any) -> Interval:
     return Interval(value, value, False, False)
 
 
-def with_signs(signs: frozenset[int]) -> Interval:
+def with_signs(signs: Signs) -> Interval:
     """The least interval that holds all the numbers with these signs."""
     low, high = MINUS_INF if -1 in signs else ZERO, INF if 1 in signs else ZERO
     return Interval(low, high, signs & NOT_POSITIVE != ONLY_ZERO, signs & NOT_NEGATIVE != ONLY_ZERO)
@@ -252,10 +249,6 @@ def around(value: arb) -> Interval:
     return Interval(_round(value, -1), _round(value, 1), False, False)
 
 
-def exact(value: float) -> fmpq:
-    return fmpq(*float(value).as_integer_ratio())
-
-
 def to_float(value: Any) -> float:
     if not is_finite(value):
         return value.sign * math.inf
@@ -263,25 +256,6 @@ def to_float(value: Any) -> float:
         return int(value.p) / int(value.q)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
-
-
-def simplest(low: Any, high: Any) -> Any:
-    """The rational with the smallest denominator in [low, high], by continued fractions."""
-    wholes = []
-    while low.ceil() > high:
-        wholes.append(whole := low.floor())
-        low, high = 1 / (high - whole), 1 / (low - whole)
-    return reduce(lambda value, whole: whole + 1 / value, reversed(wholes), fmpq(low.ceil()))
-
-
-def exact_root(value: Any, degree: int) -> Any:
-    """The rational root of a rational that is not negative, or None."""
-    if value in (0, 1):
-        return value
-    if degree > value.height_bits():
-        return None
-    root = fmpq(value.p.root(degree), value.q.root(degree))
-    return root if root**degree == value else None
 
 
 def _raise(base: Any, exponent: Any) -> Any:

@@ -50,11 +50,11 @@ class _Text:
     """Stops after enough nodes to fill a line, since shared nodes can spell out to any length."""
 
     def __init__(self) -> None:
-        self.room = WIDTH
+        self.nodes_left = WIDTH
 
     def of(self, expr: Expr) -> str:
-        self.room -= 1
-        if self.room < 0:
+        self.nodes_left -= 1
+        if self.nodes_left < 0:
             return "..."
         match expr.op:
             case "number":

@@ -7,8 +7,9 @@ from operator import add, mul, sub, truediv
 import numpy as np
 from flint import arb, arb_mat, fmpq
 
-from .interval import HALF, ONE, ZERO, Interval, point
+from .interval import Interval, point
 from .precision import precisely
+from .rationals import HALF, ONE, ZERO
 
 
 def as_matrix(entries: list[arb], rows: int) -> arb_mat:

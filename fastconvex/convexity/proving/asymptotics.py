@@ -8,7 +8,9 @@ from flint import fmpq
 from ..graph import algebra
 from ..graph.calculus import substitute, transform
 from ..graph.expression import Expr
-from ..graph.interval import HALF, INF, ONE, ONLY_ZERO, POSITIVE, ZERO, Interval, is_finite, point
+from ..graph.interval import INF, Interval, is_finite, point
+from ..graph.rationals import HALF, ONE, ZERO
+from ..graph.sign_sets import ONLY_ZERO, POSITIVE, Signs
 from ..limits import FormulaError
 
 _BOUNDED = (ZERO, ZERO, ZERO)
@@ -23,7 +25,7 @@ class Growth(NamedTuple):
     factor: Interval
 
 
-def sign_of_limit(expr: Expr, end: Any, inwards: int) -> frozenset[int]:
+def sign_of_limit(expr: Expr, end: Any, inwards: int) -> Signs:
     """As its only symbol nears an end. Raises FormulaError if that cannot be told."""
     if expr.mask.bit_count() != 1:
         raise FormulaError(_UNKNOWN)

@@ -6,8 +6,8 @@ from ..graph import algebra
 from ..graph.atoms import ATOMS
 from ..graph.calculus import hessian
 from ..graph.expression import Expr
-from ..graph.interval import POSITIVE
 from ..graph.printing import show, show_rational
+from ..graph.sign_sets import POSITIVE
 from .proof import CONCAVE, CONVEX, SLOPES, WORDS, Lemma, by_rewriting, claim
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ def real_power(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     if sign * excess != sense:
         return None
     p = show(exponent) if not exponent.args else f"({show(exponent)})"
-    why = f"its second derivative is {p}*({p} - 1)*{show(base)}**({p} - 2) {'>=' if sense > 0 else '<='} 0"
+    reason = f"its second derivative is {p}*({p} - 1)*{show(base)}**({p} - 2) {'>=' if sense > 0 else '<='} 0"
     if base.op == "symbol":
-        return claim(expr, sense, why)
+        return claim(expr, sense, reason)
     return _compose(prover, expr, sense, f"t**{p}", sign, 1, expr.op == "exp", base)
 
 

@@ -9,9 +9,10 @@ from flint import fmpq
 from ..graph import algebra
 from ..graph.calculus import gradient, substitute
 from ..graph.expression import Expr, enclosure
-from ..graph.interval import ANY_SIGN, HALF, INF, ONE, ONLY_ZERO, Interval, is_finite, point
+from ..graph.interval import INF, Interval, is_finite, point
+from ..graph.rationals import HALF, ONE
+from ..graph.sign_sets import ANY_SIGN, ONLY_ZERO, Signs, is_decided
 from ..limits import FormulaError
-from .polynomials import Signs, is_decided
 from .switches import limit_at
 
 Subbox = Mapping[Expr, Interval]
@@ -44,8 +45,8 @@ def signs(expr: Expr, by_derivatives: Callable[[Expr], Signs]) -> Signs:
         if is_decided(signs):
             found |= signs
             continue
-        if len(piece) > 1 or 0 in at_middle:  # open pieces leave out the cut, where continuity allows a zero
-            found |= ONLY_ZERO if len(piece) == 1 else frozenset()
+        if len(piece) == 1 and 0 in at_middle:  # the halves are open, so neither holds a zero at the cut
+            found |= ONLY_ZERO
         pending += _halves(piece)
     return ANY_SIGN
 

@@ -10,8 +10,9 @@ from ..graph import algebra
 from ..graph.atoms import ATOMS
 from ..graph.calculus import substitute, transform
 from ..graph.expression import Expr, walk
-from ..graph.interval import INF, ONE, ZERO, Interval
+from ..graph.interval import INF, Interval
 from ..graph.printing import show
+from ..graph.rationals import ONE, ZERO
 from ..limits import FormulaError
 from .signs import SignProver
 from .switches import limit_at

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from ..graph.calculus import derivative, substitute
 from ..graph.expression import Expr
 from ..graph.identities import verbatim
-from ..graph.interval import ONE, POSITIVE
 from ..graph.printing import show
+from ..graph.rationals import ONE
+from ..graph.sign_sets import POSITIVE, Signs
 from .changes import Change, affine_parts, inner_quantities, is_homogeneous, rebase, ridge
 from .proof import SLOPES, WORDS, Lemma, by_rewriting
 from .signs import SignProver
@@ -85,7 +86,7 @@ def monotonicity(expr: Expr, symbol: Expr, signs: SignProver) -> int:
     return 1 if -1 not in slopes else -1 if 1 not in slopes else 0
 
 
-def _slopes(expr: Expr, symbol: Expr, signs: SignProver) -> frozenset[int]:
+def _slopes(expr: Expr, symbol: Expr, signs: SignProver) -> Signs:
     expr = resolve(expr, signs.of)
     if signs.is_smooth(expr):
         return signs.of(derivative(expr, symbol))

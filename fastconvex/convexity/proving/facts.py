@@ -6,9 +6,10 @@ from contextlib import suppress
 from ..graph import algebra
 from ..graph.expression import Expr, image
 from ..graph.identities import Identity, confirm
-from ..graph.interval import HALF, ONE, POSITIVE, REALS, ZERO, Interval, with_signs
+from ..graph.interval import REALS, Interval, with_signs
+from ..graph.rationals import HALF, ONE, ZERO
+from ..graph.sign_sets import POSITIVE, Signs, is_decided
 from ..limits import FormulaError
-from .polynomials import Signs, is_decided
 from .rational import RationalForm
 from .signs import SignProver
 

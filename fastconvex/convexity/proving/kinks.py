@@ -8,8 +8,8 @@ from ..graph import algebra
 from ..graph.calculus import derivative, substitute
 from ..graph.expression import Expr
 from ..graph.identities import Identity, confirm, verbatim
-from ..graph.interval import ONLY_ZERO
 from ..graph.printing import show, show_rational
+from ..graph.sign_sets import ONLY_ZERO
 from ..limits import FormulaError
 from .changes import affine_part, rebase
 from .composition import through_affine
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .prover import Prover
 
 _MOST_FIRST_CUTS = 4
-_MOST_BLIND_CUTS = 4
+_MOST_ARBITRARY_CUTS = 4
 
 
 def never_reached(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
@@ -51,7 +51,7 @@ def across_a_cut(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
             return _glue(prover, expr, sense, place)
     if expr.mask.bit_count() == 1:  # the kink is irrational, but a cut near it may leave two easy sides
         (symbol,) = expr.symbols
-        is_early = prover.cuts < _MOST_BLIND_CUTS
+        is_early = prover.cuts < _MOST_ARBITRARY_CUTS
         return _glue(prover, expr, sense, Cut(symbol, symbol.range.middle())) if is_early else None
     for switch in switches(expr):
         if affine_part(switch) is switch and switch.range.surrounds(0):  # with rational weights

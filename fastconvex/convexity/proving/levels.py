@@ -3,8 +3,9 @@
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import checked
-from ..graph.interval import POSITIVE, ZERO
 from ..graph.printing import show
+from ..graph.rationals import ZERO
+from ..graph.sign_sets import POSITIVE
 from .products import leading_degree
 from .proof import CONCAVE, CONVEX, SLOPES, Lemma
 from .prover import Prover

@@ -12,9 +12,11 @@ from flint import arb, arb_mat, fmpq_mat
 from ..graph.balls import weighted_sum
 from ..graph.expression import Expr
 from ..graph.identities import confirm_function
-from ..graph.interval import ANY_SIGN, ONE, ZERO, to_float
+from ..graph.interval import to_float
 from ..graph.precision import precisely
 from ..graph.printing import show_rational
+from ..graph.rationals import ONE, ZERO
+from ..graph.sign_sets import ANY_SIGN, Signs
 from ..limits import Budget
 
 Matrix = list[list[Any]]
@@ -24,6 +26,11 @@ _LARGEST_FOR_EIGENVALUE_COUNTS = 40
 
 def is_semidefinite(matrix: Matrix, budget: Budget) -> bool:
     return _last_pivot_sign(matrix, budget) >= 0
+
+
+def quadratic_has_sense(matrix: Matrix, sense: int, budget: Budget) -> bool:
+    """Whether the quadratic with this `quadratic_matrix` is convex (1) or concave (-1)."""
+    return is_semidefinite([[sense * entry for entry in row[:-1]] for row in matrix[:-1]], budget)
 
 
 def _last_pivot_sign(matrix: Matrix, budget: Budget) -> int:
@@ -67,7 +74,7 @@ def show_matrix(matrix: Matrix) -> str:
     return f" [{', '.join(rows)}]" if len(matrix) <= 3 else ""
 
 
-def quadratic_signs(expr: Expr) -> frozenset[int]:
+def quadratic_signs(expr: Expr) -> Signs:
     """The last pivot of a semidefinite matrix is the least value of its quadratic."""
     if (matrix := quadratic_matrix(expr)) is not None:
         for side in (1, -1):

@@ -1,46 +1,25 @@
 """The sign of a polynomial whose variables range over intervals, independently of each other."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from flint import fmpq_poly
-
-from ..graph.interval import (
+from ..graph.interval import REALS, Interval, is_finite, point
+from ..graph.precision import ball, precisely
+from ..graph.sign_sets import (
     ANY_SIGN,
     NOT_NEGATIVE,
     NOT_POSITIVE,
     ONLY_ZERO,
     POSITIVE,
-    REALS,
-    Interval,
-    is_finite,
-    point,
+    Signs,
+    is_decided,
+    times,
 )
-from ..graph.precision import ball, precisely
 from ..limits import Budget
-from .rational import factorise
+from .rational import factorise, univariate
 
-Signs = frozenset[int]
 _MOST_TERMS = 5_000  # after a change of variables
-
-
-def is_decided(signs: Signs) -> bool:
-    return not {-1, 1} <= signs
-
-
-def times(a: Signs, b: Signs) -> Signs:
-    return frozenset(x * y for x in a for y in b)
-
-
-def sharpest(attempts: Iterable[Signs]) -> Signs:
-    """What all the attempts allow. They stop once one sign is left."""
-    signs = ANY_SIGN
-    for found in attempts:
-        signs &= found
-        if len(signs) <= 1:
-            break
-    return signs or ONLY_ZERO
 
 
 def of_factors(polynomial: Any, sign_of: Callable[[Any], Signs]) -> Signs:
@@ -91,13 +70,10 @@ class PolynomialSigns:
 
     def _by_roots(self, polynomial: Any, position: int) -> Signs:
         """With no root in the interval, it has the sign of any one value."""
-        bounds = self._ranges[position]
-        weights = {int(powers[position]): weight for powers, weight in polynomial.terms()}
-        curve = fmpq_poly([weights.get(order, 0) for order in range(max(weights) + 1)])
+        bounds, curve = self._ranges[position], univariate(polynomial, position)
         if curve.degree() == 1:
-            return bounds.scaled(weights[1]).plus(point(curve(0))).signs
-        roots: Any = precisely(curve.numer().complex_roots)
-        for root, _ in roots:
+            return bounds.scaled(curve[1]).plus(point(curve(0))).signs
+        for root, _ in precisely(curve.numer().complex_roots):
             below = is_finite(bounds.low) and root.real < ball(bounds.low)
             above = is_finite(bounds.high) and root.real > ball(bounds.high)
             if root.imag.contains(0) and not below and not above:
@@ -143,9 +119,9 @@ class PolynomialSigns:
 
         bounds, parts = self._ranges[position], coefficients(polynomial, position)
         if len(parts) == 3 and len(leading := sign(parts[2])) == 1 and leading != ONLY_ZERO:
-            room = sign(4 * parts[2] * parts[0] - parts[1] ** 2)
+            gap = sign(4 * parts[2] * parts[0] - parts[1] ** 2)  # minus the discriminant
             return (
-                times(leading, POSITIVE if room == POSITIVE else NOT_NEGATIVE) if -1 not in room else ANY_SIGN
+                times(leading, POSITIVE if gap == POSITIVE else NOT_NEGATIVE) if -1 not in gap else ANY_SIGN
             )
         if len(parts) != 2 or not (is_finite(bounds.low) or is_finite(bounds.high)):
             return ANY_SIGN

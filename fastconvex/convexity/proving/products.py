@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import Identity, checked, confirm, verbatim
-from ..graph.interval import HALF, NOT_ZERO, ONE, POSITIVE, ZERO
 from ..graph.printing import show, show_rational
+from ..graph.rationals import HALF, ONE, ZERO
+from ..graph.sign_sets import NOT_ZERO, POSITIVE
 from .matrices import has_one_positive_eigenvalue, is_semidefinite, quadratic_matrix
 from .proof import CONCAVE, CONVEX, WORDS, Lemma, claim
 

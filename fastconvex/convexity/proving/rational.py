@@ -11,15 +11,15 @@ from functools import reduce
 from operator import truediv
 from typing import Any, NamedTuple
 
-from flint import arb, fmpq, fmpq_mpoly_ctx
+from flint import arb, fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from ..graph import algebra
 from ..graph.balls import weighted_sum
 from ..graph.expression import Expr
 from ..graph.identities import confirm_function
-from ..graph.interval import ONE
 from ..graph.precision import ball, precisely
 from ..graph.printing import spelled
+from ..graph.rationals import ONE
 from ..limits import FormulaError
 
 _MOST_GENERATORS = 24
@@ -258,3 +258,9 @@ def factorise(polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
     if len(polynomial) > _MOST_TERMS_TO_FACTORISE:
         return ONE, [(polynomial, 1)]
     return polynomial.factor()
+
+
+def univariate(polynomial: Any, position: int) -> Any:
+    """Convert a polynomial that has only the variable at this position."""
+    weights = {int(powers[position]): weight for powers, weight in polynomial.terms()}
+    return fmpq_poly([weights.get(order, 0) for order in range(max(weights) + 1)])

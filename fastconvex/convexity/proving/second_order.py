@@ -10,8 +10,10 @@ from flint import fmpq_mat
 from ..graph import algebra
 from ..graph.calculus import hessian
 from ..graph.expression import Expr, walk
-from ..graph.interval import HALF, ONLY_ZERO, POSITIVE, is_finite
+from ..graph.interval import is_finite
 from ..graph.printing import show, show_range
+from ..graph.rationals import HALF
+from ..graph.sign_sets import ONLY_ZERO, POSITIVE, Signs
 from .matrices import is_semidefinite, quadratic_matrix
 from .proof import Lemma, claim
 from .rational import simplified
@@ -39,7 +41,7 @@ def in_one_variable(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     return None
 
 
-def sign_statement(prover: SignProver, expr: Expr, sense: int, signs: frozenset[int]) -> str:
+def sign_statement(prover: SignProver, expr: Expr, sense: int, signs: Signs) -> str:
     """Words such as "> 0 for x > 0", for the signs of the second derivative of a function of one symbol."""
     (x,) = expr.symbols
     where = "on the domain" if prover.is_constrained(expr) else f"for {show_range(x.label, x.range)}"

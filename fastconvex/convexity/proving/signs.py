@@ -14,23 +14,14 @@ from ..graph.atoms import ATOMS
 from ..graph.calculus import derivative, substitute
 from ..graph.expression import Expr, enclosure, walk
 from ..graph.identities import Identity, confirm
-from ..graph.interval import (
-    ANY_SIGN,
-    HALF,
-    NOT_ZERO,
-    ONE,
-    ONLY_ZERO,
-    POSITIVE,
-    ZERO,
-    Interval,
-    is_finite,
-    point,
-)
+from ..graph.interval import Interval, is_finite, point
+from ..graph.rationals import HALF, ONE, ZERO
+from ..graph.sign_sets import ANY_SIGN, NOT_ZERO, ONLY_ZERO, POSITIVE, Signs, is_decided, sharpest, times
 from ..limits import FormulaError
 from . import bisection
 from .asymptotics import sign_of_limit
 from .matrices import quadratic_signs
-from .polynomials import PolynomialSigns, Signs, coefficients, is_decided, of_factors, sharpest, times
+from .polynomials import PolynomialSigns, coefficients, of_factors
 from .rational import RationalForm
 from .switches import find_cut, limit_at, resolve
 

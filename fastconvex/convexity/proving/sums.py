@@ -11,7 +11,7 @@ from ..graph.identities import Identity, confirm
 from ..graph.interval import with_signs
 from ..graph.printing import show
 from .changes import Change, directions, ridge
-from .matrices import Matrix, is_semidefinite, quadratic_matrix, show_matrix
+from .matrices import Matrix, quadratic_has_sense, quadratic_matrix, show_matrix
 from .proof import WORDS, Lemma, by_rewriting, claim
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ def _quadratic(matrix: Matrix, _: "Prover", expr: Expr, sense: int) -> Lemma | N
     hessian = [[2 * entry for entry in row[:-1]] for row in matrix[:-1]]
     if not any(entry != 0 for row in hessian for entry in row):
         return Lemma(f"{show(expr)} is affine: its quadratic terms cancel.")
-    if not is_semidefinite([[sense * entry for entry in row] for row in hessian], expr.graph.budget):
+    if not quadratic_has_sense(matrix, sense, expr.graph.budget):
         return None
     kind = "positive" if sense > 0 else "negative"
     reason = (

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from ..graph import algebra
 from ..graph.calculus import derivative, substitute, transform
 from ..graph.expression import Expr, enclosure, walk
-from ..graph.interval import ONE, ZERO, point
+from ..graph.interval import point
+from ..graph.rationals import ONE, ZERO
+from ..graph.sign_sets import Signs
 from ..limits import FormulaError
-from .polynomials import Signs
 from .rational import RationalForm, factorise
 
 _MOST_DERIVATIVES = 8  # in L'Hopital's rule

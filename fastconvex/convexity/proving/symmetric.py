@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 from ..graph import algebra
 from ..graph.calculus import substitute, transform
 from ..graph.expression import Expr, walk
-from ..graph.interval import POSITIVE, REALS, ZERO, with_signs
+from ..graph.interval import REALS, with_signs
 from ..graph.printing import show
+from ..graph.rationals import ZERO
+from ..graph.sign_sets import POSITIVE
 from .changes import unused_names
 from .proof import WORDS, Lemma, by_rewriting
 from .switches import resolve
@@ -45,7 +47,7 @@ def of_sorted_values(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
     images = {total: algebra.add(*sizes[-count:]) for count, total in enumerate(sums, 1)}
     images |= _of_definite(args, symbols) if is_definite else {}
     outer = _replaced(expr, {old: new for old, new in images.items() if old.mask})
-    if set(outer.symbols) != set(symbols) or not _is_total(outer) or not _is_symmetric(outer):
+    if set(outer.symbols) != set(symbols) or not _is_defined_everywhere(outer) or not _is_symmetric(outer):
         return None
     proof = prover.prove(outer, sense)
     meanings = dict(zip(symbols, algebra.ascending(lambda count: sums[count - 1], size), strict=True))
@@ -112,7 +114,7 @@ def _replaced(expr: Expr, images: dict[Expr, Expr]) -> Expr:
     return transform(expr, replace)
 
 
-def _is_total(expr: Expr) -> bool:
+def _is_defined_everywhere(expr: Expr) -> bool:
     """Whether it plainly has a value on all of its box."""
     for node in walk([expr]):
         if node.op == "product":

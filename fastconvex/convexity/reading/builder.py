@@ -11,7 +11,9 @@ from flint import fmpq
 from ..graph import algebra
 from ..graph.expression import Expr, ExprGraph
 from ..graph.identities import Identity, confirm, normalised
-from ..graph.interval import HALF, INF, MINUS_INF, NOT_NEGATIVE, NOT_ZERO, ONE, POSITIVE, Interval
+from ..graph.interval import INF, MINUS_INF, Interval
+from ..graph.rationals import HALF, ONE
+from ..graph.sign_sets import NOT_NEGATIVE, NOT_ZERO, POSITIVE, Signs
 from ..limits import MAX_EXPONENT, MAX_TERMS, FormulaError
 from ..variable import Parameter, Space, Variable
 from .formula import Condition, Formula, Need, condition_of, wrap
@@ -55,7 +57,7 @@ class Builder:
         self.graph, self.space, self._read = ExprGraph(), space, read
         self.needs: dict[Need, None] = {}
         self.guards: list[Condition] = []  # the branches of a traced function that lead here
-        self.room = MAX_TERMS
+        self.terms_left = MAX_TERMS
         self._rewrites: list[Identity] = []
         self.factors: dict[Any, tuple[Any, Any]] = {}  # of the matrix products, by their shapes and entries
         self.inverted: dict[Any, Any] = {}  # the positive definite matrices, by those of their inverses
@@ -79,8 +81,8 @@ class Builder:
         return wrap(self.graph.node("pi", ()))
 
     def spend(self, work: int) -> None:
-        self.room -= work
-        if self.room < 0:
+        self.terms_left -= work
+        if self.terms_left < 0:
             raise FormulaError(f"Written out, it has more than the limit of {MAX_TERMS:,} terms.")
 
     def operation(self, op: str, args: Iterable[Expr], numbers: Sequence[Any] = ()) -> Expr:
@@ -222,7 +224,13 @@ class Builder:
             raise FormulaError(f"Exponents multiply to more than the limit of {MAX_EXPONENT**2:,}.")
         return result
 
-    def require(self, subject: Expr, signs: frozenset[int], operation: str, words: str = "") -> None:
+    def required(self, array: Any, signs: Signs, operation: str) -> Any:
+        """Require these signs of every entry, and return the array."""
+        for entry in array.flat:
+            self.require(entry, signs, operation)
+        return array
+
+    def require(self, subject: Expr, signs: Signs, operation: str, words: str = "") -> None:
         if subject.op == "product":  # x/y > 0 is x > 0, if y is positive on the box
             factors = (pair for pair in subject.pairs if pair[0].range.signs != POSITIVE)
             subject = algebra.product([(self.graph.one, ONE), *factors])

@@ -10,8 +10,8 @@ from flint import fmpq
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.floats import FloatProgram
-from ..graph.interval import NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE
 from ..graph.printing import show
+from ..graph.sign_sets import NOT_NEGATIVE, NOT_ZERO, ONLY_ZERO, POSITIVE, Signs
 from ..variable import Space
 
 RELATIONS = {POSITIVE: ">", NOT_NEGATIVE: ">=", NOT_ZERO: "!=", ONLY_ZERO: "=="}
@@ -21,7 +21,7 @@ class Need(NamedTuple):
     """The operation is defined, or the constraint is met, where `subject` has one of these signs."""
 
     subject: Expr
-    signs: frozenset[int]
+    signs: Signs
     operation: str
     words: str = ""  # for what is not best said as a comparison
     is_constraint: bool = False  # which the user gave, and whose text is then the `operation`

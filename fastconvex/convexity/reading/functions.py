@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.interval import POSITIVE
+from ..graph.sign_sets import POSITIVE
 from ..limits import FormulaError
 from .builder import DECLARE_SHAPES, Builder, axis_of, integer
 from .formula import Condition, wrap
 from .inverses import INVERSES
 from .linalg import LINALG, identity
 from .special import SPECIAL
-from .statistics import STATISTICS, required
+from .statistics import STATISTICS
 
 
 def _entrywise(op: str, b: Builder, x: Any, /) -> Any:
@@ -82,7 +82,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "logaddexp": lambda b, x, y, /: b.apply("log", b.add(b.apply("exp", x), b.apply("exp", y))),
     "hypot": lambda b, x, y, /: b.sqrt(b.add(b.multiply(x, x), b.multiply(y, y))),
     "multiply": Builder.multiply,
-    "inv_pos": lambda b, x, /: b.divide(b.number(1), required(b, x, POSITIVE, "inv_pos")),
+    "inv_pos": lambda b, x, /: b.divide(b.number(1), b.required(x, POSITIVE, "inv_pos")),
     "pos": lambda b, x, /: _pairwise("max", b, x, b.number(0)),
     "neg": lambda b, x, /: _pairwise("max", b, b.negative(x), b.number(0)),
     "maximum": partial(_pairwise, "max"),

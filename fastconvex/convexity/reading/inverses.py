@@ -12,7 +12,8 @@ import numpy as np
 from flint import fmpq_mat
 
 from ..graph import algebra
-from ..graph.interval import HALF, NOT_ZERO, POSITIVE
+from ..graph.rationals import HALF
+from ..graph.sign_sets import NOT_ZERO, POSITIVE
 from ..limits import FormulaError
 from .builder import Builder
 from .formula import wrap

@@ -15,11 +15,12 @@ from flint import fmpq
 from ..graph import algebra
 from ..graph.expression import Expr
 from ..graph.identities import Identity
-from ..graph.interval import HALF, ONLY_ZERO, POSITIVE
+from ..graph.rationals import HALF
+from ..graph.sign_sets import ONLY_ZERO, POSITIVE
 from ..limits import FormulaError
 from .builder import DECLARE_SHAPES, Builder, axis_of
 from .formula import wrap
-from .statistics import count_of, required
+from .statistics import count_of
 
 
 def key_of(array: Any) -> Any:
@@ -173,7 +174,7 @@ LINALG: dict[str, Callable[..., Any]] = {
     "sum_squares": _sum_squares,
     "quad_form": lambda b, x, p, /: matmul(b, matmul(b, x.ravel(), checked_matrix(p)), x.ravel()),
     "quad_over_lin": lambda b, x, y, /: b.divide(
-        _sum_squares(b, x), required(b, y, POSITIVE, "quad_over_lin")
+        _sum_squares(b, x), b.required(y, POSITIVE, "quad_over_lin")
     ),
     "eigvalsh": _eigvalsh,
     "lambda_max": lambda b, x, /: _lambda_sum_largest(b, x, b.number(1)),

@@ -9,15 +9,14 @@ import numpy as np
 from ..graph import algebra
 from ..graph.atoms import ATOMS
 from ..graph.expression import Expr
-from ..graph.interval import NOT_NEGATIVE, POSITIVE
+from ..graph.sign_sets import NOT_NEGATIVE, POSITIVE
 from .builder import Builder, axis_of
 from .formula import Condition, wrap
-from .statistics import required
 
 
 def _atom(op: str, b: Builder, x: Any, /) -> Any:
     if ATOMS[op].needs_positive:
-        required(b, x, POSITIVE, "the gamma function")
+        b.required(x, POSITIVE, "the gamma function")
     return b.each(lambda entry: algebra.atom(op, [entry]), x)
 
 
@@ -72,11 +71,11 @@ def _huber(b: Builder, x: Any, /, M: Any = None) -> Any:
             return algebra.huber_by_branches(arg, width)
         return algebra.atom("huber", [arg, width])
 
-    return b.each(entry, x, b.number(1) if M is None else required(b, M, NOT_NEGATIVE, "Huber's function"))
+    return b.each(entry, x, b.number(1) if M is None else b.required(M, NOT_NEGATIVE, "Huber's function"))
 
 
 def _pseudo_huber(b: Builder, delta: Any, r: Any, /) -> Any:
-    ratio = b.divide(r, required(b, delta, POSITIVE, "Huber's function"))
+    ratio = b.divide(r, b.required(delta, POSITIVE, "Huber's function"))
     root = b.sqrt(b.add(b.number(1), b.multiply(ratio, ratio)))
     return b.multiply(b.multiply(delta, delta), b.subtract(root, b.number(1)))
 

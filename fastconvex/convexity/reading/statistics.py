@@ -1,6 +1,7 @@
 """Sorted entries, spreads, means, differences and running sums."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -9,7 +10,7 @@ from flint import fmpq
 
 from ..graph import algebra
 from ..graph.expression import Expr
-from ..graph.interval import NOT_NEGATIVE, POSITIVE
+from ..graph.sign_sets import NOT_NEGATIVE, POSITIVE
 from ..limits import FormulaError
 from .builder import Builder, axis_of, integer
 from .formula import wrap
@@ -60,7 +61,7 @@ def _sum_largest(b: Builder, x: Any, k: Any, /) -> Any:
     return wrap(algebra.atom("sum_largest", list(x.flat), count_of(k, x.size)))
 
 
-def mean(b: Builder, x: Any, /, axis: Any = None) -> Any:
+def _mean(b: Builder, x: Any, /, axis: Any = None) -> Any:
     total = b.sum(x, axis_of(axis))
     return b.divide(total, b.number(x.size // total.size))
 
@@ -68,11 +69,11 @@ def mean(b: Builder, x: Any, /, axis: Any = None) -> Any:
 def _median(b: Builder, x: Any, /, axis: Any = None) -> Any:
     along = axis_of(axis)
     ordered = np.moveaxis(_sort(b, x, along), along or 0, 0)
-    return mean(b, ordered[[(len(ordered) - 1) // 2, len(ordered) // 2]], 0)
+    return _mean(b, ordered[[(len(ordered) - 1) // 2, len(ordered) // 2]], 0)
 
 
 def _var(b: Builder, x: Any, /, axis: Any = None, *, ddof: Any = None) -> Any:
-    centre = mean(b, x, along := axis_of(axis))
+    centre = _mean(b, x, along := axis_of(axis))
     deviations = b.subtract(x, centre if along is None else np.expand_dims(centre, along))
     if (count := x.size // centre.size - (0 if ddof is None else integer(ddof))) < 1:
         raise FormulaError("ddof must be less than the number of entries.")
@@ -80,23 +81,16 @@ def _var(b: Builder, x: Any, /, axis: Any = None, *, ddof: Any = None) -> Any:
 
 
 def _ptp(b: Builder, x: Any, /, axis: Any = None) -> Any:
-    ends = (b.reduce(lambda row, op=op: b.operation(op, row), x, axis_of(axis)) for op in ("max", "min"))  # type: ignore[misc]
-    return b.subtract(*ends)
-
-
-def required(b: Builder, x: Any, signs: frozenset[int], operation: str) -> Any:
-    for entry in x.flat:
-        b.require(entry, signs, operation)
-    return x
+    return b.subtract(*(b.reduce(partial(b.operation, op), x, axis_of(axis)) for op in ("max", "min")))
 
 
 def _geo_mean(b: Builder, x: Any, /) -> Any:
-    roots = b.power(required(b, x, NOT_NEGATIVE, "a geometric mean"), b.number(fmpq(1, max(x.size, 1))))
+    roots = b.power(b.required(x, NOT_NEGATIVE, "a geometric mean"), b.number(fmpq(1, max(x.size, 1))))
     return b.reduce(b.product, roots, None)
 
 
 def _harmonic_mean(b: Builder, x: Any, /) -> Any:
-    inverses = b.divide(b.number(1), required(b, x, POSITIVE, "a harmonic mean"))
+    inverses = b.divide(b.number(1), b.required(x, POSITIVE, "a harmonic mean"))
     return b.divide(b.number(x.size), b.sum(inverses))
 
 
@@ -107,7 +101,7 @@ def _total_variation(b: Builder, x: Any, /) -> Any:
 
 
 STATISTICS: dict[str, Callable[..., Any]] = {
-    "mean": mean,
+    "mean": _mean,
     "median": _median,
     "var": _var,
     "std": lambda b, x, /, axis=None, *, ddof=None: b.sqrt(_var(b, x, axis, ddof=ddof)),

@@ -21,8 +21,8 @@ def syntax_tree(text: str) -> ast.expr:
     if not text:
         raise FormulaError("The formula is empty.")
     if "^" in text:
-        mended = shorten(text.replace("^", "**"))
-        raise FormulaError(f"Powers are written with **, not ^. Did you mean {mended}?")
+        corrected = shorten(text.replace("^", "**"))
+        raise FormulaError(f"Powers are written with **, not ^. Did you mean {corrected}?")
     if "#" in text:
         raise FormulaError("A formula cannot hold a comment.")
     try:

@@ -10,14 +10,15 @@ import numpy as np
 
 from ..graph import algebra
 from ..graph.expression import Expr
-from ..graph.interval import exact
+from ..graph.rationals import exact
 from ..limits import MAX_PATHS, FormulaError
 from ..variable import Space
 from .builder import Builder, decimal
 from .constants import is_computed, meant, rounding_errors
 from .formula import Condition, Formula, condition_of, wrap
 from .functions import FUNCTIONS, SYNONYMS, as_array, call
-from .traced import Rebinder, Traced, example_of, is_mask, is_traced
+from .rebinding import Rebinder
+from .traced import Traced, example_of, is_mask, is_traced
 from .undeclared import OF_VECTORS, taken_for_scalars
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -230,7 +231,7 @@ class _WideningTracer(Tracer):
 
     def __init__(self, space: Space, is_compiled: bool) -> None:
         super().__init__(Builder(space, meant), is_compiled)
-        self.builder.room *= 4  # an interval takes more terms than a number, and the function did fit
+        self.builder.terms_left *= 4  # an interval takes more terms than a number, and the function did fit
         self._bounds = {end for each in space.declarations.values() for end in (each.low, each.high)}
 
     def _floats(self, constants: Any) -> list[Expr]:

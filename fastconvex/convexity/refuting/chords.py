@@ -12,8 +12,9 @@ from ..._kernels.arrays import Floats
 from ..graph.balls import BallProgram, weighted_sum
 from ..graph.expression import Expr
 from ..graph.floats import FloatProgram
-from ..graph.interval import around, exact
+from ..graph.interval import around
 from ..graph.precision import precision
+from ..graph.rationals import exact
 from ..reading.formula import Formula, Need
 from .region import Region
 

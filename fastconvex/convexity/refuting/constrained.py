@@ -9,7 +9,7 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ..graph.expression import Expr
 from ..graph.floats import FloatProgram
-from ..graph.interval import ONLY_ZERO
+from ..graph.sign_sets import ONLY_ZERO
 from ..reading.formula import Need
 from .region import Region
 

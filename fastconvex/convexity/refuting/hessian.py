@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from flint import fmpq_poly
 
 from ..._kernels.arrays import Floats
 from ..graph.calculus import gradient
@@ -14,7 +13,7 @@ from ..graph.expression import Expr
 from ..graph.floats import FloatProgram
 from ..graph.precision import precisely
 from ..limits import FormulaError
-from ..proving.rational import RationalForm, factorise, simplified
+from ..proving.rational import RationalForm, factorise, simplified, univariate
 
 
 class SymbolicHessian:
@@ -59,11 +58,8 @@ class SymbolicHessian:
             for factor, _ in factorise(form.reduced.top)[1]:
                 used = [k for k, degree in enumerate(factor.degrees()) if degree > 0]
                 if len(used) == 1 and form.generators[used[0]].op == "symbol":
-                    weights = {int(powers[used[0]]): weight for powers, weight in factor.terms()}
-                    curve: Any = fmpq_poly([weights.get(k, 0) for k in range(max(weights) + 1)]).numer()
-                    roots += [
-                        float(root.real) for root, _ in precisely(curve.complex_roots) if root.imag == 0
-                    ]
+                    found = precisely(univariate(factor, used[0]).numer().complex_roots)
+                    roots += [float(root.real) for root, _ in found if root.imag == 0]
         roots.sort()
         yield from (a / 2 + b / 2 for a, b in pairwise(roots))
         yield from (root * factor for root in roots for factor in (0.5, 2))

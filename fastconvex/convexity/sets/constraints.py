@@ -13,7 +13,9 @@ from ..._kernels.arrays import Floats
 from ..domains.constraints import at_inputs, comparisons
 from ..graph import algebra
 from ..graph.expression import Expr, enclosure
-from ..graph.interval import NOT_NEGATIVE, ZERO, Interval, point, to_float
+from ..graph.interval import Interval, point, to_float
+from ..graph.rationals import ZERO
+from ..graph.sign_sets import NOT_NEGATIVE
 from ..limits import FormulaError
 from ..reading.builder import Builder, decimal
 from ..reading.formula import Need, wrap

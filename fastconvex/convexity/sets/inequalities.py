@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+from ..arguments import checked_array
 from ..checker import is_defined, judge
 from ..domains.constraints import Constraints, at_inputs
 from ..domains.domain import Domain
 from ..graph import algebra
-from ..graph.interval import NOT_ZERO, ONLY_ZERO
+from ..graph.sign_sets import NOT_ZERO, ONLY_ZERO
 from ..limits import Budget, FormulaError, UndefinedError
 from ..proving.levels import convex_sublevels
 from ..proving.proof import Lemma
@@ -20,7 +21,7 @@ from ..proving.signs import SignProver
 from ..reading.formula import Need, conjunction
 from ..refuting.search import is_refuted
 from ..subject import Subject, subject_of
-from ..variable import Variable, checked_array, show_number
+from ..variable import Variable, show_number
 from .constraints import Constraint, Inequality, Level
 from .shapes import BasicSet, Set
 

@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from ..._kernels.arrays import Floats
 from ..graph.expression import Expr
-from ..graph.interval import ONLY_ZERO, REALS, ZERO
+from ..graph.interval import REALS
+from ..graph.rationals import ZERO
+from ..graph.sign_sets import ONLY_ZERO
 from ..limits import MAX_DIMENSION
 from ..reading.builder import Builder
 from ..reading.formula import Need

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.arrays import Floats
+from ..arguments import checked_array, checked_tolerance
 from ..graph.printing import shorten
 from ..limits import MAX_DEPTH, MAX_DIMENSION, MAX_EXPONENT, MAX_PIECES, FormulaError
 from ..proving.proof import Lemma
 from ..reading.builder import Builder
 from ..reading.formula import Need
-from ..variable import Space, checked_array, checked_tolerance, show_value
+from ..variable import Space, show_value
 from .constraints import Constraint, Linear, Within, box_inequalities
 from .pieces import LiftedSet
 

@@ -30,7 +30,7 @@ def special_points(expr: Expr, symbols: Sequence[Expr], region: Region) -> list[
     return []
 
 
-def mended(formula: Formula, need: Need, signs: SignProver) -> dict[str, Variable]:
+def suggested_bounds(formula: Formula, need: Need, signs: SignProver) -> dict[str, Variable]:
     """Narrower bounds, if possible the same for each variable, under which the need is proved."""
     space, subject = formula.space, need.subject
     owners = np.repeat(list(space.variables), space.sizes).tolist()
@@ -66,7 +66,7 @@ def _intervals(formula: Formula, subject: Expr, involved: dict[Expr, str]) -> It
         yield low, high
         yield float(f"{low + abs(low) * 1e-5:.6g}"), float(f"{high - abs(high) * 1e-5:.6g}")
     yield from _USUAL
-    yield from [(-1 / max(len(involved), 1), 1 / max(len(involved), 1))]
+    yield -1 / max(len(involved), 1), 1 / max(len(involved), 1)
 
 
 def _narrowed(variable: Variable, low: float, high: float) -> Variable:
