@@ -9,7 +9,7 @@ from .._kernels.arrays import Floats
 
 
 def checked_array(name: str, given: Any, ndim: int, may_be_infinite: bool = False) -> Floats:
-    """A copy in floats. A number passes for a vector with one entry."""
+    """Return a copy in floats. A number is accepted as a vector with one entry."""
     wanted = f"{name} must be {['a number', 'a vector of numbers', 'a matrix of numbers'][ndim]}"
     try:
         array = np.array(given, ndmin=int(ndim == 1))

@@ -13,14 +13,15 @@ _MOST_ASYMMETRY = 1e-6  # as a share of the largest entry; finite differences le
 
 @dataclass(frozen=True, eq=False)
 class Definiteness:
-    """The result of `is_psd`, which is true if the matrix is positive semidefinite.
+    """The result of `is_psd`. It is true if the matrix is positive semidefinite, and otherwise false.
 
     Attributes
     ----------
     direction : array or None
-        A unit vector v with `v @ matrix @ v < 0`.
+        A unit vector v with `v @ matrix @ v < 0`, or None if the matrix is positive semidefinite.
     curvature : float
-        `v @ matrix @ v` for that direction, and otherwise the least eigenvalue.
+        The value of `v @ matrix @ v` for that direction. If there is no direction, it is the least
+        eigenvalue, or 0 if rounding made that negative.
     """
 
     direction: Floats | None
@@ -31,10 +32,21 @@ class Definiteness:
 
 
 def is_psd(matrix: ArrayLike, *, tol: float = 1e-14) -> Definiteness:
-    """Test a symmetric matrix in floating point.
+    """Test in floating point whether a symmetric matrix is positive semidefinite.
 
-    Rows and columns are first scaled to a unit diagonal, so that their units do not matter. A negative
-    eigenvalue then counts if it is more than `tol` times the largest in size.
+    Rows and columns are first scaled to a unit diagonal, so that their units do not matter.
+
+    Parameters
+    ----------
+    matrix : array of shape (n, n)
+        The matrix must be symmetric to within about a millionth of its largest entry.
+    tol : float, default=1e-14
+        A negative eigenvalue counts only if its size is more than `tol` times that of the largest.
+
+    Returns
+    -------
+    Definiteness
+        The answer, with a direction of negative curvature if there is one.
     """
     square, tol = checked_array("matrix", matrix, 2), checked_tolerance(tol)
     if square.shape[0] != square.shape[1]:
@@ -58,7 +70,7 @@ def is_psd(matrix: ArrayLike, *, tol: float = 1e-14) -> Definiteness:
 
 
 def _scales(square: Floats) -> Floats:
-    """Roots of the diagonal. A row whose diagonal is too small for its other entries is scaled by those."""
+    """The square roots of the diagonal. A row whose diagonal is too small is scaled by its other entries."""
     roots = np.sqrt(np.abs(square.diagonal()))
     divisors = np.where(roots > 0, roots, np.sqrt(np.abs(square).max(axis=1)))
     with np.errstate(over="ignore"):

@@ -1,4 +1,4 @@
-"""Whatever is given to a check, as a named function on a box, with its formula if it has one."""
+"""Reads whatever is given to a check as a named function on a box, with its formula if it has one."""
 
 import inspect
 import math
@@ -30,8 +30,8 @@ class Subject:
     name: str
     space: Space
     formula: Formula | None = None
-    function: Callable[[Floats], float] | None = None  # if there is no formula
-    obstacle: str = ""  # to having one
+    function: Callable[[Floats], float] | None = None  # given only if there is no formula
+    obstacle: str = ""  # why the function could not be traced
     objective: Any = None
     constraints: Constraints | None = None
 
@@ -51,7 +51,7 @@ class Subject:
 
     @property
     def is_predicate(self) -> bool:
-        """Whether its value is true or false."""
+        """Whether the function's value is true or false."""
         if self.function is None or self.objective:
             return bool(self.formula and self.formula.is_comparison)
         values = []
@@ -61,6 +61,7 @@ class Subject:
         return set(map(type, values)) == {bool}
 
     def without_nan(self, points: Floats, values: Floats) -> Floats:
+        """Return the values, or raise UndefinedError at the first point whose value is NaN."""
         if np.isnan(values).any():
             place = self.space.named(points[np.isnan(values).argmax()])
             cause = f"{self.name} is NaN at {show_point(place)}."
@@ -69,7 +70,7 @@ class Subject:
 
 
 def subject_of(given: Any, variables: Declarations | None, is_constraint: bool = False) -> Subject:
-    """For what takes one function on a box."""
+    """Read a single function on a box, which has no parameters and no constraints."""
     declarations = declared(variables)
     if parameters := [name for name, each in declarations.items() if isinstance(each, Parameter)]:
         raise ValueError(
@@ -80,7 +81,7 @@ def subject_of(given: Any, variables: Declarations | None, is_constraint: bool =
 
 
 def family_of(given: Any, variables: Declarations | None, where: Any) -> Subject:
-    """With parameters and constraints."""
+    """Read a function that may have parameters and constraints."""
     declarations, constraints = declared(variables), listed(where)
     for each in constraints if isinstance(given, str) else ():
         if space := getattr(each, "_space", None):  # a set that was written as a formula names its variables
@@ -93,7 +94,7 @@ def family_of(given: Any, variables: Declarations | None, where: Any) -> Subject
     if not constraints:
         return subject
     found = read_constraints(constraints, subject.space)
-    if found.definite:  # which changes how det and inv are read
+    if found.definite:  # det and inv of these matrices are read differently
         subject = _read(given, declarations, definite=found.definite)
     return replace(subject, constraints=found)
 
@@ -171,7 +172,7 @@ def _of_function(
 
     try:
         formula = trace(function, call, space, compiled is not None, undeclared)
-    except Exception as error:  # the tracer's, or the function's own, which numbers will raise again
+    except Exception as error:  # if it is the function's own error, sampling raises it again
         obstacle = (
             str(error).rstrip(".") if isinstance(error, FormulaError) else f"{type(error).__name__}: {error}"
         )
@@ -182,7 +183,10 @@ def _of_function(
 
 
 def _arguments(function: Any, variables: Declarations) -> tuple[Declarations, list[str]]:
-    """Its variables, and those to pass by keyword. If their names are not its own, all go by position."""
+    """The function's variables, and the names to pass by keyword.
+
+    If none of the declared names is in the signature, all the variables are passed by position.
+    """
     try:
         parameters = inspect.signature(function).parameters
     except (TypeError, ValueError):
@@ -201,7 +205,10 @@ def _arguments(function: Any, variables: Declarations) -> tuple[Declarations, li
 
 
 def _agree(formula: Formula, value: Callable[[Floats], float]) -> bool:
-    """A function that keeps state, or asks for its argument's type, may trace to something else."""
+    """Whether the traced formula has the function's values at 16 points.
+
+    A function that keeps state, or asks for its argument's type, may trace to something else.
+    """
     region = Region(formula.space.low, formula.space.high)
     points = np.vstack([region.ordinary(8), region.wide(8, 1.5)])
     examples = [to_float(each.constant) for each in formula.parameters]
@@ -213,7 +220,7 @@ def _agree(formula: Formula, value: Callable[[Floats], float]) -> bool:
         try:
             actual = value(place)
         except UndefinedError:
-            continue  # which the formula's own needs will explain
+            continue  # the formula's needs will report this
         is_close = math.isclose(actual, traced, rel_tol=1e-6, abs_tol=1e-9)
         if np.isfinite([actual, traced]).all() and not is_close:
             return False

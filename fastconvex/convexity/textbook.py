@@ -1,7 +1,7 @@
 """The chord inequality and the first- and second-order conditions, each tried at random points.
 
-Floats pick the worst cases. One counts as a violation only once a chord confirms it: in ball arithmetic
-for a formula, and well beyond the measured rounding for any other function.
+The worst cases are picked in floating point. One counts as a violation only when a chord confirms it: in ball
+arithmetic for a formula, and by far more than the measured rounding for any other function.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -30,18 +30,21 @@ _LARGEST_FOR_DIFFERENCES = 100
 
 @dataclass(frozen=True, eq=False)
 class WorstCase:
-    """The sample at which a condition for convexity came off worst. Print it to read what that shows.
+    """The sample that came closest to breaking a condition for convexity, or broke it most.
+
+    Print it to read what it shows.
 
     Attributes
     ----------
     violated : bool
         True refutes convexity. False proves nothing.
     slack : float
-        The room with which the condition holds there. It is negative if the condition is violated.
+        The margin by which the condition holds at the sample. It is negative if the condition is violated.
     points : tuple of dict
-        The ends of the chord, the tangent's point and the other one, or the Hessian's point.
+        For `check_chords`, the two ends of the chord. For `check_tangents`, the point of tangency and the
+        point at which the tangent was compared. For `check_hessian`, the one point.
     direction : dict or None
-        A unit vector along which the Hessian is negative.
+        For a violation that `check_hessian` finds, a unit vector along which the curvature is negative.
     """
 
     violated: bool
@@ -66,7 +69,24 @@ class _Case(NamedTuple):
 def check_chords(
     function: Any, variables: Variables = None, *, samples: int = 200, random_state: Any = 0
 ) -> WorstCase:
-    """Try `f((a + b) / 2) <= (f(a) + f(b)) / 2`. It takes what `check` takes."""
+    """Test `f((a + b) / 2) <= (f(a) + f(b)) / 2` at random pairs of points.
+
+    Parameters
+    ----------
+    function : str, callable, loss or Objective
+        The function to test, as for `check`. It must be defined on the whole box.
+    variables : dict of str to Variable, optional
+        The shapes and bounds of the variables. Any other name is a real scalar.
+    samples : int, default=200
+        The number of random points. If all pass, as many very large and very small ones are tried.
+    random_state : int, Generator or None, default=0
+        The seed of the random points.
+
+    Returns
+    -------
+    WorstCase
+        The worst sample. A violation refutes convexity, and a pass proves nothing.
+    """
     trial = _Trial(function, variables, samples, random_state)
     case = trial.worst(lambda points: trial.secants(points, 0.5, 0.5, 1))
     a, b = trial.shown(case)
@@ -78,7 +98,26 @@ def check_chords(
 def check_tangents(
     function: Any, variables: Variables = None, *, samples: int = 200, random_state: Any = 0
 ) -> WorstCase:
-    """Try `f(b) >= f(a) + gradient(a) @ (b - a)`. At a kink it takes the slope towards b."""
+    """Test `f(b) >= f(a) + gradient(a) @ (b - a)` at random pairs of points.
+
+    At a kink, the one-sided slope towards b is used.
+
+    Parameters
+    ----------
+    function : str, callable, loss or Objective
+        The function to test, as for `check`. It must be defined on the whole box.
+    variables : dict of str to Variable, optional
+        The shapes and bounds of the variables. Any other name is a real scalar.
+    samples : int, default=200
+        The number of random points. If all pass, as many very large and very small ones are tried.
+    random_state : int, Generator or None, default=0
+        The seed of the random points.
+
+    Returns
+    -------
+    WorstCase
+        The worst sample. A violation refutes convexity, and a pass proves nothing.
+    """
     trial = _Trial(function, variables, samples, random_state)
     share = 2.0**-60 if trial.subject.formula else 2.0**-17  # a secant this short stands for the tangent
     case = trial.worst(lambda points: trial.secants(points, 2.0**-17, share, share))
@@ -91,7 +130,26 @@ def check_tangents(
 def check_hessian(
     function: Any, variables: Variables = None, *, samples: int = 200, random_state: Any = 0
 ) -> WorstCase:
-    """Try `is_psd` on the Hessian. It cannot see a kink or a jump, as in `-abs(x)`."""
+    """Test whether the Hessian is positive semidefinite at random points.
+
+    This test cannot see a kink or a jump, such as that of `-abs(x)`.
+
+    Parameters
+    ----------
+    function : str, callable, loss or Objective
+        The function to test, as for `check`. It must be defined on the whole box.
+    variables : dict of str to Variable, optional
+        The shapes and bounds of the variables. Any other name is a real scalar.
+    samples : int, default=200
+        The number of random points. If all pass, as many very large and very small ones are tried.
+    random_state : int, Generator or None, default=0
+        The seed of the random points.
+
+    Returns
+    -------
+    WorstCase
+        The worst sample. A violation refutes convexity, and a pass proves nothing.
+    """
     trial = _Trial(function, variables, samples, random_state)
     hessians = _hessians(trial.subject, trial.values)
     case = trial.worst(lambda points: trial.curvatures(points, hessians))
@@ -119,7 +177,7 @@ class _Trial:
         return values if self.subject.formula else self.subject.without_nan(points, values)
 
     def worst(self, cases_at: Callable[[Floats], Iterator[_Case]]) -> _Case:
-        """Among ordinary points, or, if those all pass, among points of other sizes too."""
+        """The worst case at ordinary points or, if those all pass, at very large and small points too."""
         region, found = self._region, list[_Case]()
         ordinary = region.plain(self._samples, 2**20)
         is_inside = (region.low < (rounded := ordinary.round(3))) & (rounded < region.high)
@@ -133,7 +191,10 @@ class _Trial:
         return min(found, key=lambda case: case.slack)
 
     def secants(self, points: Floats, rough_share: float, share: float, unit: float) -> Iterator[_Case]:
-        """How far it is below each chord, that share of the way along, in that unit."""
+        """The depth of the function below random chords, at `share` of the way along, divided by `unit`.
+
+        The chords are first screened in floating point, at `rough_share`.
+        """
         others = np.roll(points, 1, axis=0) if len(points) > 1 else self._region.near(points, 1)
         is_near = np.arange(len(points))[:, None] % 4 == 3
         others = np.where(is_near, self._region.near(points, 1), others)
@@ -187,7 +248,7 @@ def _checked_samples(samples: Any) -> int:
 
 
 def _suspects(slacks: Any, sizes: Floats) -> list[int]:
-    """The lowest, outright and for their size, since the lowest outright may be only rounding."""
+    """The indices of the lowest slacks, absolute and relative. The lowest absolute ones may be rounding."""
     usable = np.flatnonzero(np.isfinite(slacks))
     orders = (np.argsort(each[usable]) for each in (slacks, slacks / (sizes + 1e-300)))
     return list(dict.fromkeys(k for order in orders for k in usable[order[: _MOST_CONFIRMATIONS // 2]]))

@@ -16,14 +16,14 @@ Point: TypeAlias = dict[str, Any]  # a float for each scalar, and an array for e
 
 @dataclass(frozen=True, init=False)
 class Variable:
-    """A real scalar, vector or matrix.
+    """A real scalar, vector or matrix that a function depends on.
 
     Parameters
     ----------
     shape : int or tuple of int, default=()
-        `()` is a scalar, `3` or `(3,)` a vector, and `(2, 3)` a matrix.
+        The shape is `()` for a scalar, `3` or `(3,)` for a vector, and `(2, 3)` for a matrix.
     low, high : float, optional
-        Open bounds on every entry: `low=0` means strictly positive.
+        These bounds apply to every entry. They are open, so `low=0` means strictly positive.
     """
 
     shape: tuple[int, ...]
@@ -41,14 +41,14 @@ class Variable:
 
 @dataclass(frozen=True, init=False)
 class Parameter:
-    """A constant of which only the shape and the bounds are known. A verdict holds for all its values.
+    """A constant of which only the shape and the bounds are known. A proof holds for all its values.
 
     Parameters
     ----------
     shape : int or tuple of int, default=()
-        `()` is a scalar, `3` or `(3,)` a vector, and `(2, 3)` a matrix.
+        The shape is `()` for a scalar, `3` or `(3,)` for a vector, and `(2, 3)` for a matrix.
     low, high : float, optional
-        Closed bounds on every entry: `low=0` allows zero.
+        These bounds apply to every entry. They are closed, so `low=0` allows zero.
     """
 
     shape: tuple[int, ...]
@@ -107,7 +107,7 @@ class Space:
         self.high = np.repeat(np.array(highs, dtype=float), self.sizes)
 
     def named(self, flat: Floats) -> Point:
-        """The parameters' values, if there are any, come after the variables'."""
+        """Split a flat vector into a point by name. The parameters' values, if any, follow the variables'."""
         point, start = {}, 0
         for name, variable in (self.variables | self.parameters).items():
             size = math.prod(variable.shape)
@@ -134,7 +134,7 @@ class Space:
 
 
 def declared(variables: Declarations | None) -> dict[str, Variable | Parameter]:
-    """The user's declarations, checked."""
+    """Check the user's declarations, and return a copy."""
     if variables is None:
         return {}
     if not isinstance(variables, Mapping) or not all(

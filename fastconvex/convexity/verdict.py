@@ -19,6 +19,8 @@ Curvature: TypeAlias = Literal["convex", "concave", "affine", "neither", "unknow
 
 
 class PrintedProof(ABC):
+    """Prints a verdict as a headline, numbered steps and notes, in a terminal or a notebook."""
+
     proof: list[str]
 
     @abstractmethod
@@ -47,14 +49,17 @@ class Verdict(PrintedProof):
     Attributes
     ----------
     curvature : {"convex", "concave", "affine", "neither", "unknown"}
+        The first three are proved. "neither" means that convexity and concavity are both refuted.
     proof : list of str
-        The steps. For "unknown", they say what was established.
+        The steps of the proof, as sentences. For "unknown", they say what was established.
     not_convex, not_concave : (dict, dict) or None
-        Two points whose midpoint breaks the inequality. Both hold the same values of any parameters.
+        Two points, each a dict from names to values, whose midpoint breaks the inequality of convexity or
+        of concavity. Both points have the same values of any parameters. None if no such pair was found.
     domain : str
         The set that the verdict is about, in words.
     notes : list of str
-        What was assumed of names that were not declared, and whether a requested proof was not found.
+        Remarks on what was assumed, as of a name that was not declared, or on a requested kind of proof
+        that was not found.
     """
 
     curvature: Curvature
@@ -67,7 +72,7 @@ class Verdict(PrintedProof):
 
     @property
     def is_convex(self) -> bool | None:
-        """True if that is proved, False if it is refuted, and otherwise None."""
+        """True if convexity is proved, False if it is refuted, and otherwise None."""
         return True if self.curvature in ("convex", "affine") else False if self.not_convex else None
 
     def __bool__(self) -> bool:
@@ -102,7 +107,11 @@ def verdict_of(
     natural: str = "",
     is_whole: bool = True,
 ) -> Verdict:
-    """`natural` is the natural domain, if that is narrower. Unless `is_whole`, the boundary is left out."""
+    """Assemble a verdict from the proved senses and the witnesses.
+
+    `natural` states the natural domain, if that is narrower than the box. Unless `is_whole`, the verdict
+    leaves out the domain's boundary.
+    """
     curvature: Curvature
     if proved:
         curvature = "affine" if len(proved) == 2 else "convex" if proved == [CONVEX] else "concave"
@@ -118,7 +127,7 @@ def verdict_of(
 
 def _domain(subject: "Subject", natural: str, is_whole: bool) -> str:
     constraints, variables = subject.where.text, subject.space.variables
-    if natural or constraints:  # which then speak for the plain scalars
+    if natural or constraints:  # unbounded scalars then need no mention
         variables = {name: each for name, each in variables.items() if each != Variable()}
     if constraints and not constraints.startswith("in "):
         constraints = f"where {constraints}"

@@ -1,4 +1,4 @@
-"""Bounds under which a formula would have a value, for the advice in an error."""
+"""Finds bounds under which a formula would be defined, to suggest them in an UndefinedError."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _USUAL = [(0, math.inf), (1, math.inf), (-math.inf, 0), (-1, 1), (0, 1)]
 
 
 def special_points(expr: Expr, symbols: Sequence[Expr], region: Region) -> list[Floats]:
-    """Where it, or a quantity inside it, is zero."""
+    """Points at which the expression, or one of its subexpressions, is about zero."""
     starts = region.plain(12)
     with suppress(FormulaError):
         found = (zeros(each, symbols, region, starts) for each in [expr, *inner_quantities(expr)[:4]])
@@ -31,7 +31,7 @@ def special_points(expr: Expr, symbols: Sequence[Expr], region: Region) -> list[
 
 
 def suggested_bounds(formula: Formula, need: Need, signs: SignProver) -> dict[str, Variable]:
-    """Narrower bounds, if possible the same for each variable, under which the need is proved."""
+    """Narrower bounds under which the need is proved, and if possible the same for each variable."""
     space, subject = formula.space, need.subject
     owners = np.repeat(list(space.variables), space.sizes).tolist()
     involved = {x: name for x, name in zip(formula.symbols, owners, strict=True) if x.mask & subject.mask}
@@ -56,7 +56,7 @@ def suggested_bounds(formula: Formula, need: Need, signs: SignProver) -> dict[st
 
 
 def _intervals(formula: Formula, subject: Expr, involved: dict[Expr, str]) -> Iterator[tuple[float, float]]:
-    """Between the subject's zeros, rounded or moved a little inwards. Those nearest zero come first."""
+    """Candidate bounds: the gaps between the subject's zeros, nearest to 0 first, and then the usual ones."""
     used = [symbol in involved for symbol in formula.symbols]
     found = special_points(subject, formula.symbols, Region.of(formula.symbols)) if len(involved) == 1 else []
     cuts = {float(f"{zero[used].mean():.6g}") for zero in found}

@@ -1,4 +1,4 @@
-"""What `where=` is given, as comparisons of expressions in a function's variables."""
+"""Reads the argument `where=` into conditions on a function's variables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Constraints:
-    inputs: list[Expr]  # as a formula's
-    hidden: list[Expr] = field(default_factory=list)  # more symbols, with which a set was built
+    inputs: list[Expr]  # the function's symbols, and then its parameters
+    hidden: list[Expr] = field(default_factory=list)  # a set's extra symbols, as for an affine image
     conditions: list[Need] = field(default_factory=list)
     text: str = ""
     definite: list[str] = field(default_factory=list)  # the matrices that they keep positive definite
@@ -70,7 +70,7 @@ def read_constraints(given: Sequence[Any], space: Space) -> Constraints:
 
 
 def _is_kept_definite(x: Any, conditions: Sequence[Need]) -> bool:
-    """As by `lambda_min(X) > 0`, which also needs X symmetric."""
+    """Whether the conditions keep the matrix symmetric and positive definite, as `lambda_min(X) > 0` does."""
     if x.ndim != 2 or not 1 < x.shape[0] == x.shape[1]:
         return False
     equations = {each.subject for each in conditions if each.signs == ONLY_ZERO}
@@ -83,16 +83,16 @@ def _is_kept_definite(x: Any, conditions: Sequence[Need]) -> bool:
 
 
 def comparisons(formula: Formula, inputs: Sequence[Expr], text: str) -> list[Need]:
-    """That the formula has a value and is true, at these inputs."""
+    """The conditions on `inputs` under which a comparison is defined and true."""
     if not formula.is_comparison:
         raise FormulaError(f"The constraint {text} compares nothing. Write it as in x + y <= 1.")
     if (found := conjunction(formula.expr, text)) is None:
-        raise FormulaError(f"The constraint {text} offers a choice, so its set is not provably convex.")
+        raise FormulaError(f"The constraint {text} has alternatives, so its set is not provably convex.")
     return at_inputs(formula, found, inputs, text)
 
 
 def at_inputs(formula: Formula, conditions: list[Need], inputs: Sequence[Expr], text: str) -> list[Need]:
-    """The formula's box, its needs and these conditions on it, with the inputs for its own."""
+    """Copy the formula's bounds, its needs and these conditions, with `inputs` replacing its own inputs."""
     copy = copier(
         inputs[0].graph if inputs else formula.expr.graph, dict(zip(formula.inputs, inputs, strict=True))
     )
@@ -101,7 +101,7 @@ def at_inputs(formula: Formula, conditions: list[Need], inputs: Sequence[Expr], 
 
 
 def within_range(symbol: Expr) -> list[Need]:
-    """That the expression is within the symbol's open range."""
+    """The conditions that keep the symbol within its open range."""
     ends = [(end, side) for end, side in zip(symbol.range[:2], (1, -1), strict=True) if is_finite(end)]
     return [
         Need(algebra.combine([(symbol, side)], -side * end), POSITIVE, "a bound", is_constraint=True)

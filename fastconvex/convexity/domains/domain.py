@@ -1,4 +1,4 @@
-"""Proves a domain convex, and gives the prover what is known on it.
+"""Proves a domain convex, and gives the prover the facts that hold on it.
 
 The rules work on the open set where every inequality is strict. Their proof reaches the boundary if the
 function and the conditions are continuous, each inequality is concave, and one point meets them all strictly
@@ -36,10 +36,10 @@ _MOST_SOLUTIONS = 3  # that are written out
 
 
 class Domain:
-    """The points of the box that meet the constraints and `needs`. Unless `solves`, equations are ignored.
+    """The points of the box that meet the constraints and `needs`. Equations are ignored unless `solves`.
 
-    `doubts` are the needs that neither hold nor are proved to leave a convex set. Raises FormulaError if a
-    constraint is such, and NoInterior if Slater's condition is not seen to hold.
+    `doubts` lists the needs that are proved neither to hold nor to leave a convex set. Raises FormulaError if
+    a constraint is in doubt in that way, and NoInterior if no point is found that meets Slater's condition.
     """
 
     def __init__(
@@ -70,13 +70,13 @@ class Domain:
 
     @property
     def has_every_point(self) -> bool:
-        """False if some points at which the function has a value are left out, on the boundary."""
+        """False if the proof leaves out boundary points at which the function is defined."""
         closed = (each for each in self._natural.values() if each.signs == NOT_NEGATIVE and each.subject.mask)
         return self.is_whole and all(map(self._reaches_boundary, closed))
 
     @property
     def needs(self) -> list[Need]:
-        """Those that narrow the domain, and strict unless the proof reaches their boundary."""
+        """The needs that narrow the domain. Each is made strict unless the proof reaches its boundary."""
         return [
             need._replace(signs=POSITIVE)
             if need.signs == NOT_NEGATIVE
@@ -87,7 +87,7 @@ class Domain:
         ]
 
     def natural(self, formula: Formula) -> str:
-        """Those needs in words."""
+        """The natural domain in words, or "" if the needs do not narrow the domain."""
         needs, copy = [], self._restriction.copier(formula)
         for need in self.needs:
             if need.signs == NOT_ZERO and (side := self.signs.side(copy(need.subject))):
@@ -132,7 +132,7 @@ class Domain:
         return 0 not in condition.signs or self._reaches_boundary(condition)
 
     def _not_implied(self, start: Restriction, formula: Formula, needs: Sequence[Need]) -> dict[Need, Need]:
-        """The needs that the constraints do not plainly meet, each with its copy in the new graph."""
+        """Map each need that the constraints do not plainly imply to its copy in the restriction's graph."""
         usable, copy = list(filter(self._is_usable, start.conditions)), start.copier(formula)
         box = narrowed_box(start.symbols, usable)
         if any(side.is_empty for side in box.values()):
@@ -148,6 +148,7 @@ class Domain:
         return kept
 
     def _sample(self) -> None:
+        """Verify Slater's condition, and move the points at which rewrites are checked into the domain."""
         restriction = self._restriction
         fixed = [each for each in restriction.conditions if not each.subject.has_parameter]
         region = region_of(restriction, fixed)
@@ -164,7 +165,7 @@ class Domain:
         sample_within(restriction.graph, points, positives)
 
     def _admits(self, condition: Need) -> bool:
-        """Whether it holds, or leaves the domain convex. The rules may then rely on it."""
+        """Whether the condition is implied, or leaves the domain convex. If so, the rules may assume it."""
         subject, signs = condition.subject, condition.signs
         if not subject.mask:
             if condition.is_constraint:
@@ -191,7 +192,7 @@ class Domain:
         return True
 
     def _is_concave(self, subject: Expr, words: str) -> bool:
-        """Or is an increasing function of a concave one."""
+        """Whether the expression is concave, or quasiconcave in a way that `convex_where_positive` proves."""
         proof = None
         if subject.degree <= 1:
             return True

@@ -1,4 +1,4 @@
-"""The function for one value of its parameters, with all that a search for points of its domain needs."""
+"""The members of a family: the function at single values of its parameters, ready for a witness search."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ _MOST_DECADES = 30  # between a parameter's value and 1
 
 
 class Member:
-    """Its points have a coordinate for each symbol that the domain's equations leave free.
+    """The function at these values of the parameters, in the symbols that the equations leave free.
 
     Raises NoInterior if no point is found that meets the constraints and `needs`.
     """
@@ -52,6 +52,7 @@ class Member:
             self._inputs = FloatProgram(restriction.inputs or [restriction.graph.zero], restriction.symbols)
 
     def inputs(self, point: Floats) -> Floats:
+        """The values of all the variables and parameters, at a point in the free symbols."""
         return self._inputs(point[None])[:, 0] if self.restriction else point
 
     def named(self, point: Floats) -> Point:
@@ -59,7 +60,7 @@ class Member:
 
     @cached_property
     def formula(self) -> Formula | None:
-        """In the free symbols. Its needs are all the conditions, which are checked at each point."""
+        """The formula in the free symbols. Its needs are all the conditions, to be checked at each point."""
         formula, restriction = self._subject.formula, self.restriction
         if not (formula and restriction):
             return formula and replace(formula, needs=[])
@@ -96,7 +97,7 @@ def region_of(restriction: Restriction, conditions: Sequence[Need]) -> Region:
 
 
 def members(subject: "Subject", needs: Sequence[Need]) -> Iterator[Member | None]:
-    """For ever more values of the parameters. It is None for those that leave no domain."""
+    """Yield a member for one value of the parameters after another, or None if a value leaves no domain."""
     seen = set()
     for values in _parameter_values(subject.space):
         member = None
@@ -114,7 +115,7 @@ def _parameter_values(space: Space) -> Iterator[Floats]:
 
 
 def _some_value(parameter: Parameter, turn: int, random: np.random.Generator) -> Floats:
-    """Plain ones first, then the bounds, and in the end very large and very small ones."""
+    """A simple value on the first turn, then the bounds, and later very large and very small values."""
     low = -math.inf if parameter.low is None else parameter.low
     high = math.inf if parameter.high is None else parameter.high
     decades = min(turn // 4, _MOST_DECADES) * (turn > 8)

@@ -1,4 +1,4 @@
-"""The bounds that inequalities put on single symbols, by passing intervals from the top of each down."""
+"""Finds the bounds that inequalities put on single symbols, by interval constraint propagation."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -19,7 +19,7 @@ _PASSES = 2
 
 
 def narrowed_box(symbols: Sequence[Expr], conditions: Sequence[Need]) -> Box:
-    """It holds every point of the box that meets the conditions. A side of it may be empty."""
+    """A box that contains every point which meets the conditions. A side of it may be empty."""
     box = {symbol: symbol.range for symbol in symbols}
     for condition in [*conditions] * _PASSES:
         _narrow(condition.subject, with_signs(condition.signs), ranges_on(condition.subject, box), box)
@@ -31,14 +31,14 @@ def narrowed_box(symbols: Sequence[Expr], conditions: Sequence[Need]) -> Box:
 
 
 def implied_ranges(expr: Expr, bounds: Interval) -> Box:
-    """Of its nodes, where it is within these bounds."""
+    """The ranges of the expression's nodes, given that the expression is within these bounds."""
     ranges = ranges_on(expr, {})
     _narrow(expr, bounds, ranges, {symbol: symbol.range for symbol in expr.symbols})
     return ranges
 
 
 def _trim(condition: Need, box: Box) -> None:
-    """In one symbol: cut off each end beyond the outermost rational zero, if the condition fails there."""
+    """For one symbol, cut off the range beyond each outermost rational zero if the condition fails there."""
     (symbol,) = condition.subject.symbols
     if not (zeros := sorted(filter(box[symbol].surrounds, rational_zeros(condition.subject)))):
         return
@@ -58,7 +58,7 @@ def _trim(condition: Need, box: Box) -> None:
 
 
 def ranges_on(expr: Expr, box: Box) -> Box:
-    """Of each of its nodes."""
+    """The range of each of the expression's nodes on this box."""
     found: Box = {}
     for node in walk([expr]):
         is_inner = node.mask and node.args

@@ -1,4 +1,4 @@
-"""A function's inputs and conditions in a graph of their own, rewritten so that the domain fills out a box.
+"""A function's inputs and conditions, copied into a new graph in which the domain has an interior.
 
 Parameters may get values, affine equations are solved for some of the symbols, and the ranges of the others
 are narrowed to what the inequalities allow.
@@ -26,7 +26,7 @@ from .narrowing import narrowed_box
 class NoInterior(FormulaError):
     def __init__(self) -> None:
         super().__init__(
-            "No point was found that meets the constraints, with room to spare in each inequality. "
+            "No point was found that meets the constraints, with each inequality strict. "
             "Check that they agree with each other and with the bounds, and write an equation with ==."
         )
 
@@ -34,10 +34,10 @@ class NoInterior(FormulaError):
 @dataclass(frozen=True)
 class Restriction:
     graph: ExprGraph
-    symbols: list[Expr]  # that are still free
-    inputs: list[Expr]  # what stands for each of the function's
+    symbols: list[Expr]  # those that no equation has eliminated
+    inputs: list[Expr]  # the function's inputs, in terms of those symbols
     conditions: list[Need]
-    solutions: dict[str, Expr] = field(default_factory=dict)  # of the symbols that are not free, by name
+    solutions: dict[str, Expr] = field(default_factory=dict)  # the eliminated symbols, by name
 
     @classmethod
     def of(cls, where: Constraints, values: Floats | None = None) -> "Restriction":
@@ -54,10 +54,11 @@ class Restriction:
         return start.requiring(where.conditions, copier(graph, images))
 
     def copier(self, formula: Formula) -> Callable[[Expr], Expr]:
-        has_its_names = not self.solutions and all(each.op != "number" for each in self.inputs)
-        return copier(self.graph, dict(zip(formula.inputs, self.inputs, strict=True)), has_its_names)
+        keeps_labels = not self.solutions and all(each.op != "number" for each in self.inputs)
+        return copier(self.graph, dict(zip(formula.inputs, self.inputs, strict=True)), keeps_labels)
 
     def requiring(self, conditions: Sequence[Need], copy: Callable[[Expr], Expr]) -> "Restriction":
+        """Add these conditions, except those that hold on the whole box."""
         kept = list(self.conditions)
         for condition in conditions:
             signs = (subject := copy(condition.subject)).range.signs
@@ -69,7 +70,7 @@ class Restriction:
 
     @property
     def equations(self) -> list[Need]:
-        """Those that can be solved exactly. Two opposite inequalities make one."""
+        """The affine equations with rational weights. Two opposite inequalities count as an equation."""
         lines = [each for each in self.conditions if each.subject.degree == 1 and 0 in each.signs]
         closed = {each.subject for each in lines}
         return [
@@ -80,7 +81,7 @@ class Restriction:
         ]
 
     def solved(self) -> "Restriction":
-        """For the last symbols first, so that hidden ones go."""
+        """Solve the equations for the last symbols first, so that a set's hidden symbols are eliminated."""
         if not (equations := self.equations):
             return self
         order = self.symbols[::-1]
@@ -99,7 +100,7 @@ class Restriction:
         return replace(self, symbols=free, solutions=solutions)._moved(images, [*bounds, *self.conditions])
 
     def narrowed(self, conditions: Sequence[Need]) -> "Restriction":
-        """To the interior of a box that holds the points which meet these conditions."""
+        """Narrow the symbols to the interior of a box around the points that meet these conditions."""
         box = narrowed_box(self.symbols, conditions)
         if any(side.low >= side.high for side in box.values()):
             raise NoInterior
@@ -111,7 +112,7 @@ class Restriction:
     ) -> "Restriction":
         copy = copier(self.graph, images, not self.solutions)
         moved = replace(self, inputs=list(map(copy, self.inputs)), conditions=[])
-        if keeps_all:  # one that holds inside the new box may still fail on its boundary
+        if keeps_all:  # a condition that holds inside the new box may fail on its boundary
             return replace(
                 moved, conditions=[each._replace(subject=copy(each.subject)) for each in conditions]
             )

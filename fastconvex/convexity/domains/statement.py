@@ -1,4 +1,4 @@
-"""A natural domain in words, with one comparison for a whole array where it can."""
+"""States a natural domain in words, with one comparison for a whole array where possible."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def stated(needs: Sequence[Need], graph: ExprGraph) -> str:
 
 
 def _comparison(need: Need) -> str:
-    """`x > y` for `x - y > 0`."""
+    """The need with positive terms on both sides: `x > y` for `x - y > 0`."""
     pairs, constant = algebra.terms(need.subject)
     zero, relation = need.subject.graph.zero, RELATIONS[need.signs]
     above, below = ([(term, abs(w)) for term, w in pairs if w * side > 0] for side in (1, -1))

@@ -1,4 +1,4 @@
-"""Whether a formula has a value at every point of its box, and if not, a point at which it has none."""
+"""Decides whether a formula is defined on its whole box, and otherwise finds a point where it is not."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -27,6 +27,7 @@ _MOST_MEMBERS = 12
 
 
 def unproved_needs(formula: Formula, signs: SignProver, seconds: float) -> list[Need]:
+    """The formula's needs that are not proved, in this time, to hold on the whole box."""
     budget, pending = formula.expr.graph.budget, dict.fromkeys(formula.needs)
     with budget.allow(seconds):
         for need in formula.needs:
@@ -37,7 +38,7 @@ def unproved_needs(formula: Formula, signs: SignProver, seconds: float) -> list[
 
 
 def raise_if_undefined(subject: "Subject", needs: Sequence[Need], seconds: float) -> None:
-    """At a point that meets the constraints, if one is found in time at which one of the needs fails."""
+    """Raise UndefinedError if a point is found in time that meets the constraints but fails a need."""
     formula = subject.formula
     assert formula
     with Budget().allow(seconds):
@@ -59,7 +60,7 @@ def _fail(subject: "Subject", formula: Formula, need: Need, place: Point, nearne
     if need.subject.mask and not (subject.where.conditions or need.words):
         with Budget().allow(0.2), suppress(FormulaError):
             bounds = suggested_bounds(formula, need, SignProver())
-    hint = "Choose bounds that keep it so." if need.subject.mask else ""
+    hint = "Choose bounds within which that holds." if need.subject.mask else ""
     if not need.subject.mask and need.subject.has_parameter:
         hint = "A parameter may equal its bounds. Narrow them, or add a constraint with where=."
     raise UndefinedError(
@@ -72,6 +73,8 @@ def _fail(subject: "Subject", formula: Formula, need: Need, place: Point, nearne
 
 
 class _Violation:
+    """The search for a point at which a need fails."""
+
     def __init__(self, need: Need, formula: Formula, member: Member) -> None:
         restriction = member.restriction
         self._need, self._region, self._symbols = need, member.region, (restriction or formula).symbols
@@ -81,7 +84,7 @@ class _Violation:
         self._enclose = enclosure(need.subject)
 
     def find(self) -> tuple[Floats, str] | None:
-        """A point, and whether the need fails "at" it or "near" it."""
+        """Return a point and the word "at", or "near" if the need fails at a zero beside the point."""
         seen: dict[int, Floats] = {}
         for points in self._candidates():
             values = self._program(points)[0]

@@ -1,1 +1,1 @@
-"""Proofs of a requested kind, for what is already proved, and their form in a notebook."""
+"""Writes a proof of a requested kind for a verdict that is already proved, and typesets proofs."""

@@ -39,7 +39,7 @@ def by_definition(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
 
 
 class _Definition:
-    """Each lemma shows that one function f meets the inequality, from those inside it."""
+    """Shows that a function meets the chord inequality, from lemmas that show it of its subexpressions."""
 
     def __init__(self, prover: Prover, expr: Expr) -> None:
         self._prover = prover
@@ -109,7 +109,7 @@ class _Definition:
         return Lemma(f"{start} the triangle inequality gives {self._inequality(a, b, sense)}.")
 
     def _is_norm(self, expr: Expr) -> bool:
-        """Of an affine map."""
+        """Whether the expression is a norm of an affine map."""
         if expr.op in ("abs", "sigma_sum_largest"):
             return all(arg.degree <= 1 for arg in expr.args)
         if not (power := algebra.as_power(expr)) or power[0].op != "sum" or power[0].constant < 0:

@@ -19,7 +19,7 @@ from ..proving.second_order import sign_statement, why_semidefinite
 from ..proving.signs import SignProver
 from ..proving.sums import alike_terms, sum_of_alike
 
-MOST_WRITTEN = 3  # variables, for derivatives and gaps to be written out
+MOST_WRITTEN = 3  # the most variables for which derivatives and gaps are written out
 _MOST_LETTERS = 10  # in a gap. With more, factoring it is slow, and the result is too long to read
 _LONGEST_GAP = 100  # in characters. The sign of a longer one is evident to no reader
 NEVER = {1: "never negative", -1: "never positive"}
@@ -53,7 +53,7 @@ def by_first_order(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
 
 
 def over_tangents(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
-    """That the gap between the function and a tangent has the sign of the sense."""
+    """Prove that the function minus any of its tangents has the sign of the sense."""
     others = second_point(expr)
     a, b = point_names(others)
     is_scalar = len(others) == 1
@@ -75,7 +75,7 @@ def over_tangents(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
 
 
 def second_point(expr: Expr) -> dict[Expr, Expr]:
-    """Another symbol for each of its own, with the same range."""
+    """Map each of the expression's symbols to a new symbol with the same range."""
     taken = expr.graph.names | {x.label for x in expr.symbols}
     if len(expr.symbols) == 1 and (name := next((k for k in "yzuvs" if k not in taken), None)):
         return {x: expr.graph.symbol(name, x.range) for x in expr.symbols}
@@ -101,7 +101,7 @@ def where_points(others: dict[Expr, Expr]) -> str:
 
 
 def evident(gap: Expr, sense: int) -> str | None:
-    """The gap as a product, if its factors are squares or else simple enough to show their signs."""
+    """The gap's text as a product, if its factors make it evident that it has the sign of the sense."""
     if sum(node.op in ("symbol", "parameter") for node in walk([gap])) > _MOST_LETTERS:
         return None
     with suppress(FormulaError):
@@ -132,7 +132,7 @@ def _listed(exprs: Iterable[Expr]) -> str:
 def _first_derivatives(expr: Expr, name: str = "f") -> Lemma:
     slopes = [derivative(expr, x) for x in expr.symbols]
     if len(slopes) > 1:
-        return Lemma(f"The gradient of f = {show(expr)} by {_listed(expr.symbols)} is {_listed(slopes)}.")
+        return Lemma(f"The gradient of f = {show(expr)} in {_listed(expr.symbols)} is {_listed(slopes)}.")
     x = expr.symbols[0].label
     return Lemma(
         f"The derivative of {name}({x}) = {show(expr)} is {name}'({x}) = {spelled(simplified(slopes[0]))}."
@@ -140,7 +140,7 @@ def _first_derivatives(expr: Expr, name: str = "f") -> Lemma:
 
 
 def _curvature(prover: Prover, expr: Expr, sense: int) -> Lemma | None:
-    """That the second derivative, or the Hessian, has the sign of the sense."""
+    """Prove that the second derivative, or the Hessian, has the sign of the sense."""
     if expr.mask.bit_count() == 1:
         return _in_one_variable(prover, expr, sense, "f") or _term_by_term(prover, expr, sense)
     is_small = expr.mask.bit_count() <= MOST_WRITTEN and len(expr.args) <= 2 * MOST_WRITTEN

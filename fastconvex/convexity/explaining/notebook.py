@@ -37,7 +37,7 @@ def _sentence(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """Split at the spaces outside brackets. One that a shortened formula leaves open ends at its dots."""
+    """Split at the spaces outside brackets. A shortened formula's open bracket ends at its dots."""
     words: list[str] = []
     depth = 0
     for word in text.split(" "):
@@ -59,7 +59,7 @@ def _is_math(word: str) -> bool:
 
 
 def _formulas(text: str) -> str:
-    """A run of formulas, with the punctuation between them."""
+    """Typeset a run of formulas, and keep the punctuation between them as text."""
     pieces, pending = [], []
     for word in [*_words(text), ""]:
         pending += [word] * bool(word)
@@ -100,7 +100,7 @@ def _name(name: str) -> str:
 
 
 def _latex(node: ast.expr) -> tuple[str, int]:
-    """Raises ValueError for what has no usual form."""
+    """The node's LaTeX and its precedence. Raises ValueError if it has no usual mathematical form."""
     match node:
         case ast.Constant(value=int() | float() as number):
             digits, _, exponent = repr(number).partition("e")

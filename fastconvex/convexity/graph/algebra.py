@@ -1,8 +1,8 @@
 """Constructors that keep expressions in a normal form.
 
-Sums and products are flat, like terms are merged, and a kink that the box never reaches is dropped.
-Each result equals what was asked for wherever that is defined: `x / x` is 1. Whether a formula is
-defined on its whole box is a separate question, which `domain.py` answers.
+Sums and products are flattened, like terms are merged, and a kink that the box never reaches is dropped. Each
+result equals the requested operation wherever that operation is defined, so `x / x` is 1. Where a formula is
+defined is a separate question, which `domains/` answers.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -21,16 +21,17 @@ _AT_ZERO = {"sin": 0, "cos": 1, "sinh": 0, "cosh": 1, "tanh": 0}
 
 
 def terms(expr: Expr) -> tuple[list[tuple[Expr, Any]], Any]:
-    """Any expression as a sum: the terms with their weights, and the constant."""
+    """View any expression as a sum, and return its (term, weight) pairs and its constant."""
     return (expr.pairs, expr.constant) if expr.op in ("sum", "number") else ([(expr, ONE)], ZERO)
 
 
 def factors(expr: Expr) -> list[tuple[Expr, Any]]:
+    """View any expression as a product, and return its (base, exponent) pairs."""
     return expr.pairs if expr.op == "product" else [(expr, ONE)]
 
 
 def is_scaled(expr: Expr) -> bool:
-    """Whether it is a rational times one other node."""
+    """Whether the expression is a rational multiple of one other node."""
     return expr.op == "sum" and len(expr.args) == 1 and expr.constant == 0
 
 
@@ -95,6 +96,8 @@ def product(pairs: Pairs) -> Expr:
 
 
 class _Factors:
+    """Collects the factors of a product, merging equal bases and all exponentials."""
+
     def __init__(self) -> None:
         self.coefficient = ONE
         self.powers: dict[Expr, Any] = {}
@@ -120,7 +123,7 @@ class _Factors:
             self.include(base.args[0], exponent)
         else:
             if exponent < 0 and base.is_fixed and 0 in base.range.signs:
-                raise UndefinedError("It divides by a constant that cannot be told from zero.")
+                raise UndefinedError("It divides by a constant that is not provably different from zero.")
             self.powers[base] = self.powers.get(base, ZERO) + exponent
 
     def _include_number(self, base: Expr, exponent: Any) -> None:
@@ -162,7 +165,10 @@ def exp(arg: Expr) -> Expr:
 
 
 def real_power(base: Expr, exponent: Expr) -> Expr:
-    """With any exponent. Unless that is rational, the base must be positive, or may be 0 if `allows_zero`."""
+    """A power with any exponent.
+
+    Unless the exponent is rational, the base must be positive, or non-negative if `allows_zero(exponent)`.
+    """
     graph = base.graph
     if exponent.op == "number":
         return power(base, exponent.constant)
@@ -176,12 +182,12 @@ def real_power(base: Expr, exponent: Expr) -> Expr:
 
 
 def allows_zero(exponent: Expr) -> bool:
-    """Whether the power is continuous where its base is zero."""
+    """Whether a power with this exponent is defined and continuous where its base is zero."""
     return exponent.range.signs <= ({1} if exponent.mask else {0, 1})
 
 
 def as_power(expr: Expr) -> tuple[Expr, Expr] | None:
-    """A base and a constant exponent, in whichever form they are held."""
+    """The base and exponent of a power whose exponent has no symbol, in any of its three stored forms."""
     if expr.op == "power":
         return expr.args[0], expr.args[1]
     if expr.op == "product" and len(expr.args) == 1:
@@ -198,7 +204,7 @@ def as_power(expr: Expr) -> tuple[Expr, Expr] | None:
 def log(arg: Expr) -> Expr:
     graph = arg.graph
     if arg.is_fixed and arg.range.signs != {1}:
-        raise UndefinedError("It takes the logarithm of a constant that is not clearly positive.")
+        raise UndefinedError("It takes the logarithm of a constant that is not provably positive.")
     if arg is graph.one:
         return graph.zero
     if arg.op == "exp":
@@ -216,6 +222,7 @@ def log(arg: Expr) -> Expr:
 
 
 def _log_of_size(powers: Expr) -> Expr:
+    """log(abs(product)), as a sum of logarithms."""
     return combine((log(base if p.q != 1 else absolute(base)), p) for base, p in powers.pairs)
 
 
@@ -232,7 +239,7 @@ def absolute(arg: Expr) -> Expr:
 
 
 def apply(op: str, arg: Expr) -> Expr:
-    """Any function of one argument."""
+    """Apply the function of one argument that has this name."""
     if op not in _AT_ZERO:
         return {"exp": exp, "log": log, "abs": absolute}[op](arg)
     if arg is arg.graph.zero:
@@ -254,6 +261,7 @@ def extremum(op: str, args: Iterable[Expr]) -> Expr:
 
 
 def where(test: Expr, above: Expr, otherwise: Expr) -> Expr:
+    """`above` where `test` is positive, and `otherwise` elsewhere."""
     above, otherwise = (
         branch.args[k] if branch.op == "where" and branch.args[0] is test else branch
         for k, branch in ((1, above), (2, otherwise))
@@ -265,16 +273,16 @@ def where(test: Expr, above: Expr, otherwise: Expr) -> Expr:
     gap = subtract(above, otherwise)
     if gap.mask == test.mask and gap.op != "number" and (shared := terms(test)[0]):
         ratio = dict(terms(gap)[0]).get(shared[0][0], ZERO) / shared[0][1]
-        if scale(test, ratio) is gap:  # the branches cross where the test turns
+        if scale(test, ratio) is gap:  # the branches cross where the test changes sign
             return extremum("max" if ratio > 0 else "min", [above, otherwise])
     return test.graph.node("where", (test, above, otherwise))
 
 
 def atom(op: str, args: Sequence[Expr], order: int = 0, rows: int = 0) -> Expr:
-    """One of ATOMS. A matrix whose eigenvalues it takes must be symmetric."""
+    """Apply one of ATOMS. A matrix whose eigenvalues are taken must be symmetric."""
     graph = args[0].graph
     if ATOMS[op].needs_positive and args[0].is_fixed and args[0].range.signs != {1}:
-        raise UndefinedError("It takes the gamma function of a constant that is not clearly positive.")
+        raise UndefinedError("It takes the gamma function of a constant that is not provably positive.")
     if op in ("sum_largest", "lambda_sum_largest"):
         entries = args[:: rows + 1]
         if order in (0, len(entries)):
@@ -292,23 +300,24 @@ def _sum_largest(entries: Sequence[Expr], order: int) -> Expr:
 
 
 def ascending(sum_of_largest: Callable[[int], Expr], size: int) -> list[Expr]:
-    """The sorted values, as differences of the sums of the largest."""
+    """Values in ascending order, as differences of `sum_of_largest(k)` for successive k."""
     sums = [sum_of_largest(count) for count in range(size, 0, -1)]
     return [*(subtract(a, b) for a, b in pairwise(sums)), sums[-1]]
 
 
 def huber_by_branches(arg: Expr, width: Expr) -> Expr:
+    """Huber's function, written as t**2 - max(abs(t) - width, 0)**2."""
     excess = extremum("max", [subtract(absolute(arg), width), arg.graph.zero])
     return subtract(power(arg, 2), power(excess, 2))
 
 
 def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
-    """The same operation on other arguments."""
+    """Apply the node's operation to other arguments, or return the node if they are the same."""
     return node if tuple(args) == node.args else normal_form(node, args)
 
 
 def normal_form(node: Expr, args: Sequence[Expr]) -> Expr:
-    """Of the node's operation on these arguments."""
+    """Apply the node's operation to these arguments, in normal form."""
     match node.op:
         case "sum":
             return combine(zip(args, node.numbers, strict=True), node.constant)

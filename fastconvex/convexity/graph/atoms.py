@@ -1,4 +1,4 @@
-"""The functions that are no short formula in exp, log and powers, each with all that is known of it.
+"""Atoms: the functions that have no short formula in exp, log and powers, with their known properties.
 
 Sorted values are held as sums of the k largest, which are convex. The k-th largest is a difference of two
 such sums, so that `sum(sort(x)[-2:])` cancels down to one.
@@ -28,21 +28,23 @@ _FALLS_UNTIL, _RISES_FROM, _LEAST_GAMMALN = fmpq(1461, 1000), fmpq(1462, 1000), 
 
 @dataclass(frozen=True)
 class Atom:
-    """Each function takes the node first, for its `order` and `rows`, and then its arguments' values."""
+    """The properties of one atom. Each callable takes the node first, for its `order` and `rows`."""
 
     value: Callable[["Expr", Floats], Any]  # with a row for each argument and a column for each point
     gradient: Callable[["Expr", Floats], Any]  # at one point
-    ball: Callable[["Expr", list[arb]], arb]
-    image: Callable[["Expr", list[Interval]], Interval]
+    ball: Callable[["Expr", list[arb]], arb]  # the value in ball arithmetic
+    image: Callable[["Expr", list[Interval]], Interval]  # the value in interval arithmetic
     sense: Callable[["Expr"], int]  # 1 if it is convex, and -1 if it is concave
-    why: str
-    # Given its arguments' signs: 1 for each in which it rises, -1 if it falls, and 0 if that is unknown.
+    why: str  # the reason for that, as a proof gives it
+    # For each argument, 1 if the atom increases in it, -1 if it decreases, and 0 if that is unknown.
+    # The second parameter is `SignProver.side`.
     slopes: Callable[["Expr", Callable[["Expr"], int]], list[int]]
     is_smooth: bool = False  # and has its derivatives in closed form
     is_homogeneous: bool = False
     needs_positive: bool = False
 
     def at(self, node: "Expr", args: list[arb]) -> arb:
+        """The value in ball arithmetic, or NaN outside the atom's domain."""
         return arb.nan() if self.needs_positive and not args[0] > 0 else self.ball(node, args)
 
 
@@ -73,7 +75,7 @@ def _on_diagonal(node: "Expr", slope: int) -> list[int]:
 
 
 def _inverse(node: "Expr", args: Floats) -> Floats:
-    """NaN unless the matrix is positive definite."""
+    """The inverse of the matrix, or NaN unless the matrix is positive definite."""
     values, vectors = np.linalg.eigh(_matrices(node, args))
     return vectors / np.where(values > 0, values, np.nan)[..., None, :] @ np.swapaxes(vectors, -1, -2)
 
@@ -124,7 +126,7 @@ def _gammaln_image(_: "Expr", args: list[Interval]) -> Interval:
 
 
 def _log_ndtr(x: arb) -> arb:
-    """From the smaller tail, which keeps its digits."""
+    """Computed from the smaller tail of the normal distribution, to avoid cancellation."""
     tail = precisely(
         truediv, precisely(precisely(truediv, precisely(abs, x), precisely(arb(2).sqrt)).erfc), 2
     )

@@ -1,4 +1,4 @@
-"""Expressions in Arb's ball arithmetic: the result holds the true value, or is NaN."""
+"""Evaluates expressions in Arb's ball arithmetic. Each result contains the true value, or is NaN."""
 
 import math
 from collections.abc import Sequence
@@ -75,6 +75,6 @@ def value_of(node: Expr, args: list[arb]) -> arb:
 def _power(base: arb, exponent: Any) -> arb:
     if exponent == ONE:
         return base
-    if exponent.q == 1 and exponent > 0 and base.contains(0):  # for which Arb would give NaN
+    if exponent.q == 1 and exponent > 0 and base.contains(0):  # Arb gives NaN for such a power
         return precisely(arb, 0, precisely(pow, precisely(base.abs_upper), exponent))
     return precisely(pow, base, exponent)

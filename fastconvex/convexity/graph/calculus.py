@@ -13,14 +13,18 @@ Replace = Callable[[Expr, Callable[[Expr], Expr]], Expr | None]
 
 
 def transform(expr: Expr, replace: Replace) -> Expr:
-    """Rebuild from the top. `replace(node, visit)` gives a node's image, or None to descend into it."""
+    """Rebuild an expression from the root down.
+
+    `replace(node, visit)` returns the node's replacement, or None to rebuild the node from its visited
+    arguments.
+    """
     return _visitor(replace, {})(expr)
 
 
 def copier(
     graph: ExprGraph, images: Mapping[Expr, Expr], keeps_labels: bool = True
 ) -> Callable[[Expr], Expr]:
-    """Copies expressions into the graph, with these images for their symbols and parameters."""
+    """Return a function that copies expressions into `graph`, with `images` for symbols and parameters."""
 
     def replace(node: Expr, _: object) -> Expr | None:
         if node.args:
@@ -59,7 +63,7 @@ def substitute(expr: Expr, images: Mapping[Expr, Expr]) -> Expr:
 
 
 def gradient(expr: Expr) -> dict[Expr, Expr]:
-    """The derivative by each symbol that matters. It is right wherever no kink is met."""
+    """The partial derivative for each symbol of the expression. It is valid away from kinks."""
     known = expr.graph.gradients
     if expr not in known:
         known[expr] = _gradient(expr)
@@ -100,7 +104,7 @@ def _gradient(expr: Expr) -> dict[Expr, Expr]:
 
 
 def branches(expr: Expr) -> tuple[Expr, ...]:
-    """A test, the value where it is positive, and the value elsewhere."""
+    """View a `where`, `max` or `min` as (test, value where the test is positive, value elsewhere)."""
     if expr.op == "where":
         return expr.args
     half = len(expr.args) // 2
@@ -109,6 +113,7 @@ def branches(expr: Expr) -> tuple[Expr, ...]:
 
 
 def _partial(expr: Expr, position: int) -> Expr:
+    """The derivative of the node's operation with respect to the argument at this position."""
     arg, graph = expr.args[position], expr.graph
     match expr.op:
         case "product":

@@ -58,7 +58,7 @@ class Expr:
         self.graph, self.op, self.numbers, self.constant = graph, op, numbers, constant
         self.args: tuple[Expr, ...] = args
         self.rows: int = rows
-        self.serial = len(graph.nodes)  # above those of its arguments
+        self.serial = len(graph.nodes)  # the order of creation, so greater than its arguments'
         self.label = ""  # how the user wrote it
         self.mask = 0  # a bit for each symbol that it depends on
         self.depth = 0
@@ -79,7 +79,7 @@ class Expr:
         self.degree = self._degree()
 
     def _degree(self) -> float:
-        """As a polynomial, and infinite if it is none."""
+        """The degree as a polynomial in the symbols, or infinity if the node is not a polynomial."""
         if not self.mask:
             return 0
         if self.op == "sum":
@@ -90,20 +90,22 @@ class Expr:
 
     @property
     def is_fixed(self) -> bool:
-        """Whether it is one number, whatever the symbols and the parameters are."""
+        """Whether the node depends on no symbol and no parameter."""
         return not (self.mask or self.has_parameter)
 
     @property
     def order(self) -> int:
+        """The integer argument of an atom, such as the k of `sum_largest`."""
         return int(self.constant.p)
 
     @property
     def pairs(self) -> list[tuple["Expr", Any]]:
+        """The (term, weight) pairs of a sum, or the (base, exponent) pairs of a product."""
         return list(zip(self.args, self.numbers, strict=True))
 
     @property
     def range(self) -> Interval:
-        """Holds every value that it has on the box."""
+        """An interval that contains every value of the node on the box."""
         if self._range is None:
             self._range = image(self, [arg.range for arg in self.args])
         return self._range
@@ -114,14 +116,14 @@ class Expr:
 
 
 class ExprGraph:
-    """The nodes of one check, and the budget that making them spends."""
+    """Owns the nodes of one check, and makes sure that each distinct node is created once."""
 
     def __init__(self) -> None:
         self.nodes: dict[Any, Expr] = {}
         self.symbols: list[Expr] = []
         self.gradients: dict[Expr, dict[Expr, Expr]] = {}
         self.samples: dict[Expr, list[arb]] = BallCache()  # values at the points where rewrites are checked
-        self.usable_samples: Sequence[int] | None = None  # if some of those points are outside the domain
+        self.usable_samples: Sequence[int] | None = None  # which of those points are in the domain
         self.labels: dict[tuple[Expr, ...], str] = {}  # how the user wrote the arrays with these entries
         self.names: set[str] = set()  # of the variables, and of the quantities that a proof names
         self.budget = Budget()
@@ -174,7 +176,7 @@ def symbols_of(exprs: Sequence[Expr]) -> list[Expr]:
 
 
 def walk(roots: Iterable[Expr]) -> list[Expr]:
-    """Every node once, with arguments before their users."""
+    """List every node under the roots once, with arguments before the nodes that use them."""
     seen = set(roots)
     pending = list(seen)
     while pending:
@@ -185,7 +187,7 @@ def walk(roots: Iterable[Expr]) -> list[Expr]:
 
 
 def image(node: Expr, args: list[Interval]) -> Interval:
-    """The values of a node whose arguments lie in these intervals."""
+    """An interval that contains the node's values when its arguments lie in these intervals."""
     node.graph.budget.tick()
     match node.op:
         case "number":
@@ -220,7 +222,7 @@ def image(node: Expr, args: list[Interval]) -> Interval:
 
 
 def enclosure(expr: Expr) -> Callable[[Mapping[Expr, Interval]], Interval]:
-    """Bounds the expression when some of its symbols are held to narrower intervals."""
+    """Return a function that bounds the expression, given narrower intervals for some of its symbols."""
     order = walk([expr])
 
     def enclose(box: Mapping[Expr, Interval]) -> Interval:

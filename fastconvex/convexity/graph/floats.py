@@ -1,4 +1,4 @@
-"""Expressions in floating point, at many points at once: for searching and descending, never for proof."""
+"""Evaluates expressions in floating point, at many points at once. This guides searches, never proofs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,12 +24,14 @@ _MOST_CELLS = 4_000_000  # of the table of every node at every point
 
 
 class _Instruction:
+    """One node's operation. Logarithms of sums are fused where the plain form would lose accuracy."""
+
     def __init__(self, node: Expr, rows: dict[Expr, int]) -> None:
         self.op, self.row, self.constant = node.op, rows[node], to_float(node.constant)
         self.node, args, numbers = node, node.args, node.numbers
         if node.op == "log" and (total := args[0]).op == "sum":
             is_positive = total.constant >= 0 and all(weight > 0 for weight in total.numbers)
-            if is_positive and all(term.op == "exp" for term in total.args):  # which would overflow
+            if is_positive and all(term.op == "exp" for term in total.args):  # the sum could overflow
                 self.op, self.constant = "logsumexp", to_float(total.constant)
                 args, numbers = tuple(term.args[0] for term in total.args), total.numbers
             elif total.constant == 1:
@@ -60,12 +62,12 @@ class _Instruction:
             case "where":
                 return np.where(args[0] > 0, args[1], np.where(args[0] <= 0, args[2], np.nan))
         if self.op in ATOMS:
-            finite = np.isfinite(args).all(axis=0)  # LAPACK fails on the others
+            finite = np.isfinite(args).all(axis=0)  # LAPACK fails on infinities and NaN
             return np.where(finite, ATOMS[self.op].value(self.node, np.where(finite, args, 0)), np.nan)
         return getattr(np, self.op)(args[0])
 
     def slopes(self, args: Floats, value: float) -> Any:
-        """By each argument, at one point."""
+        """The partial derivative with respect to each argument, at one point."""
         match self.op:
             case "sum":
                 return self.numbers
@@ -90,7 +92,7 @@ class _Instruction:
 
 
 class FloatProgram:
-    """Evaluates `roots` at points whose coordinates are `symbols`. What is undefined is NaN or infinite."""
+    """Evaluates `roots` at points whose coordinates are `symbols`. An undefined value is NaN or infinite."""
 
     def __init__(self, roots: Sequence[Expr], symbols: Sequence[Expr]) -> None:
         given = set(symbols)
@@ -101,13 +103,13 @@ class FloatProgram:
         self._budget = roots[0].graph.budget
 
     def __call__(self, points: Floats) -> Floats:
-        """A row for each root, and a column for each row of `points`."""
+        """Return an array with a row for each root, and a column for each row of `points`."""
         batches = np.array_split(points, 1 + len(points) * self._height // _MOST_CELLS)
         return np.hstack([self._table(batch)[self._roots] for batch in batches])
 
     @np.errstate(all="ignore")
     def gradient(self, point: Floats) -> Floats:
-        """Of the first root, by the chain rule from the top down. At a kink it is a subgradient."""
+        """The gradient of the first root, by reverse-mode differentiation. At a kink it is a subgradient."""
         values = self._table(point[None])[:, 0]
         adjoints = np.zeros(self._height)
         adjoints[self._roots[0]] = 1

@@ -1,7 +1,7 @@
-"""Numerical checks of rewrites, so that a fault in one cannot become a false proof.
+"""Numerical checks of rewrites, so that a faulty rewrite does not become a false proof.
 
-Both sides are evaluated in ball arithmetic at a few points of the box. A correct rewrite always passes,
-since both balls hold the true value. Points at which a side is undefined say nothing.
+Both sides are evaluated in ball arithmetic at a few points of the box. A correct rewrite always passes, since
+both balls contain the true value. A point at which either side is undefined also passes.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -41,24 +41,28 @@ class Identity(NamedTuple):
 
 
 def verbatim(op: str, args: Sequence[Expr], numbers: Sequence[Any] = ()) -> Expr:
-    """The operation as it stands, outside the normal form. It is only for evaluating."""
+    """A node for the operation without any simplification. It may only be evaluated."""
     return Expr(args[0].graph, op, tuple(args), tuple(numbers), ZERO)
 
 
 def normalised(op: str, args: Sequence[Expr], numbers: Sequence[Any] = ()) -> Identity:
+    """The claim that the operation equals its normal form."""
     original = verbatim(op, args, numbers)
     return Identity(original, algebra.normal_form(original, args))
 
 
 def checked(op: str, args: Sequence[Expr], numbers: Sequence[Any] = ()) -> Expr:
-    """The operation in normal form."""
+    """The operation in normal form, after confirming that the simplification kept its value."""
     if not (identity := normalised(op, args, numbers)).is_trivial:
         confirm([identity])
     return identity.rewritten
 
 
 def confirm(identities: Sequence[Identity], meanings: Mapping[Expr, Expr] | None = None) -> None:
-    """Raise FalseIdentity if one fails. `meanings` define new symbols, whose ranges must hold them."""
+    """Raise FalseIdentity if an identity fails at a sample point.
+
+    `meanings` gives the expression that each new symbol stands for. Its value must lie in the symbol's range.
+    """
     for identity in identities:
         sides = _with_meanings(identity, meanings) if meanings else _at_samples(identity)
         if not all(a.overlaps(b) for a, b in sides):
@@ -74,7 +78,7 @@ def confirm_function(expr: Expr, args: Sequence[Expr], function: Callable[[list[
 
 
 def sample_within(graph: ExprGraph, points: Mapping[Expr, Sequence[Any]], positives: Sequence[Expr]) -> None:
-    """Check later rewrites with these values of the symbols, where they make all of `positives` so."""
+    """Check later rewrites at these points, skipping any at which one of `positives` is not positive."""
     graph.samples.clear()
     graph.samples.update({symbol: list(map(ball, values[:POINTS])) for symbol, values in points.items()})
     graph.usable_samples = [k for k in range(POINTS) if all(_sampled(each)[k] > 0 for each in positives)]
@@ -87,7 +91,7 @@ def _at_samples(exprs: Sequence[Expr]) -> list[Sequence[arb]]:
 
 
 def _sampled(expr: Expr) -> list[arb]:
-    """Its values at the graph's sample points, which form a Latin hypercube."""
+    """The expression's values at the graph's sample points, which by default form a Latin hypercube."""
     if expr not in (known := expr.graph.samples):
         expr.graph.budget.tick()
         if expr.op in _INPUTS:

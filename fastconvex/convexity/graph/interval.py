@@ -1,7 +1,8 @@
-"""Intervals with exact rational ends, each open or closed or infinite.
+"""Interval arithmetic with exact rational ends, each of which is open, closed or infinite.
 
-Arb's balls cannot be half-lines, and cannot tell x > 0 from x >= 0. So the ends are kept here, and Arb
-only bounds functions at single points. A function's image is taken over its domain alone.
+Arb's balls cannot be half-lines, and cannot tell x > 0 from x >= 0. So the ends are kept here, and Arb only
+bounds functions at single points. The image of an interval covers only the points at which the function is
+defined.
 """
 
 import math
@@ -20,7 +21,7 @@ _HUGE = fmpq(2) ** (_MOST_BITS // 2)
 
 
 class Infinity:
-    """An end that compares with rationals, and absorbs them in a sum."""
+    """An infinite end of an interval. It compares with rationals, and absorbs them in a sum."""
 
     def __init__(self, sign: int) -> None:
         self.sign = sign
@@ -64,7 +65,7 @@ class Interval(NamedTuple):
 
     @property
     def signs(self) -> Signs:
-        """Those of -1, 0 and 1 that its members have."""
+        """The signs that the interval's members have."""
         low, high = self.low, self.high
         zero = (low < 0 or (low == 0 and not self.low_open)) and (
             high > 0 or (high == 0 and not self.high_open)
@@ -84,10 +85,11 @@ class Interval(NamedTuple):
         return bool(self.low > self.high or (self.is_single and (self.low_open or self.high_open)))
 
     def surrounds(self, value: Any) -> bool:
+        """Whether the value is in the interior."""
         return bool(self.low < value and self.high > value)
 
     def middle(self) -> Any:
-        """A simple rational that is well inside: 0 if it can be, and far out on a half-line."""
+        """A simple rational that is well inside the interval: 0 if possible, and far out on a half-line."""
         low, high = self.low, self.high
         if self.is_single:
             return low
@@ -100,7 +102,7 @@ class Interval(NamedTuple):
         return simplest(low + (high - low) / 4, high - (high - low) / 4)
 
     def at_share(self, share: Any) -> Any:
-        """A member, which moves from one end to the other as the share goes from 0 to 1."""
+        """The member that moves from one end to the other as `share` goes from 0 to 1."""
         if self.is_bounded:
             return self.low + (self.high - self.low) * share
         odds = share / (1 - share)
@@ -113,7 +115,7 @@ class Interval(NamedTuple):
         return Interval(self.low + other.low, self.high + other.high, low_open, high_open)
 
     def scaled(self, factor: Any) -> "Interval":
-        """By a rational that is not zero."""
+        """Multiply by a rational that is not zero."""
         if factor > 0:
             return Interval(self.low * factor, self.high * factor, self.low_open, self.high_open)
         return Interval(self.high * factor, self.low * factor, self.high_open, self.low_open)
@@ -129,12 +131,13 @@ class Interval(NamedTuple):
         return Interval(_shorten(low, -1), _shorten(high, 1), low_open, not high_closed)
 
     def hull(self, other: "Interval") -> "Interval":
+        """The smallest interval that contains both."""
         low, low_open = min((self.low, self.low_open), (other.low, other.low_open))
         high, high_closed = max((self.high, not self.high_open), (other.high, not other.high_open))
         return Interval(low, high, low_open, not high_closed)
 
     def meet(self, other: "Interval") -> "Interval":
-        """Their intersection, which may be empty."""
+        """The intersection, which may be empty."""
         low, low_open = max((self.low, self.low_open), (other.low, other.low_open))
         high, high_closed = min((self.high, not self.high_open), (other.high, not other.high_open))
         return Interval(low, high, low_open, not high_closed)
@@ -193,7 +196,7 @@ class Interval(NamedTuple):
         return self._wave(arb.cos, ZERO)
 
     def _wave(self, function: Callable[[arb], arb], peak: Any) -> "Interval":
-        """The function is 1 at pi * (peak + k) for even k, and -1 for odd k."""
+        """The image under sin or cos, which is 1 at pi * (peak + k) for even k, and -1 for odd k."""
         if not self.is_bounded or self.high - self.low > 7 or max(-self.low, self.high) > 2**50:
             return Interval(-ONE, ONE, False, False)
         low, high, pi = ball(self.low), ball(self.high), precisely(arb.pi)
@@ -219,13 +222,13 @@ class Interval(NamedTuple):
         return Interval(low, high, self.high_open or low == 0, self.low_open or high is INF)
 
     def increasing(self, function: Callable[[Any], Any], bottom: Any, top: Any) -> "Interval":
-        """The image under a strictly increasing function, whose limits are bottom and top."""
+        """The image under a strictly increasing function, whose limits at infinity are `bottom` and `top`."""
         low = _round(function(self.low), -1) if is_finite(self.low) else bottom
         high = _round(function(self.high), 1) if is_finite(self.high) else top
         return Interval(low, high, self.low_open, self.high_open)
 
     def increasing_above_zero(self, function: Callable[[Any], Any], top: Any) -> "Interval":
-        """The same for a function of positive numbers, which falls without bound at zero."""
+        """As `increasing`, for a function of positive numbers that tends to minus infinity at zero."""
         if self.high <= 0:
             return REALS
         inside = self if self.low > 0 else self._replace(low=MINUS_INF, low_open=True)
@@ -240,16 +243,18 @@ def point(value: Any) -> Interval:
 
 
 def with_signs(signs: Signs) -> Interval:
-    """The least interval that holds all the numbers with these signs."""
+    """The smallest interval that contains all the numbers with these signs."""
     low, high = MINUS_INF if -1 in signs else ZERO, INF if 1 in signs else ZERO
     return Interval(low, high, signs & NOT_POSITIVE != ONLY_ZERO, signs & NOT_NEGATIVE != ONLY_ZERO)
 
 
 def around(value: arb) -> Interval:
+    """A closed interval that contains the ball."""
     return Interval(_round(value, -1), _round(value, 1), False, False)
 
 
 def to_float(value: Any) -> float:
+    """The float nearest to a rational or an infinite end."""
     if not is_finite(value):
         return value.sign * math.inf
     try:
@@ -268,11 +273,12 @@ def _raise(base: Any, exponent: Any) -> Any:
 
 
 def _shorten(end: Any, direction: int) -> Any:
+    """Round an end down (-1) or up (1) if it has too many bits."""
     return _round(ball(end), direction) if is_finite(end) and end.height_bits() > _MOST_BITS else end
 
 
 def _round(value: Any, direction: int) -> Any:
-    """An end that is below (-1) or above (1) the whole ball."""
+    """A rational or infinite end that is below (-1) or above (1) the whole ball."""
     if not isinstance(value, arb):
         return value
     if not value.is_finite():

@@ -1,7 +1,7 @@
 """A working precision for each thread, although python-flint has only one for the whole process.
 
-Every Arb operation that rounds goes through `precisely`, and that includes `-x` and `abs(x)`. One that
-did not would still be rigorous, but only as tight as the user's own `flint.ctx.prec` allows.
+Every Arb operation that rounds goes through `precisely`, and that includes `-x` and `abs(x)`. An operation
+that did not would still be rigorous, but only as tight as the user's `flint.ctx.prec` allows.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def precision(bits: int) -> Iterator[None]:
 
 
 def precisely(function: Callable[..., Any], *args: Any) -> Any:
-    """Call a compiled function at this thread's precision, which no other thread gets to see.
+    """Call a compiled function at this thread's precision, without letting another thread see that precision.
 
     Python switches threads only between bytecodes. So the four steps (read the precision, set it, call,
     restore it) are iterators that one `zip` advances in C. A lock would not keep out the user's threads.
@@ -47,7 +47,7 @@ def ball(value: Any) -> arb:
 
 
 class BallCache(dict[Any, Any]):
-    """Balls cannot be pickled, so a copy starts empty."""
+    """A dict of balls. Balls cannot be pickled, so a pickled cache comes back empty."""
 
     def __reduce__(self) -> Any:
         return BallCache, ()

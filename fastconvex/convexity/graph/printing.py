@@ -1,4 +1,4 @@
-"""Expressions as short text, in the user's own words where there are some."""
+"""Expressions as short text. A node that the user wrote is shown as the user wrote it."""
 
 import re
 from fractions import Fraction
@@ -16,10 +16,12 @@ _LARGEST = {"lambda_sum_largest": "lambda_max", "sigma_sum_largest": "sigma_max"
 
 
 def show(expr: Expr) -> str:
+    """The expression as text, cut to fit in a sentence."""
     return shorten(spelled(expr))
 
 
 def spelled(expr: Expr) -> str:
+    """The expression as text, which may be longer than `show` allows."""
     return expr.label or _Text().of(expr)
 
 
@@ -29,7 +31,7 @@ def shorten(text: str) -> str:
 
 
 def show_rational(value: Any) -> str:
-    """Exact if that is short, and otherwise rounded."""
+    """The exact value if that is short, and otherwise six digits."""
     decimal = repr(to_float(value)).removesuffix(".0")
     is_short = "inf" not in decimal and float(f"{float(decimal):.{_MOST_DIGITS}g}") == float(decimal)
     if is_short and Fraction(decimal) == Fraction(int(value.p), int(value.q)):
@@ -47,7 +49,7 @@ def show_range(name: str, bounds: Interval) -> str:
 
 
 class _Text:
-    """Stops after enough nodes to fill a line, since shared nodes can spell out to any length."""
+    """Writes an expression, but only a line's worth of nodes: shared nodes can expand to any length."""
 
     def __init__(self) -> None:
         self.nodes_left = WIDTH
@@ -134,5 +136,5 @@ class _Text:
 
 
 def _is_tight(expr: Expr) -> bool:
-    """Whether it needs no brackets beside **."""
+    """Whether the expression needs no brackets beside **."""
     return expr.op not in ("sum", "product", "number") and not as_power(expr)

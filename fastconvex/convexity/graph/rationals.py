@@ -9,6 +9,7 @@ ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
 
 
 def exact(value: float) -> fmpq:
+    """The exact binary value of a float."""
     return fmpq(*float(value).as_integer_ratio())
 
 
@@ -22,7 +23,7 @@ def simplest(low: Any, high: Any) -> Any:
 
 
 def exact_root(value: Any, degree: int) -> Any:
-    """The rational root of a rational that is not negative, or None."""
+    """The root of a non-negative rational, or None if that root is irrational."""
     if value in (0, 1):
         return value
     if degree > value.height_bits():

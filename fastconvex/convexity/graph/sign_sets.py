@@ -9,15 +9,17 @@ ANY_SIGN = NOT_ZERO | ONLY_ZERO
 
 
 def is_decided(signs: Signs) -> bool:
+    """Whether the quantity is never negative, or never positive."""
     return not {-1, 1} <= signs
 
 
 def times(a: Signs, b: Signs) -> Signs:
+    """The possible signs of a product."""
     return frozenset(x * y for x in a for y in b)
 
 
 def sharpest(attempts: Iterable[Signs]) -> Signs:
-    """What all the attempts allow. They stop once one sign is left."""
+    """Intersect the attempts, and stop drawing them once one sign is left."""
     signs = ANY_SIGN
     for found in attempts:
         signs &= found

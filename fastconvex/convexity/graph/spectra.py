@@ -17,10 +17,11 @@ def as_matrix(entries: list[arb], rows: int) -> arb_mat:
 
 
 def eigenvalues(matrix: arb_mat) -> list[arb]:
-    """Of a symmetric matrix, from the largest down, to about the precision of a float.
+    """The eigenvalues of a symmetric matrix in descending order, to about the precision of a float.
 
-    With rounded eigenvectors V, the diagonal of V'AV is within its other entries of the eigenvalues (Weyl),
-    but for a factor that is as near to 1 as V'V is to the identity (Ostrowski).
+    Let V hold the rounded eigenvectors. By Weyl's inequality, the eigenvalues of V'AV differ from its
+    diagonal by at most the norm of its other entries. By Ostrowski's theorem, they are those of A times
+    factors that are as near to 1 as V'V is to the identity.
     """
     size, scale = matrix.nrows(), precisely(max, map(arb.abs_upper, matrix.entries()))
     if scale.is_zero():
@@ -38,6 +39,7 @@ def eigenvalues(matrix: arb_mat) -> list[arb]:
 
 
 def _norm_bound(symmetric: arb_mat) -> arb:
+    """The largest absolute row sum, which bounds the spectral norm."""
     sums = [precisely(sum, map(abs, row)) for row in symmetric.tolist()]
     return precisely(max, map(arb.upper, sums))
 
@@ -67,7 +69,7 @@ def matrix_fraction(vector: arb_mat, matrix: arb_mat) -> arb:
 
 
 def sum_of_largest(values: list[arb], count: int) -> arb:
-    """It rises with each value, so the ends of the balls bound it."""
+    """The sum increases with each value, so the ends of the balls bound it."""
     ends = (sorted(precisely(list, map(end, values)))[-count:] for end in (arb.lower, arb.upper))
     return precisely(arb.union, *(precisely(reduce, add, each) for each in ends))
 
@@ -77,7 +79,7 @@ def largest_image(args: list[Interval], count: int) -> Interval:
 
 
 def eigenvalue_image(args: list[Interval], rows: int, count: int) -> Interval:
-    """By Gershgorin's discs. The largest eigenvalue is at least each entry of the diagonal."""
+    """Bound by Gershgorin's discs. The largest eigenvalue is also at least each entry of the diagonal."""
     diagonal, discs = args[:: rows + 1], []
     for k, centre in enumerate(diagonal):
         others = (args[k * rows + j].abs() for j in range(rows) if j != k)

@@ -19,14 +19,17 @@ _UNKNOWN = "The limit is not known."
 
 
 class Growth(NamedTuple):
-    """As x grows, a function over exp(a x) x^b log(x)^c comes arbitrarily near the bounded `factor`."""
+    """As x grows, f(x) / (exp(a x) x^b log(x)^c) has all its limit points in the bounded `factor`."""
 
     order: tuple[Any, Any, Any]  # a, b and c
     factor: Interval
 
 
 def sign_of_limit(expr: Expr, end: Any, inwards: int) -> Signs:
-    """As its only symbol nears an end. Raises FormulaError if that cannot be told."""
+    """The possible signs of the limit as the only symbol tends to `end`. Raises FormulaError if unknown.
+
+    `inwards` is 1 for the lower end of the symbol's range, and -1 for the upper.
+    """
     if expr.mask.bit_count() != 1:
         raise FormulaError(_UNKNOWN)
     x = expr.graph.symbol("#far", Interval(ZERO, INF))
@@ -42,7 +45,7 @@ def sign_of_limit(expr: Expr, end: Any, inwards: int) -> Signs:
 
 
 def _settled(expr: Expr, x: Expr) -> Expr:
-    """With exponentials for hyperbolic functions, and with its growth taken out of each logarithm."""
+    """Write hyperbolic functions by exponentials, and take the leading growth out of each log of a sum."""
 
     def replace(node: Expr, visit: Any) -> Expr | None:
         if node.op in ("sinh", "cosh", "tanh"):

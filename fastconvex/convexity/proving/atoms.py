@@ -1,4 +1,4 @@
-"""The standard functions, and the rule for a monotone function of a convex or concave one."""
+"""Rules for the standard functions, and the composition rule for monotone functions."""
 
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ def logarithm(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def even(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """abs and cosh, which fall and then rise."""
+    """abs and cosh are convex, decreasing below zero and increasing above it."""
     if sense != CONVEX:
         return None
     side = 0 if expr.args[0].degree <= 1 else prover.signs.side(expr.args[0])
@@ -33,6 +33,7 @@ def even(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def power(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """A single power with a rational exponent."""
     if len(expr.args) > 1:
         return None
     ((base, p),) = expr.pairs
@@ -47,7 +48,7 @@ def power(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def real_power(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """With an exponent that is irrational, or has parameters."""
+    """A power whose exponent is irrational, or has parameters."""
     if (power := algebra.as_power(expr)) is None:
         return None
     base, exponent = power
@@ -71,7 +72,11 @@ def _compose(
     is_strict: bool = False,
     inner: Expr | None = None,
 ) -> Lemma | None:
-    """The outer function has the wanted sense, and this slope, on this side of zero."""
+    """The composition rule, for an outer function `name` that is known to have the wanted sense.
+
+    `slope` is 1 if the outer function increases, -1 if it decreases, and 0 if that is unknown. `side` is the
+    sign of the inner function, if the outer function's sense or slope depends on it.
+    """
     inner, word = inner or expr.args[0], WORDS[sense]
     where = _SIDES[side].replace("=", "") if is_strict else _SIDES[side]
     if inner.op == "symbol" and expr.op == "abs":
@@ -98,13 +103,14 @@ def extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def either_branch(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """A `where` whose test depends only on parameters."""
     if expr.args[0].mask or (proofs := prover.prove_all(expr.args[1:], sense)) is None:
         return None
     return claim(expr, sense, f"the parameters choose a branch, and both are {WORDS[sense]}", proofs)
 
 
 def over_extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """A monotone function of a maximum or minimum can be taken inside it."""
+    """A monotone function of a maximum or minimum is an extremum of the function's values."""
     inner = expr.args[0]
     if len(expr.args) > 1 or inner.op not in ("max", "min"):
         return None
@@ -119,7 +125,7 @@ def over_extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def tabulated(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """One of ATOMS, whose arguments are affine, or else curve the way that its slopes allow."""
+    """One of ATOMS. Each argument must be affine, or meet the composition rule for the atom's slope in it."""
     if (atom := ATOMS[expr.op]).sense(expr) != sense:
         return None
     if all(arg.op == "symbol" or not arg.mask for arg in expr.args):

@@ -21,10 +21,10 @@ _MOST_HARD_PIECES = 40
 
 
 def signs(expr: Expr, by_derivatives: Callable[[Expr], Signs]) -> Signs:
-    """The expression must be smooth on the whole box.
+    """The possible signs of an expression that is smooth on the whole box.
 
-    Intervals settle no piece that reaches a zero of the function, and few that reach a pole or infinity.
-    In one symbol, such a hard piece goes to `by_derivatives`.
+    Interval arithmetic cannot settle a piece that touches a zero of the function, and seldom one that touches
+    a pole or infinity. With one symbol, such a *hard* piece is passed to `by_derivatives`.
     """
     bounds = _Bounds(expr)
     pending: deque[Subbox] = deque([{symbol: symbol.range for symbol in expr.symbols}])
@@ -57,7 +57,7 @@ class _Bounds:
         self._slopes = {symbol: enclosure(slope) for symbol, slope in gradient(expr).items()}
 
     def tight(self, piece: Subbox) -> Interval:
-        """The plain bound if it is enough, and else that of the mean value theorem."""
+        """The plain interval bound if it decides the sign, and otherwise the mean-value form."""
         if is_decided((plain := self.plain(piece)).signs) or not all(s.is_bounded for s in piece.values()):
             return plain
         centre = {symbol: (side.low + side.high) * HALF for symbol, side in piece.items()}
@@ -68,7 +68,7 @@ class _Bounds:
 
 
 def _halves(piece: Subbox) -> list[Subbox]:
-    """In several symbols the cut belongs to both halves. In one, the caller looks at it."""
+    """Cut the widest side. With one symbol the halves are open, and the caller tests the cut itself."""
 
     def width(symbol: Expr) -> Any:
         side = piece[symbol]
@@ -83,7 +83,7 @@ def _halves(piece: Subbox) -> list[Subbox]:
 
 
 def _hard_piece(expr: Expr, piece: Subbox) -> Expr | None:
-    """The function on the piece, if an end of it is hard. A pole is first moved out to infinity."""
+    """The function restricted to the piece, or None unless the piece is hard. A pole is moved to infinity."""
     ((symbol, side),) = piece.items()
     graph = expr.graph
 

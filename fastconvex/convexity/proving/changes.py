@@ -1,4 +1,4 @@
-"""Changes of variables that leave fewer of them, or put a kink on an axis."""
+"""Changes of variables that reduce the number of variables, or align a kink with an axis."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
@@ -22,7 +22,7 @@ _MOST_CANDIDATES = 8
 
 
 class Change(NamedTuple):
-    """`outer` is the function, once each new symbol is given its meaning."""
+    """The original function is `outer`, with each new symbol replaced by its expression in `meanings`."""
 
     outer: Expr
     meanings: dict[Expr, Expr]
@@ -37,14 +37,14 @@ def unused_names(expr: Expr) -> Iterator[str]:
 
 
 def affine_part(node: Expr) -> Expr | None:
-    """The symbols of a sum, with its constant."""
+    """The terms of a sum that are symbols, plus its constant. None if no term is a symbol."""
     pairs, constant = algebra.terms(node)
     lines = [(term, weight) for term, weight in pairs if term.op == "symbol"]
     return algebra.combine(lines, constant) if lines else None
 
 
 def affine_parts(expr: Expr) -> list[Expr]:
-    """All that the expression sees of its symbols. Those of one symbol come first."""
+    """The affine functions through which the expression depends on its symbols, the shortest first."""
     nodes = walk([expr])
     parts = [affine_part(node) for node in nodes if node.op == "sum"]
     parts += [arg for node in nodes if node.op != "sum" for arg in node.args if arg.op == "symbol"]
@@ -52,7 +52,7 @@ def affine_parts(expr: Expr) -> list[Expr]:
 
 
 def directions(expr: Expr) -> set[Expr]:
-    """Its affine parts, without their constants and scales."""
+    """The expression's affine parts, without their constants and scaled to a first weight of 1."""
     lines = (algebra.terms(part)[0] for part in affine_parts(expr))
     return {
         algebra.scale(algebra.combine(line), 1 / min(line, key=lambda pair: pair[0].serial)[1])
@@ -63,7 +63,8 @@ def directions(expr: Expr) -> set[Expr]:
 def rebase(expr: Expr, unit: Expr, signs: SignProver, first: Sequence[Expr] = ()) -> Change:
     """Write the expression in a basis of its affine parts, each divided by the positive `unit`.
 
-    With a unit of 1 that is an affine change of variables. With any other it undoes a perspective.
+    With a unit of 1 this is an affine change of variables, and with any other it undoes a perspective. The
+    parts in `first` enter the basis before the others.
     """
     graph, symbols = expr.graph, expr.symbols
     parts = list(dict.fromkeys([unit, *first, *affine_parts(expr)]))
@@ -98,8 +99,8 @@ def opened(bounds: Interval) -> Interval:
 
 
 def is_homogeneous(expr: Expr) -> bool:
-    """Whether it is multiplied by c > 0 when each of its affine parts is."""
-    # A node has the pair (d, s) if it becomes c^d times itself plus s log(c).
+    """Whether multiplying every affine part by c > 0 multiplies the expression by c."""
+    # A node f has the law (d, s) if the scaling turns it into c^d f + s log(c).
     laws: dict[Expr, tuple[Any, Any] | None] = {}
     for node in walk([expr]):
         args = [laws[arg] for arg in node.args]
@@ -129,7 +130,7 @@ def _scaling_law(node: Expr, args: list[Any]) -> tuple[Any, Any] | None:
 
 
 def inner_quantities(expr: Expr, signs: SignProver) -> Iterator[Change]:
-    """Ways to write the expression as a function of one quantity inside it, outermost first."""
+    """Yield ways to write the expression as a function of one subexpression, the outermost first."""
     nodes = [node for node in reversed(walk([expr])) if node.mask == expr.mask and node.op != "symbol"]
     name = next(unused_names(expr))
     candidates: dict[tuple[Expr, int], None] = {}
@@ -182,7 +183,7 @@ def _written_in(t: Expr, expr: Expr, inner: Expr, order: int) -> Expr:
 
 
 def ridge(expr: Expr, bounds: Callable[[Expr], Interval]) -> Change | None:
-    """The expression as a function of one affine quantity t, whose weights may be parameters."""
+    """Write the expression as g(t) for one affine t, whose weights may be parameters, or return None."""
     curved = [node for node in walk([expr]) if node.degree > 1]
     lines = [arg for node in curved if node.op != "sum" for arg in node.args if arg.degree == 1]
     if not lines or (values := bounds(line := lines[0])).is_single:

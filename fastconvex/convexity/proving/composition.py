@@ -1,4 +1,4 @@
-"""Proofs by a change of variables: the outer function is proved in new symbols, and then the inner ones."""
+"""Proofs by a change of variables, which write a function as an outer function of inner ones."""
 
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ _MOST_UNITS = 3
 
 
 def of_affine_map(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """g(Ax + b) has the sense of g. This is tried if g has fewer variables."""
     if expr.mask.bit_count() == 1:
         return None
     change = rebase(expr, expr.graph.one, prover.signs)
@@ -29,7 +30,7 @@ def of_affine_map(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def of_unknown_line(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """`of_affine_map` for weights that are parameters. If they vanish, the function is constant."""
+    """g(a @ x + b) has the sense of g, for parameters a and b. If a is zero, the function is constant."""
     change = ridge(expr, prover.signs.bounds) if expr.has_parameter else None
     if change is None or not any(line.has_parameter for line in change.meanings.values()):
         return None
@@ -56,6 +57,7 @@ def perspective(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def of_one_quantity(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """g(h(x)), for a monotone g of one variable and a subexpression h."""
     for change in inner_quantities(expr, prover.signs):
         if proof := _monotone_composition(prover, expr, sense, change):
             return proof
@@ -67,7 +69,7 @@ def _monotone_composition(prover: "Prover", expr: Expr, sense: int, change: Chan
         return None
     ((symbol, inner),) = change.meanings.items()
     if inner.degree <= 1:
-        return None  # which is the affine rule's case
+        return None  # `of_affine_map` covers this case
     slope = monotonicity(change.outer, symbol, prover.signs)
     if not slope or (proof := prover.prove(inner, sense * slope)) is None:
         return None
@@ -81,7 +83,7 @@ def _monotone_composition(prover: "Prover", expr: Expr, sense: int, change: Chan
 
 
 def monotonicity(expr: Expr, symbol: Expr, signs: SignProver) -> int:
-    """1 if a continuous function never falls, else -1 if it never rises, else 0."""
+    """1 if a continuous function never decreases, else -1 if it never increases, and 0 if that is unknown."""
     slopes = _slopes(expr, symbol, signs)
     return 1 if -1 not in slopes else -1 if 1 not in slopes else 0
 

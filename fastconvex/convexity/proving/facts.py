@@ -1,4 +1,4 @@
-"""Signs on a domain that is smaller than the box: what its inequalities add to the ranges of expressions."""
+"""Signs on a domain that is smaller than the box. Its inequalities narrow the ranges of expressions."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -17,7 +17,10 @@ _MOST_FACTS = 20  # that are tried on one expression
 
 
 class DomainSigns(SignProver):
-    """Arguments from calculus move about the whole box, so they are left to a prover that knows no facts."""
+    """A sign prover that also knows *facts*: intervals to which the domain confines some expressions.
+
+    Arguments from calculus follow paths across the whole box, so they are left to a prover without facts.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,6 +30,7 @@ class DomainSigns(SignProver):
         self._bounds: dict[Expr, Interval] = {}
 
     def assume(self, subject: Expr, bounds: Interval) -> None:
+        """Record that the expression is within these bounds on the domain."""
         known = self.facts.get(subject, subject.range)
         if known.meet(bounds) == known:
             return
@@ -41,6 +45,7 @@ class DomainSigns(SignProver):
         return bool(expr.mask & self._mask) or (expr.has_parameter and self._has_parameter)
 
     def bounds(self, expr: Expr) -> Interval:
+        """Bound the expression from its arguments, and as a multiple of a fact plus a remainder."""
         if not self.is_constrained(expr):
             return expr.range
         if expr not in self._bounds:

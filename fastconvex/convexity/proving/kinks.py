@@ -1,4 +1,4 @@
-"""Functions with branches. A second derivative says nothing at a kink, so slopes are compared there."""
+"""Rules for functions with branches. At a kink, the slopes on its two sides are compared."""
 
 from contextlib import suppress
 from itertools import islice
@@ -24,6 +24,7 @@ _MOST_ARBITRARY_CUTS = 4
 
 
 def never_reached(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """Drop the branches that the sign prover shows are never taken."""
     same = resolve(expr, prover.signs.of)
     proof = None if same is expr else prover.prove(same, sense)
     return proof and by_rewriting(expr, same, sense, f"on its box it equals {show(same)}", [proof])
@@ -44,10 +45,11 @@ def as_extremum(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def across_a_cut(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """Cut the box at a kink, after an affine change of variables if the kink is oblique."""
     if not expr.has_kink or (expr.has_jump and expr.mask.bit_count() > 1):
         return None
     for place in islice(cuts(expr), _MOST_FIRST_CUTS):
-        with suppress(FormulaError):  # a slope there depends on a branch that only another cut settles
+        with suppress(FormulaError):  # a slope here may be unknown until another cut is made first
             return _glue(prover, expr, sense, place)
     if expr.mask.bit_count() == 1:  # the kink is irrational, but a cut near it may leave two easy sides
         (symbol,) = expr.symbols
@@ -62,6 +64,7 @@ def across_a_cut(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def _glue(prover: "Prover", expr: Expr, sense: int, cut: Cut) -> Lemma | None:
+    """Prove both sides of the cut, that they meet, and that the slope across it jumps the right way."""
     symbols = [cut.side(-1), cut.side(1)]
     sides = [resolve(substitute(expr, {cut.symbol: symbol}), prover.signs.of) for symbol in symbols]
     if expr.has_jump:

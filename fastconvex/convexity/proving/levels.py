@@ -1,4 +1,4 @@
-"""Functions whose sublevel sets are all convex: a convex function, or a monotone function of one."""
+"""Quasiconvexity: the sublevel sets of a convex function, or of a monotone function of one, are convex."""
 
 from ..graph import algebra
 from ..graph.expression import Expr
@@ -12,7 +12,7 @@ from .prover import Prover
 
 
 def convex_sublevels(prover: Prover, expr: Expr, sense: int = CONVEX) -> Lemma | None:
-    """With the other sense it is about the sets on which the function is at least some level."""
+    """Prove that every sublevel set is convex or, for the concave sense, every superlevel set."""
     if expr.degree <= 1:
         return Lemma(f"{show(expr)} is affine.")
     if proof := prover.prove(expr, sense):
@@ -29,7 +29,7 @@ def convex_sublevels(prover: Prover, expr: Expr, sense: int = CONVEX) -> Lemma |
 
 
 def convex_where_positive(prover: Prover, expr: Expr) -> Lemma | None:
-    """That it has the sign of a concave function, or is an increasing function of one."""
+    """Prove that the expression is quasiconcave, or has the sign of a concave function."""
     if proof := convex_sublevels(prover, expr, CONCAVE):
         return proof
     pairs, constant = algebra.terms(expr)
@@ -47,7 +47,7 @@ def convex_where_positive(prover: Prover, expr: Expr) -> Lemma | None:
 
 
 def _inner(prover: Prover, expr: Expr) -> tuple[Expr, int] | None:
-    """What the expression is a monotone function of, and that function's slope."""
+    """Write the expression as a monotone function of another, and return that one and the slope's sign."""
     if expr.op in ("exp", "log", "sinh", "tanh", "power", "log_ndtr"):
         return expr.args[0], 1
     varying = [pair for pair in expr.pairs if pair[0].mask] if expr.op in ("sum", "product") else []

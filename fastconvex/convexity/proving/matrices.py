@@ -34,7 +34,7 @@ def quadratic_has_sense(matrix: Matrix, sense: int, budget: Budget) -> bool:
 
 
 def _last_pivot_sign(matrix: Matrix, budget: Budget) -> int:
-    """Symmetric elimination. It is -1 if any pivot is negative, or is zero in a row that is not."""
+    """The sign of the last pivot in symmetric elimination, or -1 if the matrix is not semidefinite."""
     if len(matrix) > 12 and _is_clearly_definite(matrix):
         return 1
     rows = [row[k:] for k, row in enumerate(matrix)]
@@ -51,7 +51,7 @@ def _last_pivot_sign(matrix: Matrix, budget: Budget) -> int:
 
 
 def _is_clearly_definite(matrix: Matrix) -> bool:
-    """For any V, if V'AV has a dominant positive diagonal then A is definite. Eigenvectors make a good V."""
+    """A is positive definite if V'AV has a dominant positive diagonal. V holds its rounded eigenvectors."""
     rounded = np.array([[to_float(entry) for entry in row] for row in matrix])
     if len(matrix) > _MOST_ORDER or not np.isfinite(rounded).all():
         return False
@@ -61,7 +61,7 @@ def _is_clearly_definite(matrix: Matrix) -> bool:
 
 
 def has_one_positive_eigenvalue(matrix: Matrix) -> bool:
-    """By Descartes' rule, which is exact when all the roots are real."""
+    """Count by Descartes' rule of signs, which is exact when all the roots are real."""
     if len(matrix) > _LARGEST_FOR_EIGENVALUE_COUNTS:
         return False
     signs = [weight > 0 for weight in fmpq_mat(matrix).charpoly().coeffs() if weight != 0]
@@ -69,13 +69,13 @@ def has_one_positive_eigenvalue(matrix: Matrix) -> bool:
 
 
 def show_matrix(matrix: Matrix) -> str:
-    """With a space before it, and only if it is small."""
+    """A space and the matrix's text, or nothing if the matrix is large."""
     rows = (f"[{', '.join(map(show_rational, row))}]" for row in matrix)
     return f" [{', '.join(rows)}]" if len(matrix) <= 3 else ""
 
 
 def quadratic_signs(expr: Expr) -> Signs:
-    """The last pivot of a semidefinite matrix is the least value of its quadratic."""
+    """A quadratic's signs. If its matrix is semidefinite, the last pivot is its least value."""
     if (matrix := quadratic_matrix(expr)) is not None:
         for side in (1, -1):
             least = _last_pivot_sign([[side * entry for entry in row] for row in matrix], expr.graph.budget)
@@ -85,7 +85,7 @@ def quadratic_signs(expr: Expr) -> Signs:
 
 
 def quadratic_matrix(expr: Expr) -> Matrix | None:
-    """The symmetric M with expr = z'Mz, where z is its symbols followed by 1. None if there is none."""
+    """The rational symmetric M with expr = z'Mz, where z is the symbols followed by 1, or None."""
     if expr.degree > 2:
         return None
     positions = {symbol: k for k, symbol in enumerate(expr.symbols)}

@@ -23,6 +23,7 @@ _MOST_TERMS = 5_000  # after a change of variables
 
 
 def of_factors(polynomial: Any, sign_of: Callable[[Any], Signs]) -> Signs:
+    """The signs of a polynomial, given a function that finds those of each irreducible factor."""
     constant, factors = factorise(polynomial)
     signs = point(constant).signs
     for factor, count in factors:
@@ -34,7 +35,7 @@ def of_factors(polynomial: Any, sign_of: Callable[[Any], Signs]) -> Signs:
 
 
 def coefficients(polynomial: Any, position: int) -> list[Any]:
-    """Of one variable's powers, from the constant upwards."""
+    """The coefficients of the powers of one variable, from the constant term upwards."""
     parts = []
     for order in range(int(polynomial.degrees()[position]) + 1):
         parts.append(polynomial.subs({position: 0}) / math.factorial(order))
@@ -60,7 +61,7 @@ class PolynomialSigns:
         return next(filter(is_decided, attempts), None) or self._by_scaling(polynomial, used[-1], depth)
 
     def _by_scaling(self, polynomial: Any, position: int, depth: int) -> Signs:
-        """A homogeneous one of even degree has, but for zero, the signs that it has where a variable is 1."""
+        """A homogeneous polynomial of even degree has no sign but 0 and those where one variable is 1."""
         degree, *others = {sum(powers) for powers in polynomial.monoms()}
         if others or degree % 2:
             return ANY_SIGN
@@ -69,7 +70,7 @@ class PolynomialSigns:
         return signs | ONLY_ZERO
 
     def _by_roots(self, polynomial: Any, position: int) -> Signs:
-        """With no root in the interval, it has the sign of any one value."""
+        """A polynomial in one variable with no root in the interval has the sign of any one of its values."""
         bounds, curve = self._ranges[position], univariate(polynomial, position)
         if curve.degree() == 1:
             return bounds.scaled(curve[1]).plus(point(curve(0))).signs
@@ -81,7 +82,7 @@ class PolynomialSigns:
         return point(curve(bounds.middle())).signs
 
     def _by_coefficients(self, polynomial: Any, used: list[int], stretch: bool) -> Signs:
-        """Write each bounded variable by a positive one. Coefficients of one sign then settle it.
+        """Shift each variable that has a bound to a non-negative p, and look for coefficients of one sign.
 
         With `stretch`, an interval (a, b) is the image of p > 0 under (a + b p) / (1 + p).
         """
@@ -112,7 +113,10 @@ class PolynomialSigns:
         return signs if is_strict and not reaches_infinity and len(signs) == 1 else signs | ONLY_ZERO
 
     def _by_one_variable(self, polynomial: Any, position: int, depth: int) -> Signs:
-        """A line lies between its ends, and a parabola with no two roots keeps to one side."""
+        """View it as a polynomial in one variable, whose coefficients are polynomials in the others.
+
+        A linear one lies between its values at the ends, and a quadratic without two roots has one sign.
+        """
 
         def sign(part: Any) -> Signs:
             return of_factors(part, lambda factor: self.of(factor, depth + 1))

@@ -1,4 +1,7 @@
-"""Norms, means, monomials and log-convexity. A root or logarithm is taken only after its sign is proved."""
+"""Rules for norms, means, monomials and log-convexity.
+
+A root or logarithm of an expression is taken only after the expression's sign is proved.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +21,7 @@ Powers = list[tuple[Expr, Any]]
 
 
 def reduction(expr: Expr) -> "Rule | None":
+    """The rule that removes a product's constant factors, if it has any. The new goal is equivalent."""
     has_constant = expr.op == "product" and not all(base.mask for base in expr.args)
     return _without_constants if has_constant else None
 
@@ -32,7 +36,7 @@ def _without_constants(prover: "Prover", expr: Expr, sense: int) -> Lemma | None
 
 
 def power_mean(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """(sum of g^p)^(1/p) rises with each g >= 0. It is convex for p >= 1, and otherwise concave."""
+    """(sum of g^p)^(1/p) increases with each g >= 0. It is convex for p >= 1, and otherwise concave."""
     if len(expr.args) > 1 or expr.args[0].op != "sum":
         return None
     ((base, root),) = expr.pairs
@@ -91,7 +95,7 @@ def _is_size_of_affine(expr: Expr) -> bool:
 
 
 def _splits(total: Expr) -> list[list[Expr]]:
-    """Its terms without their weights' sizes, and then the same with all quadratic terms as one."""
+    """Split a sum into its terms with weights of 1 or -1, and again with its quadratic part kept whole."""
     terms = [algebra.scale(term, 1 if weight > 0 else -1) for term, weight in total.pairs]
     splits = [[*terms, total.graph.number(total.constant)] if total.constant != 0 else terms]
     low = [(term, weight) for term, weight in total.pairs if term.degree <= 2]
@@ -101,6 +105,7 @@ def _splits(total: Expr) -> list[list[Expr]]:
 
 
 def _root_of_quadratic(expr: Expr, sense: int) -> Lemma | None:
+    """The square root of a semidefinite form is a norm, and that of a Lorentz form is concave."""
     ((base, root),) = expr.pairs
     if root.q == 1 or root < 0 or (root - HALF) * sense < 0 or (matrix := quadratic_matrix(base)) is None:
         return None
@@ -115,12 +120,13 @@ def _root_of_quadratic(expr: Expr, sense: int) -> Lemma | None:
 
 
 def leading_degree(total: Expr) -> Any:
-    """The sum of the exponents in its first positive term, which is 2 for u*v - x @ x."""
+    """The sum of the exponents in the first positive term, which is 2 for u*v - x @ x."""
     terms = [term for term, weight in algebra.terms(total)[0] if weight > 0 and term.mask]
     return sum((p for term in terms[:1] for base, p in algebra.factors(term) if base.mask), ZERO)
 
 
 def log_of_root(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """log(g) is concave if a root of g is concave."""
     inner = expr.args[0]
     degree = 2 * ONE if inner.degree == 2 else leading_degree(inner)
     if sense != CONCAVE or degree <= 1 or inner.op != "sum":
@@ -144,7 +150,7 @@ def log_sum_exp(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def _positive_bases(prover: "Prover", expr: Expr) -> tuple[int, Powers] | None:
-    """A product as a sign times powers of bases that are not negative."""
+    """Write a product as a sign times powers of non-negative bases."""
     sign, powers = 1, []
     for base, p in expr.pairs:
         side = 1 if p.q != 1 else prover.signs.side(base)
@@ -157,6 +163,7 @@ def _positive_bases(prover: "Prover", expr: Expr) -> tuple[int, Powers] | None:
 
 
 def monomial(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """A product of powers, as a concave geometric mean or as the convex u**(1 + w)/v**w."""
     if len(expr.args) == 1 or (signed := _positive_bases(prover, expr)) is None:
         return None
     sign, powers = signed
@@ -183,6 +190,7 @@ def monomial(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def log_convex(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """A positive product is convex if its logarithm is convex."""
     if expr.op != "product" or (signed := _positive_bases(prover, expr)) is None:
         return None
     sign, powers = signed

@@ -17,7 +17,7 @@ class Lemma:
         self.text, self.premises = text, [each for each in premises if each.text]
 
     def steps(self) -> list[str]:
-        """Each sentence once, after those that it rests on."""
+        """The sentences of the proof, each once and after its premises."""
         lines: dict[str, None] = {}
         seen: set[Lemma] = set()
 
@@ -51,6 +51,6 @@ def by_rewriting(
     premises: Sequence[Lemma],
     meanings: Mapping[Expr, Expr] | None = None,
 ) -> Lemma:
-    """A claim that rests on `expr` being `same`, whose new symbols have these meanings."""
+    """A claim that rests on `expr` being equal to `same`, whose new symbols stand for `meanings`."""
     confirm([Identity(expr, same)], meanings)
     return claim(expr, sense, reason, premises)

@@ -1,4 +1,4 @@
-"""Tries the rules on a goal: first those that read its outermost operation, then those that calculate."""
+"""Tries the rules on a goal: first those for its outermost operation, and then the general ones."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -43,11 +43,15 @@ _BY_CALCULATION: list[Rule] = [
 
 
 class Prover:
-    """`is_false` may rule a goal out, to save time. `time_limit` is the seconds that one calculation gets."""
+    """Proves goals, and remembers the results.
+
+    `is_false` may rule a goal out, which only saves time. `time_limit` is the seconds that one test of a
+    second derivative or a Hessian may take.
+    """
 
     def __init__(self, signs: SignProver, is_false: Callable[[Expr, int], bool], time_limit: float) -> None:
         self.signs, self._is_false, self.time_limit = signs, is_false, time_limit
-        self.cuts = 0  # that enclose the present goal
+        self.cuts = 0  # how many cuts enclose the present goal
         self._known: dict[tuple[Expr, int], Lemma | None] = {}
         self._by_pattern: dict[tuple[Expr, int], tuple[Expr, Lemma | None]] = {}
 
@@ -56,7 +60,7 @@ class Prover:
             return OBVIOUS
         if (expr, sense) not in self._known:
             expr.graph.budget.tick()
-            self._known[expr, sense] = None  # which ends any cycle
+            self._known[expr, sense] = None  # a cyclic goal fails
             self._known[expr, sense] = self._first(self._rules(expr), expr, sense)
         return self._known[expr, sense]
 
@@ -87,8 +91,8 @@ class Prover:
         return None
 
     def _calculate(self, expr: Expr, sense: int) -> Lemma | None:
-        """Once for all the goals that differ only in the names of their symbols."""
-        if self.signs.is_constrained(expr):  # it has no twins, and a chord may leave its domain
+        """Try the general rules, once for all the goals that differ only in the names of their symbols."""
+        if self.signs.is_constrained(expr):  # renaming would lose facts, and chords may leave the domain
             return self._first(_BY_CALCULATION, expr, sense)
         names = {x: expr.graph.symbol(f"#{k}", x.range) for k, x in enumerate(expr.symbols)}
         pattern = substitute(expr, names)

@@ -1,4 +1,4 @@
-"""An expression as a ratio of polynomials in a few generators, so that it cancels and factorises.
+"""Writes an expression as a ratio of polynomials in a few generators, so that it cancels and factorises.
 
 The generators are its symbols, logarithms, roots, exponentials, sines and cosines. exp(2x) and cosh(x)
 share one, and so do sin(2x) and cos(x). The ratio is then reduced by r^n = base for each root, and by
@@ -35,7 +35,10 @@ class Ratio(NamedTuple):
 
 
 class RationalForm:
-    """Raises FormulaError if the polynomials grow too large."""
+    """The expression as a ratio: `plain` before the generators' relations are applied, and `reduced` after.
+
+    Raises FormulaError if the polynomials grow too large.
+    """
 
     def __init__(self, expr: Expr) -> None:
         self._graph, self._expr = expr.graph, expr
@@ -65,6 +68,7 @@ class RationalForm:
         confirm_function(self._expr, self.generators, value)
 
     def expression(self, polynomial: Any) -> Expr:
+        """Convert a polynomial in the generators back into an expression."""
         one = self._graph.one
         monomials = [
             (algebra.product([(one, ONE), *zip(self.generators, map(fmpq, powers), strict=False)]), weight)
@@ -73,7 +77,7 @@ class RationalForm:
         return algebra.combine(monomials) if monomials else self._graph.zero
 
     def factorised(self) -> Expr:
-        """The whole expression again, as a product."""
+        """The whole expression as a product of powers of its factors."""
         powers = []
         for polynomial, side in zip(self.reduced, (1, -1), strict=True):
             constant, found = factorise(polynomial)
@@ -124,7 +128,7 @@ class RationalForm:
         return node.op == "symbol" and self._units.get(("root", node)) is not None
 
     def _generator(self, kind: str, base: Expr, multiple: Any, offset: int = 0) -> tuple[Any, int]:
-        """A generator, and how many of its units make the multiple."""
+        """The generator for this multiple of the base, and the multiple in units of that generator."""
         unit = self._unit(kind, base, multiple)
         return self.ring.gen(self._positions[kind, base, unit] + offset), int((multiple / unit).p)
 
@@ -221,7 +225,7 @@ class RationalForm:
 
 
 def simplified(expr: Expr) -> Expr:
-    """The shorter of the expression and its factorised form."""
+    """The expression or its factorised form, whichever has the shorter text."""
     try:
         return min(RationalForm(expr).factorised(), expr, key=lambda each: len(spelled(each)))
     except FormulaError:
@@ -245,14 +249,14 @@ def _angle(arg: Expr) -> tuple[Expr, Any]:
 
 
 def _common_unit(kind: str, multiples: set[Any]) -> Any:
-    """What divides all the multiples, if they are small multiples of it. For roots it divides 1 too."""
+    """The greatest common divisor of the multiples, and of 1 for roots, or None if it is too small."""
     found = [*multiples, ONE] if kind == "root" else list(multiples)
     unit = fmpq(math.gcd(*(int(each.p) for each in found)), math.lcm(*(int(each.q) for each in found)))
     return unit if max(found) / unit <= 12 else None
 
 
 def factorise(polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
-    """A constant, and factors with their multiplicities."""
+    """Return a constant, and the factors with their multiplicities. A long polynomial is left whole."""
     if polynomial.is_zero():
         return fmpq(0), []
     if len(polynomial) > _MOST_TERMS_TO_FACTORISE:

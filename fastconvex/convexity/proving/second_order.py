@@ -56,7 +56,7 @@ def in_several_variables(prover: "Prover", expr: Expr, sense: int) -> Lemma | No
 
 
 def by_least_eigenvalue(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """For `x @ P @ x`, or half of it, under a constraint on `lambda_min(P)` or `lambda_max(P)`."""
+    """Prove `x @ P @ x`, or half of it, from a constraint on `lambda_min(P)` or `lambda_max(P)`."""
     if expr.degree != 2 or not expr.has_parameter or not prover.signs.is_constrained(expr):
         return None
     matrix = hessian(expr)
@@ -72,7 +72,7 @@ def by_least_eigenvalue(prover: "Prover", expr: Expr, sense: int) -> Lemma | Non
 
 
 def why_semidefinite(prover: "Prover", expr: Expr, sense: int) -> str | None:
-    """Its Hessian times the sense, if that is proved."""
+    """The reason that sense * Hessian is positive semidefinite, or None if that is not proved."""
     if not 1 < expr.mask.bit_count() <= _MOST_SYMBOLS or not _is_smooth_enough(expr, prover.signs):
         return None
     matrix = [[algebra.scale(entry, sense) for entry in row] for row in hessian(expr)]
@@ -85,7 +85,10 @@ def why_semidefinite(prover: "Prover", expr: Expr, sense: int) -> str | None:
 
 
 def _is_smooth_enough(expr: Expr, signs: SignProver) -> bool:
-    """The tip of a cone does no harm: almost every segment misses it, and the function is continuous."""
+    """Whether the expression is smooth, except perhaps at the tip of a cone, as a 2-norm is.
+
+    The tip does no harm, since almost every segment misses it and the function is continuous.
+    """
     if expr.has_kink:
         return False
     for node in walk([expr]):
@@ -100,7 +103,10 @@ def _is_smooth_enough(expr: Expr, signs: SignProver) -> bool:
 
 
 def _by_intervals(matrix: Hessian, _: SignProver) -> str | None:
-    """It is a constant matrix plus one whose diagonal dominates."""
+    """Write the matrix as a constant semidefinite one plus a diagonally dominant one.
+
+    The constant one has the centres of the entries' ranges, and the lowest diagonal that their radii allow.
+    """
     lowest = []
     for i, row in enumerate(matrix):
         ranges = [entry.range for entry in row]
@@ -141,7 +147,7 @@ def _by_minors(matrix: Hessian, signs: SignProver) -> str | None:
         )
 
     def principal() -> Iterator[tuple[int, ...]]:
-        """The leading ones are enough if all but the last are positive."""
+        """The minors to test. The leading ones are enough if all but the last are positive."""
         leading = [tuple(range(size)) for size in range(1, len(matrix) + 1)]
         yield from leading
         if any(signs.of(minor(rows, rows)) != POSITIVE for rows in leading[:-1]):

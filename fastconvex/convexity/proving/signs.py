@@ -1,6 +1,6 @@
-"""The signs that an expression can have: by intervals, then by algebra, then by calculus.
+"""Finds the signs that an expression can have: by intervals, then by algebra, then by calculus.
 
-Every answer is a set that holds the sign at each point of the box where the expression is defined.
+Every answer is a set that contains the sign at each point of the box where the expression is defined.
 """
 
 import math
@@ -34,11 +34,11 @@ class SignProver:
         self._known: dict[tuple[Expr, int], Signs] = {}
 
     def of(self, expr: Expr, depth: int = 0) -> Signs:
-        """`depth` counts the derivatives taken on the way here. Only depth 0 bisects."""
+        """The possible signs. `depth` counts the derivatives taken so far, and only depth 0 bisects."""
         if len(signs := expr.range.signs) == 1:
             return signs
         if (expr, depth) not in self._known:
-            self._known[expr, depth] = signs  # which ends any cycle
+            self._known[expr, depth] = signs  # a cyclic question gets this answer
             try:
                 self._known[expr, depth] = sharpest(self._attempts(expr, depth))
             except (FormulaError, RecursionError):
@@ -49,24 +49,24 @@ class SignProver:
         return self._known[expr, depth]
 
     def bounds(self, expr: Expr) -> Interval:
-        """Holds its values on the domain, which here is the box."""
+        """An interval that contains the expression's values on the domain, which here is the box."""
         return expr.range
 
     def is_constrained(self, expr: Expr) -> bool:
-        """Whether the domain may say more of it than the box does."""
+        """Whether the domain may bound the expression more tightly than the box does."""
         return False
 
     def allows(self, expr: Expr, signs: Signs) -> bool:
-        """Whether it has only these signs. Its range is asked first, which often saves much work."""
+        """Whether the expression has only these signs. Its range is tried first, which often saves work."""
         return expr.range.signs <= signs or self.of(expr) <= signs
 
     def side(self, expr: Expr) -> int:
-        """1 if it is never negative, else -1 if it is never positive, else 0."""
+        """1 if the expression is never negative, else -1 if it is never positive, and otherwise 0."""
         signs = expr.range.signs if is_decided(expr.range.signs) else self.of(expr)
         return 1 if -1 not in signs else -1 if 1 not in signs else 0
 
     def is_smooth(self, expr: Expr, everywhere: bool = False) -> bool:
-        """Whether it is smooth wherever it is defined or, if asked, on the whole box."""
+        """Whether the expression is smooth wherever it is defined or, with `everywhere`, on the whole box."""
         if expr.has_kink:
             return False
         for node in walk([expr]):
@@ -129,6 +129,7 @@ class SignProver:
         return signs
 
     def _by_algebra(self, expr: Expr, depth: int) -> Signs:
+        """Write the expression as a ratio of polynomials, and multiply the signs of their factors."""
         try:
             form = RationalForm(expr)
         except FormulaError:
@@ -163,7 +164,7 @@ class SignProver:
         return signs or ONLY_ZERO
 
     def _by_squaring(self, form: RationalForm, factor: Any, depth: int) -> Signs:
-        """a + b r, where r is a square root or an absolute value, has the sign of its larger part."""
+        """a + b r, for a square root or absolute value r, has the sign of the term with the larger square."""
         for position, root in enumerate(form.generators):
             is_root = root.op == "abs" or (root.op == "product" and root.numbers == (HALF,))
             if is_root and factor.degrees()[position] == 1 and depth < _MOST_DERIVATIVES:
@@ -177,7 +178,7 @@ class SignProver:
         return ANY_SIGN
 
     def _by_freeing_a_logarithm(self, form: RationalForm, factor: Any, depth: int) -> Signs:
-        """a + b log(g) is b (a/b + log(g)), and one derivative then removes the logarithm."""
+        """a + b log(g) is b (a/b + log(g)), and differentiating the second factor removes the logarithm."""
         for position, log in enumerate(form.generators):
             if log.op == "log" and log.mask and factor.degrees()[position] == 1:
                 a, b = map(form.expression, coefficients(factor, position))
@@ -195,7 +196,7 @@ class SignProver:
         return bisection.signs(expr, lambda piece: self.of(piece, 1))
 
     def _by_slope(self, expr: Expr, depth: int) -> Signs:
-        """A function that starts on one side of zero and moves away from it stays there."""
+        """A function that starts on one side of zero at an edge of the box, and moves away, stays there."""
         if depth + 2 * (expr.mask.bit_count() - 1) >= _MOST_DERIVATIVES:
             return ANY_SIGN
         for symbol in expr.symbols:
@@ -218,7 +219,11 @@ class SignProver:
 
 
 def _without_polygammas(expr: Expr) -> Expr:
-    """With Stirling's series at x + 1, whose remainder is an unknown share of its next term (Alzer, 1997)."""
+    """Replace each polygamma(k, x) with k > 0 by Stirling's series at x + 1.
+
+    The remainder is a fraction of the next term (Alzer, 1997). A new symbol in (0, 1) stands for that
+    fraction.
+    """
     images = {}
     for node in walk([expr]):
         if node.op == "polygamma" and (k := node.order) > 0:
@@ -235,7 +240,7 @@ def _without_polygammas(expr: Expr) -> Expr:
 
 
 def _changes_sign(expr: Expr) -> bool:
-    """A quick look at a few points, which saves long attempts that could not succeed."""
+    """Whether five sample points show both signs. This saves long attempts that could not succeed."""
     if not expr.mask or is_decided(expr.range.signs):
         return False
     enclose = enclosure(expr)

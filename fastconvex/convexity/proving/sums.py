@@ -1,4 +1,4 @@
-"""Sums: term by term where that works, and otherwise in groups whose terms make up for each other."""
+"""Rules for sums: term by term where that works, and otherwise in groups of terms."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from .prover import Prover, Rule
 
 Member = tuple[Expr, Any, Change]  # a term, its weight, and how it depends on one affine quantity
-_LEAST_ALIKE = 3  # terms of one form, for them to be proved as one
+_LEAST_ALIKE = 3  # the fewest terms g(t) that share one proof
 
 
 def reduction(expr: Expr) -> "Rule | None":
-    """A rule that loses nothing, so that no other need be tried if it fails."""
+    """A rule that reduces the goal to an equivalent one, so that no other rule need be tried if it fails."""
     if expr.op != "sum":
         return _quadratic_rule(expr) if len(expr.args) > 1 else None
     curved = [algebra.scale(term, weight) for term, weight in expr.pairs if term.degree > 1]
@@ -34,7 +34,7 @@ def reduction(expr: Expr) -> "Rule | None":
 
 
 def alike_terms(prover: "Prover", expr: Expr) -> dict[tuple[Expr, int], list[Member]]:
-    """Its terms that are g(t) at an affine t, with their weights, by g and the sign of the weight."""
+    """Group the terms of the form weight * g(t), with t affine, by g and by the sign of the weight."""
     groups = defaultdict(list)
     for term, weight in algebra.terms(expr)[0]:
         if term.degree > 1 and (change := ridge(term, lambda t: with_signs(prover.signs.bounds(t).signs))):
@@ -43,7 +43,7 @@ def alike_terms(prover: "Prover", expr: Expr) -> dict[tuple[Expr, int], list[Mem
 
 
 def sum_of_alike(members: list[Member], name: str) -> tuple[Expr, str]:
-    """Their sum, and a sentence on it. One that has no short text is called `sum(t**2)`, or the like."""
+    """The sum of a group, and a clause that describes it. A long sum is given a label such as `sum(t**2)`."""
     part, (_, weight, change) = algebra.combine(member[:2] for member in members), members[0]
     is_plain = all(member[1] == 1 for member in members)
     if not part.label and show(part).endswith("..."):
@@ -55,7 +55,7 @@ def sum_of_alike(members: list[Member], name: str) -> tuple[Expr, str]:
 
 
 def of_one_form(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """One proof serves all the rows of a data set."""
+    """Prove g once for all the terms g(t) with t affine, such as the rows of a data set."""
     if len(expr.args) < _LEAST_ALIKE:
         return None
     proofs, rest = [], expr
@@ -76,7 +76,7 @@ def of_one_form(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def log_beta(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """The sum of gammaln(a) over positive a, less gammaln of their sum, is a log-partition function."""
+    """For positive a, sum(gammaln(a)) - gammaln(sum(a)) is convex: it is a log-partition function."""
     gammas = [pair for pair in expr.pairs if pair[0].op == "gammaln" and pair[0].args[0].degree == 1]
     for whole, weight in (pair for pair in gammas if sense * pair[1] < 0):
         left, pairs = whole.args[0], [(whole, weight)]
@@ -94,7 +94,7 @@ def log_beta(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def sum_of_smallest(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
-    """All the entries less the k largest are the others, which `sort` does not keep together."""
+    """Rewrite sum(v) - sum_largest(v, k), which `sort` produces, as a sum of the smallest entries."""
     weights = dict(expr.pairs)
     for term, weight in (pair for pair in expr.pairs if pair[0].op == "sum_largest"):
         curved = [inner for arg in term.args for inner, _ in algebra.terms(arg)[0] if inner.degree > 1]
@@ -110,7 +110,7 @@ def sum_of_smallest(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def _blocks(terms: list[Expr]) -> list[Expr]:
-    """Sums of the terms that share no symbol with each other."""
+    """Split the terms into sums, of which no two share a symbol."""
     groups: dict[int, list[Expr]] = {}
     covered = 0
     for term in terms:
@@ -123,7 +123,7 @@ def _blocks(terms: list[Expr]) -> list[Expr]:
 
 
 def _are_squares(terms: list[Expr]) -> bool:
-    """With weights of one sign."""
+    """Whether each term has one argument, as a square does, and all the weights have one sign."""
     pairs = [algebra.terms(term)[0][0] for term in terms]
     return all(len(term.args) == 1 for term, _ in pairs) and len({weight > 0 for _, weight in pairs}) == 1
 
@@ -170,6 +170,7 @@ def _quadratic(matrix: Matrix, _: "Prover", expr: Expr, sense: int) -> Lemma | N
 
 
 def by_parts(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
+    """Prove each term alone, and join each term that fails to a group of others."""
     parts = [algebra.scale(term, weight) for term, weight in expr.pairs]
     quadratics = [part for part in parts if part.degree == 2]
     if 1 < len(quadratics) < len(parts) and not _are_squares(quadratics):
@@ -190,7 +191,7 @@ def by_parts(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def _groups(weak: Expr, pool: dict[Expr, Lemma | None]) -> Iterator[list[Expr]]:
-    """Ever larger sets of terms that might make up for one that fails alone."""
+    """Ever larger groups of terms, whose curvature might outweigh that of the failed term `weak`."""
     within = [part for part in pool if part.mask | weak.mask == weak.mask]
     own = directions(weak)
     yield [part for part in within if directions(part) <= own]

@@ -1,4 +1,4 @@
-"""Where an expression has kinks: the quantities whose sign picks a branch, and cuts along their zeros."""
+"""Locates kinks. A *switch* is a quantity whose sign selects a branch, and a *cut* is a zero of one."""
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
@@ -18,11 +18,13 @@ _MOST_RIVALS = 6  # arguments of a maximum that are compared in pairs
 
 
 class Cut(NamedTuple):
+    """The hyperplane on which a symbol has a rational value."""
+
     symbol: Expr
     value: Any
 
     def side(self, direction: int) -> Expr:
-        """The same symbol, held below (-1) or above (1) the cut."""
+        """A symbol of the same name, whose range is the part below (-1) or above (1) the cut."""
         graph, label, bounds = self.symbol.graph, self.symbol.label, self.symbol.range
         if direction < 0:
             return graph.symbol(label, bounds._replace(high=self.value, high_open=True))
@@ -30,7 +32,7 @@ class Cut(NamedTuple):
 
 
 def switches(expr: Expr) -> Iterator[Expr]:
-    """Inner ones first."""
+    """The expression's switches, the innermost first."""
     for node in walk([expr]):
         if node.has_kink and node.op in ("abs", "where", "power"):
             yield node.args[0]
@@ -51,7 +53,7 @@ def cuts(expr: Expr) -> Iterator[Cut]:
 
 
 def rational_zeros(expr: Expr) -> Iterator[Any]:
-    """Some of those of an expression in one symbol."""
+    """Some of the rational zeros of an expression in one symbol."""
     (symbol,) = expr.symbols
     if expr.op == "sum" and expr.args == (symbol,):
         yield -expr.constant / expr.numbers[0]
@@ -96,10 +98,10 @@ def resolve(expr: Expr, signs_of: Callable[[Expr], Signs]) -> Expr:
 
 
 def limit_at(expr: Expr, symbol: Expr, value: Any) -> Expr:
-    """The limit as the symbol nears the value, for almost all values of the others.
+    """The limit as the symbol tends to the value, for almost all values of the other symbols.
 
-    That is plain substitution if no denominator vanishes and no branch turns all along that face.
-    Otherwise it raises FormulaError.
+    It is found by substitution. Raises FormulaError if a denominator, a logarithm's argument or the test of a
+    `where` may vanish on a whole part of that hyperplane.
     """
     if not expr.mask & symbol.mask:
         return expr
@@ -112,19 +114,19 @@ def limit_at(expr: Expr, symbol: Expr, value: Any) -> Expr:
         else:
             risky = [base for base, p in node.pairs if p < 0] if node.op == "product" else []
         if not all(_is_seldom_zero(substitute(each, images)) for each in risky):
-            raise FormulaError("The limit cannot be had by substitution.")
+            raise FormulaError("The limit cannot be found by substitution.")
     return substitute(expr, images)
 
 
 def limit_of_ratio(expr: Expr, symbol: Expr, value: Any) -> Expr:
-    """As `limit_at`, and in one symbol also by L'Hopital's rule."""
+    """As `limit_at`, but with one symbol it also tries L'Hopital's rule."""
     try:
         return limit_at(expr, symbol, value)
     except FormulaError:
         if expr.mask != symbol.mask or expr.has_kink or expr.has_parameter:
             raise
     if pairs := [pair for pair in algebra.terms(expr)[0] if pair[0].op == "log" and pair[0].mask]:
-        logs = algebra.combine(pairs)  # whose poles may cancel
+        logs = algebra.combine(pairs)  # their poles may cancel
         parts = algebra.exp(logs), algebra.subtract(expr, logs)
         ratio, rest = (_by_derivatives(part, symbol, value) for part in parts)
         return algebra.add(algebra.log(ratio), rest)
@@ -146,7 +148,7 @@ def _by_derivatives(expr: Expr, symbol: Expr, value: Any) -> Expr:
 
 
 def _is_seldom_zero(expr: Expr) -> bool:
-    """An analytic function that is not zero at one point has zeros of no volume."""
+    """Whether the zeros have no volume. That holds for a polynomial that is non-zero at any one point."""
     if 0 not in expr.range.signs:
         return True
     if expr.op == "abs":

@@ -1,6 +1,7 @@
 """Symmetric functions of sorted entries, eigenvalues or singular values (Davis, 1957; Lewis, 1995).
 
-Of an affine map, such a function is convex or concave if it is so of the values themselves, in any order.
+If g is symmetric and convex, then g of the eigenvalues of an affine map is convex. The same holds for sorted
+entries, for singular values if g ignores signs, and for concave g.
 """
 
 from collections.abc import Callable
@@ -78,7 +79,7 @@ def in_sorted_order(prover: "Prover", expr: Expr, sense: int) -> Lemma | None:
 
 
 def _is_symmetric(expr: Expr) -> bool:
-    """A rotation and one swap make every order."""
+    """Whether no permutation of the symbols changes it. One rotation and one swap generate them all."""
     first, second, *others = symbols = expr.symbols
     return len({symbol.range for symbol in symbols}) == 1 and all(
         substitute(expr, dict(zip(symbols, turned, strict=True))) is expr
@@ -87,7 +88,7 @@ def _is_symmetric(expr: Expr) -> bool:
 
 
 def _of_definite(matrix: tuple[Expr, ...], values: list[Expr]) -> dict[Expr, Expr]:
-    """Its log det and the trace of its inverse, each with its form in the eigenvalues."""
+    """Map the matrix's log det, and the trace of its inverse, to their formulas in the eigenvalues."""
     size, graph = len(values), values[0].graph
     axes = ([graph.number(int(i == j)) for j in range(size)] for i in range(size))
     trace = algebra.add(*(algebra.atom("matrix_frac", [*axis, *matrix], 0, size) for axis in axes))
@@ -98,7 +99,7 @@ def _of_definite(matrix: tuple[Expr, ...], values: list[Expr]) -> dict[Expr, Exp
 
 
 def _replaced(expr: Expr, images: dict[Expr, Expr]) -> Expr:
-    """A trace is a sum, which a longer sum may have absorbed. One of its terms tells with what weight."""
+    """Substitute the images. A sum such as a trace is also found inside a longer sum, by one of its terms."""
     traces = {old: next(pair for pair in old.pairs if pair[0].mask) for old in images if old.op == "sum"}
 
     def replace(node: Expr, visit: Callable[[Expr], Expr]) -> Expr | None:
@@ -115,7 +116,7 @@ def _replaced(expr: Expr, images: dict[Expr, Expr]) -> Expr:
 
 
 def _is_defined_everywhere(expr: Expr) -> bool:
-    """Whether it plainly has a value on all of its box."""
+    """Whether the ranges alone show that the expression is defined on all of its box."""
     for node in walk([expr]):
         if node.op == "product":
             unsure = [(base, p) for base, p in node.pairs if base.mask and base.range.signs != POSITIVE]

@@ -1,4 +1,4 @@
-"""Arithmetic on arrays of expressions, with NumPy's meaning, noting what must hold for it to be defined."""
+"""Arithmetic on arrays of expressions, with NumPy's meaning. It records what each operation needs."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -25,7 +25,7 @@ DECLARE_SHAPES = (
 
 
 def decimal(value: float) -> fmpq:
-    """The number that was meant by a float: 0.1 is one tenth."""
+    """The shortest decimal that rounds to the float: 0.1 is one tenth."""
     if not math.isfinite(value):
         raise FormulaError(f"{value} is not a finite number.")
     return fmpq(*Fraction(repr(float(value))).as_integer_ratio())
@@ -51,16 +51,16 @@ def axis_of(axis: Any) -> int | None:
 
 
 class Builder:
-    """Operands and results are arrays of expressions. `read` gives the number that a bound stands for."""
+    """Operands and results are arrays of expressions. `read` converts the variables' bounds to rationals."""
 
     def __init__(self, space: Space, read: Callable[[float], fmpq] = decimal) -> None:
         self.graph, self.space, self._read = ExprGraph(), space, read
         self.needs: dict[Need, None] = {}
-        self.guards: list[Condition] = []  # the branches of a traced function that lead here
+        self.guards: list[Condition] = []  # the branches that lead to the present operation
         self.terms_left = MAX_TERMS
         self._rewrites: list[Identity] = []
-        self.factors: dict[Any, tuple[Any, Any]] = {}  # of the matrix products, by their shapes and entries
-        self.inverted: dict[Any, Any] = {}  # the positive definite matrices, by those of their inverses
+        self.factors: dict[Any, tuple[Any, Any]] = {}  # each matrix product's two factors, by `key_of`
+        self.inverted: dict[Any, Any] = {}  # positive definite matrices, by `key_of` their inverses
         self.graph.names.update(space.declarations)
         self.variables = {name: self._symbols(name, each) for name, each in space.declarations.items()}
 
@@ -81,12 +81,13 @@ class Builder:
         return wrap(self.graph.node("pi", ()))
 
     def spend(self, work: int) -> None:
+        """Count operands against the limit on a formula's size."""
         self.terms_left -= work
         if self.terms_left < 0:
             raise FormulaError(f"Written out, it has more than the limit of {MAX_TERMS:,} terms.")
 
     def operation(self, op: str, args: Iterable[Expr], numbers: Sequence[Any] = ()) -> Expr:
-        """In normal form, which is checked against the operation once the formula is whole."""
+        """Apply an operation in normal form. The simplification is checked once the formula is complete."""
         return self.rewritten(normalised(op, list(args), numbers))
 
     def rewritten(self, identity: Identity) -> Expr:
@@ -99,7 +100,7 @@ class Builder:
         return self.operation("product", args, [ONE] * len(args))
 
     def each(self, function: Callable[..., Expr], *arrays: Any) -> Any:
-        """Entry by entry, with broadcasting."""
+        """Apply the function entry by entry, with broadcasting."""
         if not any(array.ndim for array in arrays):
             return wrap(self._counted(function(*(array.item() for array in arrays))))
         try:
@@ -231,6 +232,7 @@ class Builder:
         return array
 
     def require(self, subject: Expr, signs: Signs, operation: str, words: str = "") -> None:
+        """Record that the operation needs these signs of `subject`, on the branches that lead here."""
         if subject.op == "product":  # x/y > 0 is x > 0, if y is positive on the box
             factors = (pair for pair in subject.pairs if pair[0].range.signs != POSITIVE)
             subject = algebra.product([(self.graph.one, ONE), *factors])

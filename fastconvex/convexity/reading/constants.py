@@ -1,6 +1,6 @@
-"""The floats in a Python function: the numbers that they stand for, and how far off they may be.
+"""Interprets the floats in a Python function: the numbers that they stand for, and their rounding errors.
 
-Python rounds `1 - 0.7` or a covariance matrix before the tracer sees it, so its digits are not all meant.
+Python rounds `1 - 0.7` or a covariance matrix before the tracer sees it, so the last digits may be noise.
 """
 
 import math
@@ -22,7 +22,7 @@ _ROUNDINGS = 64  # the error of a computed constant, in units of its type's epsi
 
 
 def meant(value: float) -> fmpq:
-    """A short decimal or a simple fraction, if one is within a few roundings: 1 - 0.7 is 3/10.
+    """Read a float as a short decimal or a simple fraction, if one is very near: 1 - 0.7 is 3/10.
 
     Nothing is moved to a whole number, since `x**2` has a larger domain than its neighbours.
     """
@@ -35,14 +35,14 @@ def meant(value: float) -> fmpq:
 
 
 def is_computed(value: float) -> bool:
-    """Whether it is neither a short decimal nor a simple fraction, rounded once."""
+    """Whether the float is the nearest one to neither a short decimal nor a simple fraction."""
     if _shortened(value) == value:
         return False
     return (simple := _simple_fraction(value)) is None or to_float(simple) != value
 
 
 def rounding_errors(constants: Any) -> Any:
-    """A bound for each entry of an array of floats. Numbers such as 2 and 0.25 have none."""
+    """Bound the rounding error of each entry of an array of floats. Numbers such as 2 and 0.25 have none."""
     values = constants.astype(np.float64)
     sizes, errors = np.abs(values), np.zeros(values.shape)
     if values.min() < 0 < values.max():  # its small entries may be what is left of a cancellation

@@ -1,4 +1,4 @@
-"""What reading gives: an expression, and the conditions under which it has a value."""
+"""The result of reading: an expression, and the conditions under which it is defined."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,13 +18,16 @@ RELATIONS = {POSITIVE: ">", NOT_NEGATIVE: ">=", NOT_ZERO: "!=", ONLY_ZERO: "=="}
 
 
 class Need(NamedTuple):
-    """The operation is defined, or the constraint is met, where `subject` has one of these signs."""
+    """A condition on the domain: `subject` must have one of `signs`.
+
+    It comes from an operation, as a logarithm needs a positive argument, or from a constraint.
+    """
 
     subject: Expr
     signs: Signs
     operation: str
-    words: str = ""  # for what is not best said as a comparison
-    is_constraint: bool = False  # which the user gave, and whose text is then the `operation`
+    words: str = ""  # a description to show in place of the comparison, such as "X symmetric"
+    is_constraint: bool = False  # if so, `operation` is the constraint's text
 
     def __str__(self) -> str:
         return self.words or f"{show(self.subject)} {RELATIONS[self.signs]} 0"
@@ -32,6 +35,8 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True)
 class Formula:
+    """An expression in a space's symbols. It equals the user's function wherever all the `needs` hold."""
+
     expr: Expr
     space: Space
     symbols: list[Expr]  # one for each coordinate of the space
@@ -60,12 +65,12 @@ class Condition(NamedTuple):
 
 
 def wrap(value: Any) -> Any:
-    """An array of objects, also for one expression."""
+    """An array of objects, which has no dimensions for a single expression."""
     return np.asarray(value, dtype=object)
 
 
 def condition_of(value: Expr) -> Condition:
-    """That it is not zero."""
+    """The condition that the value is not zero."""
     graph = value.graph
     if value.op == "where" and set(value.args[1:]) == {graph.zero, graph.one}:
         return Condition(wrap(value.args[0]), value.args[1] is graph.zero)
@@ -73,7 +78,7 @@ def condition_of(value: Expr) -> Condition:
 
 
 def conjunction(truth: Expr, text: str) -> list[Need] | None:
-    """Comparisons that all hold just where the value is not zero. None if it offers a choice."""
+    """Comparisons that all hold exactly where `truth` is not zero, or None if it is no conjunction."""
     graph = truth.graph
     if truth.op == "number":
         return [Need(truth, POSITIVE, text)] * (truth is graph.zero)

@@ -113,7 +113,7 @@ SYNONYMS = {
 
 
 def call(builder: Builder, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
-    """Arguments are arrays of expressions, but for conditions and for the None, text or inf of an option."""
+    """Call a function by name. An argument is an array of expressions, a condition, or None, text or inf."""
     function = FUNCTIONS[name]
     try:
         given = inspect.signature(function).bind(builder, *args, **keywords).arguments

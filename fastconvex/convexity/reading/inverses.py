@@ -1,7 +1,7 @@
 """Determinants and inverses.
 
-NumPy's `det` and `inv` take any matrix, and are written out. If the box or the constraints keep it positive
-definite they become CVXPY's `log_det` and `matrix_frac`, whose curvature is known.
+NumPy's `det` and `inv` take any matrix, and are expanded by minors. If the box or the constraints keep the
+matrix positive definite, they become CVXPY's `log_det` and `matrix_frac`, whose curvature is known.
 """
 
 from collections.abc import Callable
@@ -79,7 +79,7 @@ def _inv(b: Builder, x: Any, /) -> Any:
     if (exact := _exact(x)) is not None and exact.det() != 0:
         return wrap([[b.graph.number(entry) for entry in row] for row in exact.inv().tolist()])
     every = tuple(range(len(x)))
-    if _is_definite(b, x):  # each entry follows from the quadratic form
+    if _is_definite(b, x):  # each entry follows from v @ inv(x) @ v, by polarisation
         x = symmetric(b, x, is_definite=True)
         b.spend(x.size**2 // 2)
         axes = identity(b, len(x))

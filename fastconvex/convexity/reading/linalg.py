@@ -44,7 +44,7 @@ def matmul(b: Builder, x: Any, y: Any, /) -> Any:
 
 
 def _quadratic_form(b: Builder, image: Any, vector: Any) -> Expr | None:
-    """`image @ vector`, if that is v @ inv(M) @ v, or is v @ A.T @ A @ v for parameters A."""
+    """Rewrite `image @ vector` if it is v @ inv(M) @ v, or v @ A.T @ A @ v with parameters in A."""
     if (factors := b.factors.get(key_of(image))) is None:
         return None
     start, matrix = factors if factors[0].ndim == 1 else (factors[1], factors[0].T)
@@ -59,12 +59,13 @@ def _quadratic_form(b: Builder, image: Any, vector: Any) -> Expr | None:
 
 
 def _gram_root(b: Builder, matrix: Any) -> Any:
-    """A, if the matrix was made as A.T @ A."""
+    """A, if the matrix was computed as A.T @ A, and otherwise None."""
     factors = b.factors.get(key_of(matrix))
     return factors[1] if factors and key_of(factors[0].T) == key_of(factors[1]) else None
 
 
 def symmetric(b: Builder, x: Any, is_definite: bool = False) -> Any:
+    """Require the matrix to be symmetric, and perhaps positive definite. Return (x + x.T)/2."""
     name = b.graph.labels.get(tuple(checked_matrix(x).flat), "the matrix")
     for i, j in combinations(range(len(x)), 2):
         b.require(algebra.subtract(x[i, j], x[j, i]), ONLY_ZERO, "a matrix function", f"{name} symmetric")
@@ -97,7 +98,7 @@ def _lambda_sum_largest(b: Builder, x: Any, k: Any, /) -> Any:
 
 
 def _eigvalsh(b: Builder, x: Any, /) -> Any:
-    """As in NumPy, it reads only the lower triangle."""
+    """Only the lower triangle is read, as in NumPy."""
     same = np.where(np.tri(len(checked_matrix(x)), dtype=bool), x, x.T)
     return wrap(algebra.ascending(partial(_largest, "lambda_sum_largest", b, same), len(x)))
 

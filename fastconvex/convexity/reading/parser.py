@@ -41,7 +41,7 @@ _OTHER_NAMES = {"ln": "log", "relu": "pos", "sigmoid": "expit", "tr": "trace"}
 def parse(
     text: str, variables: Declarations, is_constraint: bool = False, definite: Collection[str] = ()
 ) -> Formula:
-    """Names that are not declared are real scalars. If there are any, all go in alphabetical order.
+    """Read a formula. An undeclared name is a real scalar, and puts all the names in alphabetical order.
 
     A constraint on an array is true if it holds for every entry.
     """
@@ -62,13 +62,16 @@ def parse(
 
 
 def names_in(text: str, declared: Collection[str]) -> list[str]:
-    """Its variables, from left to right."""
+    """The formula's variables and parameters, from left to right."""
     found = dict.fromkeys(names(syntax_tree(one_line(text))))
     return [name for name in found if name in declared or name not in CONSTANTS]
 
 
 def constant(text: str, inwards: int) -> float | None:
-    """The value of a formula with no variables, as a bound: one that is not a decimal is rounded inwards."""
+    """Evaluate a formula without variables as a bound, or return None if it has variables.
+
+    A value that is not a short decimal is rounded up if `inwards` is 1, and down if it is -1.
+    """
     if text.lstrip("+-") == "inf":
         return float(text)
     if not text or names_in(text, ()):
@@ -195,7 +198,7 @@ class _Reader:
         return Condition(result, False) if is_logical else result
 
     def _joined(self, node: ast.expr, op: str, parts: list[Any], depth: int) -> Condition:
-        """Comparisons that must all hold ("min"), or one of which must ("max"), entry by entry."""
+        """Join comparisons entry by entry, with `and` if `op` is "min", and with `or` if it is "max"."""
         conditions = [self.value(part, depth) for part in parts]
         if not all(isinstance(each, Condition) for each in conditions):
             raise FormulaError("and, or, & and | join comparisons, as in (x > 0) & (y > 0).")
@@ -255,7 +258,7 @@ class _Reader:
 
 
 def _are_masks(a: Any, b: Any) -> bool:
-    """Two comparisons of scalars are not: they count as 0 or 1, as in Python."""
+    """Whether both are comparisons, and one is an array. Scalar comparisons count as 0 or 1, as in Python."""
     return isinstance(a, Condition) and isinstance(b, Condition) and bool(a.test.ndim or b.test.ndim)
 
 

@@ -21,7 +21,7 @@ def _atom(op: str, b: Builder, x: Any, /) -> Any:
 
 
 def _xlogy(b: Builder, x: Any, y: Any, /) -> Any:
-    """A constant x may be zero, and y is then not looked at."""
+    """x*log(y). Where a constant x is zero, the value is 0 and y may be anything."""
 
     def entry(weight: Expr, arg: Expr) -> Expr:
         if weight is b.graph.zero:
@@ -64,7 +64,7 @@ def _softplus(b: Builder, x: Any, /) -> Any:
 
 
 def _huber(b: Builder, x: Any, /, M: Any = None) -> Any:
-    """CVXPY's: x**2 up to abs(x) = M, and a line beyond."""
+    """CVXPY's Huber function, which is x**2 for abs(x) <= M and linear beyond."""
 
     def entry(arg: Expr, width: Expr) -> Expr:
         if width.mask or not arg.mask:

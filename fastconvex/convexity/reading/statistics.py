@@ -23,7 +23,7 @@ def count_of(k: Any, most: int) -> int:
 
 
 def _along(function: Callable[[list[Expr]], Iterable[Expr]], x: Any, axis: int | None) -> Any:
-    """A function from vectors to vectors of the same length."""
+    """Apply a function, which keeps a vector's length, along an axis."""
     if not x.size:
         raise FormulaError("An array that is sorted or summed has no entries.")
     moved = x.ravel() if axis is None else np.moveaxis(x, axis, -1)

@@ -49,7 +49,7 @@ def names(tree: ast.expr) -> list[str]:
 
 
 def module_member(node: ast.expr) -> str | None:
-    """The `log` of `np.log`."""
+    """The name after a known module, such as the `log` of `np.log`, or None."""
     path: list[str] = []
     while isinstance(node, ast.Attribute):
         path, node = [node.attr, *path], node.value
@@ -58,7 +58,7 @@ def module_member(node: ast.expr) -> str | None:
 
 
 def function_name(call: ast.Call) -> str | None:
-    """SciPy's `huber` has other arguments than CVXPY's, so it keeps its module."""
+    """The called name without its module. SciPy's `huber` differs from CVXPY's, so it keeps the module."""
     if isinstance(call.func, ast.Name):
         return call.func.id
     name = module_member(call.func)

@@ -72,7 +72,7 @@ class Traced:
 
     @classmethod
     def like(cls, tracer: "Tracer", content: Any, result: Any) -> "Traced":
-        """A value with memory of its own, and with the type and layout of this real result."""
+        """A traced value that shares no memory, with the type and layout of the real `result`."""
         own = np.empty_like(result, dtype=object)
         own[...] = content
         return cls(tracer, own, np.ones_like(result) if isinstance(result, np.ndarray) else type(result)(1))
@@ -113,7 +113,10 @@ class Traced:
         return self.tracer.apply(function, function.__name__, *args, **keywords)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        """For code that has no proxies. An array of objects cannot be a mask, or share our memory."""
+        """Convert to an array of objects, for code that has no proxies.
+
+        Such an array cannot be a mask or a view, so tracing refuses whatever would depend on that.
+        """
         if is_mask(self.example):
             self.tracer.refuse("it puts a comparison into a new array")
         entries = np.empty(self.shape, dtype=object)

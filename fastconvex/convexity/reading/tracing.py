@@ -40,7 +40,10 @@ Run = Callable[[Any, dict[str, Any]], Any]
 def trace(
     function: Any, run: Run, space: Space, is_compiled: bool = False, undeclared: Sequence[str] = ()
 ) -> Formula:
-    """`run(function, point)` calls the function. Any exception means that it cannot be traced."""
+    """Trace a function, which `run(function, point)` calls. Any exception means that it cannot be traced.
+
+    The formula gets a note if one of the `undeclared` names is used as a vector would be.
+    """
     tracer = Tracer(Builder(space, meant), is_compiled)
     formula = tracer.formula(function, run)
     if vectors := [
@@ -86,7 +89,7 @@ class Tracer:
         self._choices, self.builder.guards = list(choices), []
         result = self._array(returned := run())
         self._is_comparison &= is_mask(example_of(returned))
-        if self._refusal:  # the function caught it, and went another way than it would on numbers
+        if self._refusal:  # the function caught it, and so left the path that numbers would take
             raise self._refusal
         taken, guards = self._choices, self.builder.guards
         for depth in reversed(range(len(choices), len(guards))):
@@ -97,7 +100,7 @@ class Tracer:
         return result
 
     def decide(self, value: Expr) -> bool:
-        """Whether it is true on the present path."""
+        """Whether the value is true on the present path. An undecided test starts a new branch."""
         condition = condition_of(value)
         test, guards = condition.test.item(), self.builder.guards
         if test.range.signs == {1} or 1 not in test.range.signs:
@@ -118,7 +121,7 @@ class Tracer:
         raise self._refusal
 
     def apply(self, function: Any, name: str, /, *args: Any, out: Any = None, **keywords: Any) -> Traced:
-        """Record `function(*args, **keywords)`, which does what a formula's `name` does."""
+        """Record `function(*args, **keywords)`, which is the operation that formulas call `name`."""
         name = _SYNONYMS.get(name, name)
         if name not in (*_OPERATIONS, *_RELATIONS, *FUNCTIONS):
             self.refuse(f"it calls {name}, which formulas do not have")
@@ -138,7 +141,7 @@ class Tracer:
             self.refuse("it takes & or | of numbers")
         if not _is_plain(result) or np.shape(result) != content.shape:
             self.refuse(f"its {name} gives a {getattr(result, 'dtype', '')} {type(result).__name__}")
-        if is_mask(result) and name in ("add", "matmul", "dot"):  # which NumPy does with `or`
+        if is_mask(result) and name in ("add", "matmul", "dot"):  # NumPy adds masks with `or`
             if not (np.ndim(result) or self.knows_scalar_types):
                 self.refuse("it adds comparisons that may be Python's or NumPy's")
             content = self.builder.indicator(Condition(content, False))
@@ -162,7 +165,7 @@ class Tracer:
             self.builder.spend(content.size)
         except FormulaError as error:
             self.refuse(str(error))
-        copy.copy(target.example)[example_of(index)] = example  # which fails where the real one would
+        copy.copy(target.example)[example_of(index)] = example  # raises if the real assignment would
         if not np.can_cast(np.asarray(example).dtype, target.example.dtype, "same_kind"):
             self.refuse(f"it rounds a value to {target.example.dtype}")
         target.content[... if is_traced(index) else index] = content if content.ndim else content.item()
@@ -197,7 +200,7 @@ class Tracer:
         return as_array(self.builder, self._lift(value))
 
     def _lift(self, value: Any) -> Any:
-        """An array of expressions, or an option."""
+        """Convert an argument to an array of expressions. An option, such as None, is left as it is."""
         if isinstance(value, Traced):
             return value.content
         if value is None or isinstance(value, str) or (isinstance(value, float) and math.isinf(value)):
@@ -246,18 +249,18 @@ class _WideningTracer(Tracer):
 
 
 def _is_number(value: Any) -> bool:
-    """Or a plain array of them: subclasses, such as masked arrays, have their own arithmetic."""
+    """Whether it is a number or a plain array of them. Subclasses of ndarray have their own arithmetic."""
     is_known = type(value) is np.ndarray or isinstance(value, int | float | np.generic)
     return is_known and np.asarray(value).dtype.kind in "biuf"
 
 
 def _is_plain(result: Any) -> bool:
-    """Short and unsigned integers wrap around, and a formula's numbers do not."""
+    """Whether its type is bool, float or int64. Shorter and unsigned integers wrap around."""
     return _is_number(result) and ((dtype := np.asarray(result).dtype).kind in "bf" or dtype == np.int64)
 
 
 def _shared_part(a: Expr, b: Expr) -> Expr:
-    """What two paths add alike. Left outside their branch, it keeps a sum of branching terms a sum."""
+    """The terms that two paths share. Outside the `where`, they let a sum of branching terms stay a sum."""
     weights, (pairs, constant) = dict(algebra.terms(a)[0]), algebra.terms(b)
     shared = [(term, weight) for term, weight in pairs if weights.get(term) == weight]
     return algebra.combine(shared, constant) if shared else a.graph.zero

@@ -41,7 +41,7 @@ def taken_for_scalars(undeclared: list[str]) -> str:
 
 
 def _reduced(tree: ast.expr, space: Space) -> list[str]:
-    """The names inside sums, norms and the like that have only scalars to work on."""
+    """The names inside reductions, such as `sum` and `norm`, whose argument is only a scalar."""
     found: dict[str, None] = {}
     for node in ast.walk(tree):
         if not isinstance(node, ast.Call) or (name := function_name(node)) not in OF_VECTORS:

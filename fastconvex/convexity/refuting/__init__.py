@@ -1,1 +1,4 @@
-"""The search for two points that break the chord inequality. Floats propose them, and balls decide."""
+"""The search for a *witness*: two points whose midpoint breaks the chord inequality.
+
+Candidates are found in floating point, and confirmed in ball arithmetic.
+"""

@@ -1,4 +1,4 @@
-"""How far a function rises above a chord. An excess refutes convexity, and a shortfall concavity."""
+"""How far a function lies above a chord. A positive excess refutes convexity, a negative one concavity."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -34,14 +34,17 @@ class Excess(NamedTuple):
 
 class Chords(Protocol):
     def values(self, points: Floats) -> Floats:
-        """In floating point, at each row."""
+        """The function at each row, in floating point."""
 
     def excess(self, a: Floats, b: Floats, t: float = 0.5) -> Excess:
         """f((1 - t) a + t b) - (1 - t) f(a) - t f(b)"""
 
 
 class ExactChords:
-    """`needs` are conditions that are not known to hold everywhere, and so are checked at each point."""
+    """Chords of a formula, in ball arithmetic.
+
+    `needs` are conditions that are not known to hold everywhere, so they are checked at each point.
+    """
 
     def __init__(
         self, expr: Expr, symbols: Sequence[Expr], needs: Sequence[Need] = (), widened: Formula | None = None
@@ -76,7 +79,7 @@ class ExactChords:
 
 
 class SampledChords:
-    """For a function that can only be called. Its rounding is measured, since it cannot be bounded."""
+    """Chords of a function that can only be called. Its rounding cannot be bounded, so it is measured."""
 
     def __init__(self, function: Callable[[Floats], float], region: Region) -> None:
         self._function, self._region = function, region
@@ -99,9 +102,9 @@ class SampledChords:
     def _noises(self, along: Curve, values: Floats, t: float, is_short: bool) -> Iterator[float]:
         """Estimates of the rounding error at the chord's three points, the cheapest first."""
         yield (1e-6 if is_short else 1e-13) * np.abs(values).max()
-        if (values == values.astype(np.float32)).all():  # its last step may have cancelled ordinary numbers
+        if (values == values.astype(np.float32)).all():  # float32 values, perhaps after a cancellation
             yield 1e-6 * max(np.abs(values).max(), 1)
-        yield 1e-15 * self._usual_size  # a value far below that is what a cancellation left
+        yield 1e-15 * self._usual_size  # a much smaller value may be left by a cancellation
         starts = ((0, 1), (t, 1), (1, -1))
         for share, inwards in starts:
             for spacing in _SPACINGS:  # high differences of a smooth curve are only noise
@@ -118,18 +121,22 @@ class SampledChords:
 
     @cached_property
     def _usually_slopes(self) -> bool:
-        """If so, stairs elsewhere are rounding, however high: `-log(1 - expit(x))` has them near 35."""
+        """Whether the function is nowhere flat at ordinary points.
+
+        If so, a staircase elsewhere is rounding, however high its steps: `-log(1 - expit(x))` has one near
+        35.
+        """
         points, others = self._region.ordinary(9), self._region.ordinary(9)
         return bool((self.values(points) != self.values(points + 1e-4 * (others - points))).all())
 
 
 def _is_short(a: Floats, b: Floats) -> bool:
-    """Too short to measure float32's steps on."""
+    """Whether the chord is too short to show the steps of float32 rounding."""
     return bool(np.abs(a - b).max() < 1e-3 * np.abs(a).max())
 
 
 def _first_step(along: Curve, start: float, end: float) -> tuple[float, bool]:
-    """If the curve is flat at `start`: the height of the next step, and whether it is flat again beyond.
+    """The height of the first step of a curve that is flat at `start`, and whether it is flat again beyond.
 
     Rounding turns a slope into a staircase, and between its steps differences see no noise.
     """

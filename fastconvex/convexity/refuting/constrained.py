@@ -14,12 +14,12 @@ from ..reading.formula import Need
 from .region import Region
 
 _MOST_STEPS = 400
-_OVERSHOOT = 1.7  # past 1, a step enters the set. Below 2, it also closes in on a thin one
+_OVERSHOOT = 1.7  # the relaxation factor: above 1 to enter the set, and below 2 to converge
 _MOST_HALVINGS = 50
 
 
 class ConstrainedRegion(Region):
-    """A point of the box that is outside is drawn towards one that is inside."""
+    """Draws points of the box, and moves each that breaks an inequality towards an interior point."""
 
     def __init__(self, symbols: Sequence[Expr], conditions: Sequence[Need]) -> None:
         self._box = Region.of(symbols)
@@ -64,7 +64,7 @@ class ConstrainedRegion(Region):
 
     @np.errstate(all="ignore")
     def _interior_point(self) -> Floats | None:
-        """By the relaxation method: a step past the tangent plane of the first inequality that fails."""
+        """Find one by the relaxation method: step past the tangent plane of the first violated inequality."""
         program = cache(lambda k: FloatProgram([self._subjects[k]], self._symbols))
         point = self._box.centre()
         for turn in range(_MOST_STEPS if self.size else 1):
@@ -80,7 +80,7 @@ class ConstrainedRegion(Region):
         return None
 
     def _deeper(self, point: Floats) -> Floats:
-        """Further from the boundary, and with few digits."""
+        """Move an interior point further from the boundary, and round it to few digits."""
         for _ in range(2):
             mean = self._drawn_in(self._box.ordinary(24), point).mean(axis=0)
             point = mean if (self._margins(mean) > 0).all() else point

@@ -1,4 +1,7 @@
-"""The search for witnesses over the values of a function's parameters. With none, there is one member."""
+"""The search for witnesses in a *family*, whose *members* are the function at each value of its parameters.
+
+A function without parameters is a family with one member.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,7 +16,7 @@ from .search import WitnessSearch
 if TYPE_CHECKING:
     from ..domains.members import Member
 
-_MOST_EMPTY = 12  # values in a row that leave no domain, before a turn is given up
+_MOST_EMPTY = 12  # parameter values that are tried for each new member
 
 
 class MemberSearch(WitnessSearch):
@@ -50,7 +53,7 @@ class FamilySearch:
         return None
 
     def glance(self, count: int) -> None:
-        """A few chords of the last member, or of this many new ones."""
+        """Try a few simple chords on `count` new members or, if that is 0, on the last member."""
         fresh = (self.add_member() for _ in range(count) if self.wanted) if count else self.searches[-1:]
         for search in fresh:
             if search and search.is_curved:
@@ -59,14 +62,14 @@ class FamilySearch:
                     search.try_chord(*search.region.plain(2))
 
     def round(self, seconds: float) -> None:
-        """A guided search of the next member in turn."""
+        """Run one guided search, on the next member in turn."""
         Budget().check()
         if curved := [search for search in self.searches if search.is_curved]:
             self._turn += 1
             curved[(self._turn - 1) % len(curved)].guided.round(seconds)
 
     def witnesses(self) -> dict[int, tuple[Point, Point, float]]:
-        """For each sense that is refuted: the chord's ends, and how far its midpoint is from it."""
+        """Map each refuted sense to the chord's ends, and the function's distance from it at the midpoint."""
         found = {}
         for sense in (1, -1):
             for search in [each for each in self.searches if sense in each.found][:1]:

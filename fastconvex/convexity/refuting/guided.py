@@ -1,7 +1,7 @@
-"""A search guided by the formula: at kinks, bumps, edges and extreme scales, and down the least eigenvalue.
+"""A search guided by the formula: at kinks, bumps, edges and extreme scales, and by the Hessian.
 
-A kink or a narrow bump has almost no volume, so no random point would find it. Newton's method goes to the
-special points where a branch turns or an inner quantity is zero.
+A kink or a narrow bump has almost no volume, so no random point would find it. Newton's method finds the
+*special points*, at which a branch changes or a subexpression is zero.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -35,7 +35,7 @@ class GuidedSearch:
         self._special_points: list[Floats] = []
 
     def round(self, seconds: float) -> None:
-        """Each way of searching gets at most these seconds, with fresh random points."""
+        """Try each strategy with fresh random points, for at most these seconds each."""
         ways: list[Callable[[], None]] = [
             self._along_eigenvectors, self._at_all_scales, self._at_kinks, self._at_bumps, self._downhill,
             self._in_balls_only,
@@ -51,7 +51,7 @@ class GuidedSearch:
         return SymbolicHessian(self._expr, self._symbols)
 
     def _along_eigenvectors(self) -> None:
-        """Of the quadratic terms, which need no derivatives."""
+        """Probe along the extreme eigenvectors of the quadratic terms, which needs no derivatives."""
         terms = [pair for pair in algebra.terms(self._expr)[0] if pair[0].degree == 2]
         if terms and (matrix := quadratic_matrix(quadratic := algebra.combine(terms))):
             rounded = np.nan_to_num([[to_float(entry) for entry in row[:-1]] for row in matrix[:-1]])
@@ -109,7 +109,7 @@ class GuidedSearch:
                     self._search.probe(points[k], directions[k], stride=2)
 
     def _downhill(self) -> None:
-        """Many greedy walks at once, for curvature of the wrong sign that is confined to a small place."""
+        """Lower the Hessian's least eigenvalue by greedy random walks, to find a small non-convex patch."""
         region, count = self._region, max(self._count // 8, 2)
         for sense in sorted(self._search.wanted):
             points = np.vstack([region.ordinary(count), region.wide(count, 3), self._some_special(count)])
@@ -126,7 +126,7 @@ class GuidedSearch:
                         break
 
     def _in_balls_only(self) -> None:
-        """In balls alone, for what overflows or cancels in floating point."""
+        """Try random chords in ball arithmetic, for functions that overflow or cancel in floating point."""
         for decades in (1, 3, 8, 20, 60, 300):
             starts = self._region.wide(12, decades)
             for a, b in zip(starts, self._region.near(starts, 3), strict=True):
@@ -155,7 +155,10 @@ def _may_vanish(exprs: list[Expr]) -> list[Expr]:
 def zeros(
     expr: Expr, symbols: Sequence[Expr], region: Region, starts: Floats
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Where Newton's method leads from each start, and the gradient there. It may be only a low point."""
+    """Run Newton's method for a zero from each start, and yield each end point with the gradient there.
+
+    An end point need not be a zero.
+    """
     used = [k for k, symbol in enumerate(symbols) if symbol.mask & expr.mask]
     program = FloatProgram([expr, *(derivative(expr, symbols[k]) for k in used)], symbols)
     points, slopes = starts, np.zeros_like(starts)

@@ -17,7 +17,7 @@ from ..proving.rational import RationalForm, factorise, simplified, univariate
 
 
 class SymbolicHessian:
-    """Raises FormulaError if the Hessian has no closed form."""
+    """Evaluates exact second derivatives in floats. Raises FormulaError if they have no closed form."""
 
     def __init__(self, expr: Expr, symbols: Sequence[Expr]) -> None:
         places = {symbol: k for k, symbol in enumerate(symbols)}
@@ -41,7 +41,11 @@ class SymbolicHessian:
 
     @np.errstate(all="ignore")
     def lowest(self, points: Floats, sense: int, is_balanced: Any) -> tuple[Floats, Floats]:
-        """The least eigenvalue at each point, or inf, and its direction. Balancing makes the diagonal 1."""
+        """The least eigenvalue of sense * Hessian at each point, and its direction.
+
+        The eigenvalue is infinite where the Hessian is zero or not finite. Where `is_balanced`, the matrix is
+        first scaled to a unit diagonal.
+        """
         matrices = sense * self.hessians(points)
         sizes = np.sqrt(np.abs(np.diagonal(matrices, axis1=1, axis2=2)))
         scales = np.where(np.reshape(is_balanced, (-1, 1)) & (sizes > 0), 1 / sizes, 1)
@@ -51,7 +55,7 @@ class SymbolicHessian:
         return np.where(is_usable, values[:, 0], np.inf), vectors[:, :, 0] * scales
 
     def between_roots(self) -> Iterator[float]:
-        """In one symbol: points beside the real roots of the second derivative's polynomial factors."""
+        """For one symbol, yield points beside the real roots of the polynomial factors of f''."""
         roots: list[float] = []
         with suppress(FormulaError):
             form = RationalForm(self._entries[0])

@@ -1,4 +1,4 @@
-"""Random points of an open box: plain ones, and ones at its edges and at extreme scales."""
+"""Random points of an open box: of ordinary size, near its edges, and at extreme scales."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,16 +32,16 @@ class Region:
         return self._start + self._width / 2
 
     def plain(self, count: int, parts: int = 32) -> Floats:
-        """On a grid that cuts the window into this many parts."""
+        """Random points of a grid that cuts each side of the window into this many parts."""
         return self._start + self._width * (self.random.integers(1, parts, (count, self.size)) / parts)
 
     def ordinary(self, count: int) -> Floats:
-        """In the window, and almost surely on no kink."""
+        """Random points of the window, which almost surely lie on no kink."""
         return self.plain(count, 2**40)
 
     @np.errstate(over="ignore")
     def wide(self, count: int, decades: float) -> Floats:
-        """Each coordinate is up to this many powers of ten, large or small, from an edge or from zero."""
+        """Random points, whose distances from an edge or from zero range from 10**-decades to 10**decades."""
         shape, random = (count, self.size), self.random
 
         def per_point_or_entry(values: Floats) -> Floats:
@@ -57,7 +57,7 @@ class Region:
 
     @np.errstate(all="ignore")
     def moved(self, points: Floats, steps: Floats) -> Floats:
-        """A coordinate that would leave the box stops short of the edge."""
+        """Add the steps. A coordinate that would leave the box stops short of the edge."""
         ends = points + steps
         ends = np.where(ends <= self.low, self.low + (points - self.low) / 8, ends)
         ends = np.where(ends >= self.high, self.high - (self.high - points) / 8, ends)
@@ -65,7 +65,7 @@ class Region:
 
     @np.errstate(all="ignore")
     def near(self, points: Floats, decades: float) -> Floats:
-        """A neighbour of each, at a distance down to this many powers of ten below its size."""
+        """A random neighbour of each point, at a relative distance down to 10**-decades."""
         random, count = self.random, len(points)
         steps = random.normal(size=points.shape) * 10 ** random.uniform(-decades, 0.5, (count, 1))
         is_axial = random.random((count, 1)) < 0.3

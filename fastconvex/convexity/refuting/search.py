@@ -20,7 +20,7 @@ class WitnessSearch:
         self.found: dict[int, Witness] = {}
 
     def try_simple_chords(self, count: int = 48) -> None:
-        """Random chords, those with the simplest ends first."""
+        """Try random chords, starting with those whose ends have the fewest digits."""
         region = self.region
         self.try_chords(region.plain(count, 8), region.plain(count, 8))
         if self.wanted:
@@ -33,7 +33,7 @@ class WitnessSearch:
 
     @np.errstate(all="ignore")
     def try_chords(self, starts: Floats, ends: Floats) -> None:
-        """Those that look best in floating point."""
+        """Screen the chords in floating point, and try to confirm the most promising."""
         a, middle, b = self.chords.values(np.vstack([starts, starts / 2 + ends / 2, ends])).reshape(3, -1)
         scores = np.nan_to_num((middle - a / 2 - b / 2) / (np.abs(a) + np.abs(middle) + np.abs(b)))
         for sense in sorted(self.wanted):
@@ -49,7 +49,7 @@ class WitnessSearch:
 
     @np.errstate(all="ignore")
     def probe(self, centre: Floats, direction: Floats, stride: int = 1, shift: float = 0.0) -> None:
-        """Ever shorter chords through a point, whether or not floating point could tell.
+        """Try ever shorter chords through a point, without screening them in floating point.
 
         Their midpoints lie `shift` half-lengths beyond it.
         """
@@ -65,7 +65,7 @@ class WitnessSearch:
             self.try_chord(a, b)
 
     def tidied(self, sense: int) -> Witness:
-        """The witness, with as few digits as keep most of its excess."""
+        """The witness, rounded to the fewest digits that keep at least half of its excess."""
         a, b = self.found[sense]
         size = abs(self.chords.excess(a, b).size)
         for digits in (2, 3, 5, 8, 11):
@@ -81,7 +81,7 @@ class WitnessSearch:
 
 
 def is_refuted(expr: Expr, sense: int) -> bool:
-    """By a few random chords."""
+    """Whether a few random chords refute the goal."""
     search = WitnessSearch(ExactChords(expr, expr.symbols), Region.of(expr.symbols))
     search.wanted = {sense}
     search.try_simple_chords(32)

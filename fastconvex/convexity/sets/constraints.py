@@ -1,4 +1,4 @@
-"""Inequalities on a vector. Each answers in floats, to guide a search, and exactly, to settle a witness."""
+"""Inequalities on a vector, evaluated in floats to guide a search, and exactly to confirm a witness."""
 
 import math
 from abc import ABC, abstractmethod
@@ -28,22 +28,22 @@ Exact = list[fmpq]
 class Constraint(ABC):
     @abstractmethod
     def values(self, x: Floats) -> Floats:
-        """None is positive inside."""
+        """One value for each inequality. The point is inside if no value is positive."""
 
     @abstractmethod
     def sizes(self, x: Floats) -> Floats | float:
-        """Of the numbers whose rounding the values carry."""
+        """The size of the terms in each value, by which a tolerance is scaled."""
 
     @abstractmethod
     def jacobian(self, x: Floats) -> Floats: ...
 
     @abstractmethod
     def holds(self, x: Exact) -> bool | None:
-        """None if that cannot be told for certain."""
+        """Whether the point is inside, or None if that is not certain."""
 
     @abstractmethod
     def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
-        """The same, as comparisons of expressions."""
+        """The constraint as conditions on these expressions."""
 
 
 class Linear(Constraint):
@@ -57,7 +57,7 @@ class Linear(Constraint):
 
     @cached_property
     def exact(self) -> fmpq_mat:
-        """A, with b as one more column."""
+        """The matrix [A, b] in rationals."""
         rows, columns = self._given.shape
         return fmpq_mat(rows, columns, [decimal(entry) if entry else ZERO for entry in self._given.flat])
 
@@ -177,7 +177,7 @@ class Level(Constraint):
         return float(np.nan_to_num(values[0] - self._level, nan=1e100, posinf=1e100, neginf=-1e100))
 
     def _neighbours(self, x: Floats) -> list[tuple[float, float, float]]:
-        """The excess a short step to each side along each axis, and that step."""
+        """For each axis: the excess a short step below x, the excess a short step above, and the step."""
         steps = 1e-7 * np.maximum(np.abs(x), 1)
         return [
             (self._excess(self._inside(x - move)), self._excess(self._inside(x + move)), move.sum())
@@ -185,7 +185,7 @@ class Level(Constraint):
         ]
 
     def _holds_all_around(self, x: Floats) -> bool | None:
-        """A function that can only be called is believed where its rounding cannot have decided."""
+        """Trust a function that can only be called if its value is far from the level, beside its noise."""
         if not self._subject.space.holds(x):
             return False
         excesses = np.append(np.array(self._neighbours(x))[:, :2], self._excess(x))
@@ -194,7 +194,7 @@ class Level(Constraint):
 
 
 class Inequality(Level):
-    """Comparisons that are true where `excess <= 0`, which gives it a gradient and a tolerance."""
+    """Comparisons that are true where `excess <= 0`. The excess supplies a gradient and a tolerance."""
 
     def __init__(self, comparison: Subject, excess: Expr) -> None:
         assert comparison.formula

@@ -30,12 +30,20 @@ _PROVING = threading.Lock()  # a proof adds nodes to its set's graph, and thread
 
 
 class Sublevel(BasicSet):
-    """The points of a function's box at which it is at most `level`. It takes what `check` takes.
+    """The points at which a function is at most `level`, or at which an inequality is true.
 
-    An inequality, or a function that returns true or false, gives the points at which it is true.
+    A point is a dict by name, or one vector. In the vector, a formula's variables are in the order of
+    `variables` if that declares them all, and otherwise in alphabetical order.
 
-    A point is a dict by name, or one vector. A formula's variables lie in it in the order of `variables`
-    if that has them all, and otherwise in alphabetical order.
+    Parameters
+    ----------
+    function : str, callable, loss or Objective
+        A function as for `check`, which must be defined on the whole box. An inequality, or a function
+        that returns true or false, gives the points at which it is true.
+    level : float, default=0.0
+        The upper bound on the function. An inequality takes no level.
+    variables : dict of str to Variable, optional
+        The shapes and open bounds of the variables. The set lies within those bounds.
     """
 
     def __init__(
@@ -87,7 +95,7 @@ class _TrueSet(BasicSet):
 
 
 def true_set(members: Any, variables: Mapping[str, Variable] | None) -> Set:
-    """The points at which an inequality or a function is true."""
+    """The set on which an inequality or a function is true."""
     subject = subject_of(members, variables, is_constraint=True)
     if isinstance(members, str) and not subject.is_predicate:
         raise TypeError(
@@ -95,7 +103,7 @@ def true_set(members: Any, variables: Mapping[str, Variable] | None) -> Set:
         )
     with suppress(UndefinedError):
         if subject.formula and subject.is_predicate:
-            return Sublevel(members, variables=variables)  # whose slopes guide the search for a segment
+            return Sublevel(members, variables=variables)  # its gradient guides the search for a segment
     return _TrueSet(subject)
 
 

@@ -1,7 +1,8 @@
-"""Every set is a union of pieces: the x for which some hidden y meets equations and inequalities in (x, y).
+"""Holds every set as a union of *pieces*.
 
-An affine map adds hidden coordinates and equations, and never multiplies the user's numbers together, so
-a witness can be checked against those numbers exactly.
+A piece is the set of x for which some hidden y meets equations and inequalities in z = (x, y). An affine map
+adds hidden coordinates and equations, and never multiplies the user's numbers together, so a witness can be
+checked against those numbers exactly.
 """
 
 import warnings
@@ -29,7 +30,7 @@ _MOST_CUTS = 60
 
 
 class LiftedSet:
-    """Its points z have `size` coordinates, of which the first `shown` are x."""
+    """One piece. Its points z have `size` coordinates, of which the first `shown` are x."""
 
     def __init__(
         self,
@@ -43,13 +44,13 @@ class LiftedSet:
         self.shown, self.size, self.equations, self.inequalities = shown, size, equations, inequalities
 
     def moved(self, shown: int, size: int, places: Places, others: "LiftedSet") -> "LiftedSet":
-        """Its own constraints on these places of a longer vector, together with the other piece's."""
+        """Move this piece's constraints to these places of a longer vector, and add those of `others`."""
         equations = [*others.equations, *((places[old], each) for old, each in self.equations)]
         inequalities = [*others.inequalities, *((places[old], each) for old, each in self.inequalities)]
         return LiftedSet(shown, size, equations, inequalities)
 
     def conditions(self, builder: Builder, x: list[Expr], text: str) -> list[Need]:
-        """That x is in the piece, with a new symbol for each hidden coordinate."""
+        """The conditions under which x is in the piece, with a new symbol for each hidden coordinate."""
         graph = builder.graph
         name = next(f"z{k or ''}" for k in count() if f"z{k or ''}" not in graph.names)
         graph.names.add(name)
@@ -65,7 +66,7 @@ class LiftedSet:
         return [*(need._replace(signs=ONLY_ZERO) for need in equal), *unequal]
 
     def lifted(self, x: Floats, tol: float) -> Floats | None:
-        """A z of the piece that begins with x."""
+        """A z of the piece that begins with x, or None if none is found."""
         matrix, bounds = self._system
         inverse, free = self._hidden_solutions
         z = np.concatenate([x, inverse @ (bounds - matrix[:, : self.shown] @ x)])
@@ -95,7 +96,7 @@ class LiftedSet:
         return z if np.isfinite(z).all() and self._meets(z, 1e-8) else None
 
     def exact_member(self, z: Floats, rounded: Callable[[float], fmpq]) -> Exact | None:
-        """The x of a point near z that is certainly in the piece."""
+        """The x of a rational point near z, if that point is certainly in the piece."""
         rows = self._echelon
         exact = self._completed([rounded(entry) for entry in z], rows)
         if any(pivot == self.size for pivot, _ in rows):
@@ -116,7 +117,7 @@ class LiftedSet:
         )
 
     def _completed(self, z: Exact, rows: list[tuple[int, dict[int, fmpq]]]) -> Exact:
-        """With the coordinates that the equations fix worked out from the others."""
+        """Solve the equations for their pivots, given the other coordinates of z."""
         z = [*z, fmpq(-1)]
         for pivot, row in rows:
             z[pivot] = -sum((weight * z[k] for k, weight in row.items()), ZERO)
@@ -173,7 +174,10 @@ class LiftedSet:
         )
 
     def _met_along(self, origin: Floats, axes: Floats, tol: float) -> Floats | None:
-        """Lower the largest violation. Tangents at the points tried so far carry the search past kinks."""
+        """Search origin + axes @ w for a member, by minimising the largest violation.
+
+        Cutting planes from the points tried so far carry the search past kinks.
+        """
         size = axes.shape[1]
         cuts, heights, last = np.empty((0, size + 1)), np.empty(0), np.eye(size + 1)[-1]
 
@@ -203,7 +207,7 @@ class LiftedSet:
 
 
 def _solved(matrix: Floats) -> tuple[Floats, Floats]:
-    """An inverse that solves `matrix @ z = b`, and the directions that leave the product as it is."""
+    """A generalised inverse of the matrix, and an orthonormal basis of its null space."""
     largest = np.abs(matrix).max(axis=0, initial=0)
     units = np.where(largest > 0, largest, 1)[:, None]
     left, values, right = np.linalg.svd(matrix / units.T)
@@ -212,7 +216,7 @@ def _solved(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def _descend(objective: Any, values: Any, jacobian: Any, start: Floats) -> Floats:
-    """Lower the objective, which gives its gradient too, while no value is positive."""
+    """Minimise by SLSQP, subject to `values <= 0`. The objective returns its value and its gradient."""
     from scipy.optimize import minimize
 
     constraint = {"type": "ineq", "fun": lambda w: -values(w), "jac": lambda w: -jacobian(w)}

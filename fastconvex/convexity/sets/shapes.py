@@ -24,7 +24,13 @@ from .pieces import LiftedSet
 
 
 class Set(ABC):
-    """A set of vectors with `dimension` entries. `a & b` is an intersection, and `a | b` a union."""
+    """The base class of sets of vectors. `a & b` is an intersection, and `a | b` is a union.
+
+    Attributes
+    ----------
+    dimension : int
+        The number of entries in each of the set's points.
+    """
 
     def __init__(self, dimension: int, text: str, space: Space | None = None, depth: int = 0) -> None:
         if not 0 < dimension <= MAX_DIMENSION:
@@ -35,7 +41,15 @@ class Set(ABC):
         self._space = space  # names the entries, if a formula does
 
     def contains(self, point: ArrayLike | Mapping[str, Any], *, tol: float = 1e-9) -> bool:
-        """Whether each constraint holds, to within `tol` times one plus the size of its terms."""
+        """Return whether a point is in the set. `point in set` does the same.
+
+        Parameters
+        ----------
+        point : array of shape (dimension,), or dict
+            A set that has named variables also takes a dict from their names to their values.
+        tol : float, default=1e-9
+            A constraint may be missed by `tol` times one plus the size of its terms.
+        """
         if isinstance(point, Mapping) and self._space:
             point = self._space.flatten(point)
         x, tol = checked_array("point", point, 1), checked_tolerance(tol)
@@ -57,7 +71,7 @@ class Set(ABC):
         return self._text
 
     def _conditions(self, builder: Builder) -> list[Need]:
-        """That the builder's variables are in the set: by name if the set has names, and else in order."""
+        """The conditions that put the builder's variables in the set, matched by name or else in order."""
         if len(self._pieces) > 1:
             raise FormulaError(f"{self} is a union, which is not provably convex, and a domain must be.")
         own = builder.space.variables
@@ -87,15 +101,16 @@ class Set(ABC):
 
     @abstractmethod
     def _proof(self, seconds: float) -> Lemma | None:
-        """That it is convex."""
+        """A proof that the set is convex, or None."""
 
     def _because(self, reason: str, *premises: Lemma | None) -> Lemma | None:
+        """The last step of a proof, or None if a premise is missing."""
         found = [each for each in premises if each]
         return Lemma(f"{self} is convex: {reason}.", found) if len(found) == len(premises) else None
 
 
 class BasicSet(Set):
-    """One constraint."""
+    """A set that is given by one `Constraint`."""
 
     _REASON: str
     _constraint: Constraint
@@ -109,7 +124,15 @@ class BasicSet(Set):
 
 
 class Halfspace(BasicSet):
-    """The x with `a @ x <= b`."""
+    """The points x with `a @ x <= b`.
+
+    Parameters
+    ----------
+    a : array of shape (dimension,)
+        The normal vector, which must not be all zeros.
+    b : float
+        The right-hand side.
+    """
 
     _REASON = "a linear function is largest on a segment at one of its ends"
 
@@ -120,7 +143,15 @@ class Halfspace(BasicSet):
 
 
 class Hyperplane(Set):
-    """The x with `a @ x == b`."""
+    """The points x with `a @ x == b`.
+
+    Parameters
+    ----------
+    a : array of shape (dimension,)
+        The normal vector, which must not be all zeros.
+    b : float
+        The right-hand side.
+    """
 
     def __init__(self, a: ArrayLike, b: float) -> None:
         normal, offset = _normal(a), checked_array("b", b, 0)
@@ -135,7 +166,13 @@ class Hyperplane(Set):
 
 
 class LineSegment(Set):
-    """The points `theta * a + (1 - theta) * b`, for theta from 0 to 1."""
+    """The points `theta * a + (1 - theta) * b`, for theta from 0 to 1.
+
+    Parameters
+    ----------
+    a, b : array of shape (dimension,)
+        The two ends, which belong to the segment.
+    """
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         ends = checked_array("a", a, 1), checked_array("b", b, 1)
@@ -153,7 +190,15 @@ class LineSegment(Set):
 
 
 class Polyhedron(BasicSet):
-    """The x with `A @ x <= b`."""
+    """The points x with `A @ x <= b`.
+
+    Parameters
+    ----------
+    A : array of shape (n_inequalities, dimension)
+        Each row has the weights of one inequality.
+    b : float or array of shape (n_inequalities,)
+        The right-hand sides.
+    """
 
     _REASON = "it is an intersection of halfspaces"
 
@@ -164,7 +209,13 @@ class Polyhedron(BasicSet):
 
 
 class Box(BasicSet):
-    """The x with `low <= x <= high`. A bound may be infinite, or one number for every entry."""
+    """The points x with `low <= x <= high`.
+
+    Parameters
+    ----------
+    low, high : float or array of shape (dimension,)
+        The closed bounds, which may be infinite. A single number bounds every entry.
+    """
 
     _REASON = "it is an intersection of halfspaces, one for each finite bound"
 
@@ -182,7 +233,17 @@ class Box(BasicSet):
 
 
 class Ball(BasicSet):
-    """The x with `numpy.linalg.norm(x - center, norm) <= radius`."""
+    """The points x with `numpy.linalg.norm(x - center, norm) <= radius`.
+
+    Parameters
+    ----------
+    center : array of shape (dimension,)
+        The centre of the ball.
+    radius : float, default=1.0
+        The radius, which may be zero.
+    norm : float, default=2
+        The order of the norm, from 1 to 1,000, or `inf`.
+    """
 
     _REASON = "every norm is convex, by the triangle inequality"
 
@@ -222,7 +283,13 @@ class _Combination(Set):
 
 
 class Intersection(_Combination):
-    """The points that are in all the sets."""
+    """The points that are in all the sets. `a & b` also makes one.
+
+    Parameters
+    ----------
+    *sets : Set
+        One or more sets of the same dimension. Those with named variables must have the same ones.
+    """
 
     def _split(self) -> list[LiftedSet]:
         _check_pieces(math.prod(len(part._pieces) for part in self._parts))
@@ -234,7 +301,13 @@ class Intersection(_Combination):
 
 
 class Union(_Combination):
-    """The points that are in any of the sets."""
+    """The points that are in at least one of the sets. `a | b` also makes one.
+
+    Parameters
+    ----------
+    *sets : Set
+        One or more sets of the same dimension. Those with named variables must have the same ones.
+    """
 
     def _split(self) -> list[LiftedSet]:
         _check_pieces(sum(len(part._pieces) for part in self._parts))
@@ -276,18 +349,39 @@ class _Mapped(Set):
 
 
 class AffineImage(_Mapped):
-    """The points `A @ x + b`, for x in `base`."""
+    """The points `A @ x + b`, for x in `base`.
+
+    Parameters
+    ----------
+    base : Set
+        The set that is mapped.
+    A : array of shape (dimension, base.dimension)
+        The matrix of the map.
+    b : float or array of shape (dimension,), default=0.0
+        The offset of the map.
+    """
 
     _IS_IMAGE = True
 
 
 class AffinePreimage(_Mapped):
-    """The x for which `A @ x + b` is in `base`."""
+    """The points x for which `A @ x + b` is in `base`.
+
+    Parameters
+    ----------
+    base : Set
+        The set that the map must reach.
+    A : array of shape (base.dimension, dimension)
+        The matrix of the map.
+    b : float or array of shape (base.dimension,), default=0.0
+        The offset of the map.
+    """
 
     _IS_IMAGE = False
 
 
 def _met(first: LiftedSet, second: LiftedSet) -> LiftedSet:
+    """The intersection of two pieces."""
     hidden = np.arange(second.size - second.shown) + first.size
     places = np.append(np.arange(first.shown), hidden)
     return second.moved(first.shown, first.size + len(hidden), places, first)
