@@ -144,8 +144,7 @@ def test_a_strict_constraint_on_a_root_includes_the_roots_zero():
 def test_a_constraint_that_jumps_on_the_boundary_is_not_judged_by_the_interior(jumping):
     """Each makes a convex set for x > 0, and adds points at x = 0 that spoil it."""
     assert not check_set(["x >= 0", jumping], seconds=0.1).is_convex
-    with pytest.raises(ValueError, match=r"not provably so|No point was found"):
-        check("x + y**3", where=["x >= 0", jumping])
+    assert check("x + y**2", where=["x >= 0", jumping]).domain.endswith("without the boundary")
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,7 @@ def test_an_inequality_gives_the_points_at_which_it_is_true(ring):
         ("norm(x) <= t", "x=2", True),
         ("lambda_min(X) >= 0", "X=2x2", True),
         (lambda x, y: x > 0 and y > 0 and x * y > 1, "", True),
+        (lambda x, y: x >= 0 and y >= 0 and math.sqrt(x * y) >= 1, "", True),
         (lambda x: np.all(x >= 0) & (x @ x <= 1), "x=2", True),
     ],
 )

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from ..graph import algebra
 from ..graph.calculus import copier
-from ..graph.expression import Expr
+from ..graph.expression import Expr, walk
 from ..graph.interval import is_finite, with_signs
 from ..graph.printing import shorten
 from ..graph.rationals import HALF
-from ..graph.sign_sets import ONLY_ZERO, POSITIVE
+from ..graph.sign_sets import NOT_NEGATIVE, ONLY_ZERO, POSITIVE
 from ..limits import FormulaError
 from ..reading.builder import Builder
 from ..reading.formula import Formula, Need, conjunction, wrap
@@ -96,8 +96,32 @@ def at_inputs(formula: Formula, conditions: list[Need], inputs: Sequence[Expr], 
     copy = copier(
         inputs[0].graph if inputs else formula.expr.graph, dict(zip(formula.inputs, inputs, strict=True))
     )
-    own = [*(need for x in formula.symbols for need in within_range(x)), *formula.needs, *conditions]
+    needs = [need._replace(subject=_unguarded(need.subject, conditions)) for need in formula.needs]
+    own = [*(need for x in formula.symbols for need in within_range(x)), *needs, *conditions]
     return [need._replace(subject=copy(need.subject), operation=text) for need in own]
+
+
+def _unguarded(expr: Expr, conditions: Sequence[Need]) -> Expr:
+    """Drop the outer branches that the conditions rule out, as those of `x >= 0 and sqrt(x) < y` do."""
+    given = {(each.subject, each.signs) for each in conditions}
+    while expr.op == "where":
+        test, above, otherwise = expr.args
+        if (test, POSITIVE) not in given and (algebra.scale(test, -1), NOT_NEGATIVE) not in given:
+            break
+        expr = above if (test, POSITIVE) in given else otherwise
+    return expr
+
+
+def is_open(condition: Need) -> bool:
+    """Whether the condition excludes its boundary. `sqrt(x) < 1` is strict, but holds at x = 0."""
+    return 0 not in condition.signs and not any(map(_is_root_of_possible_zero, walk([condition.subject])))
+
+
+def _is_root_of_possible_zero(node: Expr) -> bool:
+    if node.op == "power":
+        return bool(node.mask)
+    powers = node.pairs if node.op == "product" else []
+    return any(base.mask and p > 0 and p.q != 1 and 0 in base.range.signs for base, p in powers)
 
 
 def within_range(symbol: Expr) -> list[Need]:

@@ -22,7 +22,7 @@ from ..proving.proof import Lemma
 from ..proving.prover import Prover
 from ..reading.formula import Formula, Need
 from ..refuting.search import is_refuted
-from .boundary import has_jump, is_open
+from .constraints import is_open
 from .members import region_of
 from .narrowing import implied_ranges, narrowed_box, ranges_on
 from .restriction import NoInterior, Restriction
@@ -46,17 +46,18 @@ class Domain:
         self, subject: "Subject", needs: Sequence[Need], seconds: float, solves: bool = True
     ) -> None:
         formula, self._seconds = subject.formula, seconds
-        self._has_jump = has_jump(subject, needs)
+        self._has_jump = bool(formula and formula.expr.has_jump)
         start, self._hidden = Restriction.of(subject.where), {x.label for x in subject.where.hidden}
         self._natural = self._not_implied(start, formula, needs) if formula else {}
         start = start.requiring(list(self._natural.values()), lambda same: same)
         self.has_equations = bool(start.equations)
         restriction = start.solved() if solves else start
         used = list(filter(self._is_usable, restriction.conditions))
+        # False if the verdict is only for the interior.
+        self.is_whole = not self._may_jump_on_boundary(restriction.conditions, used)
         self._restriction = restriction = restriction.narrowed(used)
         self._has_boundary = any(map(self._reaches_boundary, used))
         self.signs = DomainSigns()
-        self.is_whole = True  # False if the verdict is only for the interior
         self.lemmas: list[Lemma] = []
         self._sample()
         in_order = sorted(
@@ -117,11 +118,19 @@ class Domain:
             and not (self._has_jump or subject.has_parameter)
         )
 
+    def _may_jump_on_boundary(self, conditions: Sequence[Need], used: Sequence[Need]) -> bool:
+        """Whether a discontinuous condition could add boundary points that are not limits of interior ones.
+
+        If the function itself jumps, the conditions that are used leave out their boundaries anyway.
+        """
+        includes_boundary = any(each.subject.mask and not is_open(each) for each in used)
+        return includes_boundary and not self._has_jump and any(each.subject.has_jump for each in conditions)
+
     def _is_usable(self, condition: Need) -> bool:
         """Whether the rules may assume the condition, and so look only at the interior of its set.
 
         They may not assume a constraint that could leave no interior, or that includes a boundary on which
-        something could jump. A need of that kind is made strict instead.
+        the function could jump. A need of that kind is made strict instead.
         """
         if not condition.is_constraint:
             return bool(condition.subject.mask) and condition.signs != ONLY_ZERO

@@ -19,8 +19,7 @@ from ..refuting.chords import Chords, ExactChords, SampledChords
 from ..refuting.constrained import ConstrainedRegion
 from ..refuting.region import Region
 from ..variable import Parameter, Point, Space
-from .boundary import has_jump, is_open
-from .constraints import within_range
+from .constraints import is_open, within_range
 from .restriction import NoInterior, Restriction
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class Member:
                 restriction = restriction.requiring(needs, restriction.copier(subject.formula))
             restriction = restriction.solved()
             inner = restriction.conditions
-            if has_jump(subject, needs):  # a witness may lie on the boundary, which narrowing would drop
+            if subject.formula and subject.formula.expr.has_jump:  # a witness may need the boundary
                 inner = list(filter(is_open, inner))
             self.restriction = restriction = restriction.narrowed(inner)
             self.region = region_of(restriction, restriction.conditions)
