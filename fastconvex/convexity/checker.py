@@ -39,13 +39,18 @@ def check(
         formula. If that fails it is only sampled, which can refute and never prove.
     variables : dict of str to Variable or Parameter, optional
         Shapes and bounds. Any other name is a real scalar variable.
-    where : str, Set or list of them, optional
+    where : str, Set, callable or list of them, optional
         Constraints such as "sum(x) == 1", which must make a convex set. The domain is always narrowed
         to where the function has a value, and the verdict then says so.
     by : {"definition", "first-order", "second-order"}, optional
         The kind of proof to write. If there is none of that kind, a note says so.
     seconds : float, default=1.5
         The processor time after which the answer is "unknown".
+
+    Returns
+    -------
+    Verdict
+        The curvature, with its proof or with points that refute convexity and concavity.
 
     Raises
     ------
@@ -72,7 +77,7 @@ def checked_seconds(seconds: Any) -> float:
 
 
 def is_defined(subject: Subject) -> bool:
-    """False if it may lack a value somewhere in its box. Raises at a point where it has none."""
+    """Whether it is proved defined on its whole box. Raises UndefinedError at a point where it is not."""
     needs = unproved_needs(subject.formula, SignProver(), SECONDS / 3) if subject.formula else []
     if needs:
         raise_if_undefined(subject, needs, SECONDS / 3)
@@ -85,7 +90,7 @@ def judge(subject: Subject, seconds: float = SECONDS, by: Method | None = None) 
     if subject.objective is not None:
         return _of_objective(subject, seconds, by)
     if subject.where.conditions:
-        Domain(subject, [], seconds)  # which raises unless it is convex
+        Domain(subject, [], seconds)  # raises unless the domain is convex
     note = f"The function could only be sampled, which proves nothing. It was not traced: {subject.obstacle}."
     return _by_sampling(subject, seconds, [note])
 

@@ -19,11 +19,21 @@ MAX_PIECES = 1_000  # of a set, written as one union
 
 
 class FormulaError(ValueError):
-    """The formula cannot be read, or is past a limit."""
+    """The formula cannot be read or exceeds a limit, or its constraints are not provably convex."""
 
 
 class UndefinedError(FormulaError):
-    """The function has no value at `point`. `bounds` has variables that mend that, if any were found."""
+    """The function is undefined at some point, and the set on which it is defined is not provably convex.
+
+    Attributes
+    ----------
+    cause : str
+        The message without its advice.
+    point : dict or None
+        A point at which the function is undefined.
+    bounds : dict of str to Variable, or None
+        Narrower bounds within which the failing operation is defined, if any were found.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Turns at refuting and proving a formula, each longer than the last, until both senses are settled."""
+"""Alternates between refuting and proving a formula, with growing effort, until both senses are settled."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ _MEMBERS_IN_A_ROUND = 8
 
 
 class Trial:
-    """Settles the domain, and raises if there is none that is provably convex. `verdict` does the rest."""
+    """One check of a formula. The constructor finds the domain, and raises if it is not provably convex."""
 
     def __init__(self, subject: Subject, formula: Formula, seconds: float) -> None:
         self._subject, self._formula, self._seconds, self._budget = subject, formula, seconds, Budget()

@@ -130,6 +130,7 @@ def test_an_inequality_gives_the_points_at_which_it_is_true(ring):
         ("1 < x**2 + y**2 < 4", "", False),
         ("x > 0 or y > 0", "", False),
         ("x != 0", "", False),
+        (["(x > 1)or(x < -1)", "x < 0"], "", True),
         (["x >= 0", "y >= 0", "x*y >= 1"], "", True),
         ("x*y >= 1", "", False),
         ("x**2 <= y**2 and y >= 0", "", True),

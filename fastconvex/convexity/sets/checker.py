@@ -1,8 +1,9 @@
 """`check_set`, what it returns, and its search for two members whose midpoint is outside the set.
 
-Floats propose the two, and rationals decide.
+Candidates are found in floating point, and confirmed in exact arithmetic.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -40,8 +41,9 @@ class SetVerdict(PrintedProof):
     Attributes
     ----------
     is_convex : bool or None
-        True if that is proved, False if it is refuted, and otherwise None.
+        True if convexity is proved, False if it is refuted, and otherwise None.
     proof : list of str
+        The steps of the proof or of the refutation, as sentences.
     not_convex : (point, point) or None
         Two members whose midpoint is outside. They are dicts if the set has named variables.
     """
@@ -71,11 +73,17 @@ def check_set(
     Parameters
     ----------
     members : Set, str, list of str or callable
-        Inequalities such as "x**2 + y**2 <= 1" all hold at the members, and a function is true there.
+        A set, inequalities such as "x**2 + y**2 <= 1" that all hold at its members, or a function that
+        is true at its members.
     variables : dict of str to Variable, optional
-        The shapes and bounds of the names in those.
+        The shapes and bounds of the names in the inequalities or the function.
     seconds : float, default=1.5
         The processor time after which the answer is unknown.
+
+    Returns
+    -------
+    SetVerdict
+        The answer, with its proof or with two members whose midpoint is outside the set.
 
     Examples
     --------
@@ -88,9 +96,8 @@ def check_set(
         if variables is not None:
             raise ValueError("variables applies to inequalities and functions, and not to a set.")
     elif isinstance(members, list | tuple) and members and all(isinstance(each, str) for each in members):
-        members = true_set(
-            " and ".join(f"({each})" if " or " in each else each for each in members), variables
-        )
+        parts = (f"({each})" if re.search(r"or\b", each) else each for each in members)
+        members = true_set(" and ".join(parts), variables)
     elif callable(members) or isinstance(members, str):
         members = true_set(members, variables)
     else:
@@ -142,7 +149,7 @@ class SegmentSearch:
         return None
 
     def _pairs(self, turn: int) -> Iterator[tuple[_Member | None, _Member | None]]:
-        """Fresh members, each with earlier ones and with its mirror image in a point outside."""
+        """Pair each new member with earlier ones, and with its reflections through points outside the set."""
         for target in self._targets(turn):
             if not (fresh := self._member(target)):
                 self._outsiders.append(target)
@@ -167,7 +174,7 @@ class SegmentSearch:
             yield region.near(a[None], 4)[0]
 
     def _on_the_edge(self, outsider: Floats) -> _Member:
-        """By bisection. A shallow dent shows only between points of the boundary."""
+        """Bisect to the boundary, since a shallow concavity shows only between boundary points."""
         member = self._some_member()
         for _ in range(_BISECTIONS):
             found = self._member(middle := member.x / 2 + outsider / 2)
@@ -175,7 +182,7 @@ class SegmentSearch:
         return member
 
     def _projections(self, target: Floats, turn: int) -> Iterator[_Member]:
-        """They are costly, so only now and then."""
+        """Members near the target. Projections are costly, so most targets get none."""
         if self._random.random() > (0.5 if turn < 2 else 0.15):
             return
         pieces = [self._pieces[k] for k in self._random.permutation(len(self._pieces))[:2]]
