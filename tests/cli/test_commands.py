@@ -213,7 +213,7 @@ def test_unknown_test_labels_count_as_wrong(run):
         ("train trees.csv -o absent/m", "", "cannot be written"),
         ("train absent -C 0", "", "-C must be above 0"),
         ("train absent --loss hinge", "", "--model logistic has no --loss hinge"),
-        ("train absent --multiclass ovo --offset age", "", "--offset cannot be combined"),
+        ("train absent --multiclass one-vs-one --offset age", "", "--offset cannot be combined"),
         ("train bad --lower 0=1", "1 1:1\n0 2:2\n", "no feature '0'. Its indices run from 1 to 2"),
         ("train bad --cv --multiclass one-vs-one", "1 1:1\n0 2:2\n", "--cv needs more rows"),
         ("train absent -o m.onnx", "", "cannot write a .onnx file"),

@@ -117,6 +117,14 @@ def test_a_classifiers_search_takes_an_offset_and_bounds(run, model):
     assert fc.load("m").coef_[0, 1] == 0
 
 
+@pytest.mark.parametrize("model", ["ridge", "poisson", "quantile"])
+def test_cross_validation_keeps_a_strong_signal(results, model):
+    counts = np.random.default_rng(2).poisson(np.exp(3 + 0.3 * (signal := np.linspace(-2, 2, 200))))
+    pd.DataFrame({"signal": np.sin(signal) + signal, "y": counts}).to_csv("counts.csv", index=False)
+    results(f"train counts.csv --target y --numeric signal --model {model} --cv -o m")
+    assert results("evaluate m counts.csv")["r2"] > 0.6
+
+
 def test_cross_validation_finds_a_penalty_that_drops_noise(results):
     wide = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 30))).add_prefix("noise")
     pd.concat([wide, X[:60].assign(cost=1000 * COST)], axis=1).to_csv("wide.csv", index=False)

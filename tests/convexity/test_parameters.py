@@ -64,7 +64,7 @@ def test_a_refutation_gives_the_value_that_breaks_it(text, box):
 
 def test_zero_to_the_zero_is_one():
     assert check("abs(x)**a", declare("?0<a<0"), seconds=10).is_convex
-    assert check("0**a*x**2 - x**2", declare("?0<a<1"), seconds=10).is_convex is False
+    assert check("0**a*x**2 - x**2", declare("?0<a<1"), seconds=1).is_convex is False
 
 
 @pytest.mark.parametrize("text", ["x**2/a", "a**x", "x**2 + log(a)"])

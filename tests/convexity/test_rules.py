@@ -329,7 +329,9 @@ def test_normal_forms_ranges_and_gradients_match_numpy():
         value, *found = FloatProgram([expr, *slopes], formula.symbols)(points)
         expected = values(text, points)
         np.testing.assert_allclose(value, expected, rtol=1e-9, atol=1e-12, err_msg=text)
-        low, high = (float(end) if hasattr(end, "q") else end.sign * np.inf for end in expr.range[:2])
+        low, high = (
+            int(end.p) / int(end.q) if hasattr(end, "q") else end.sign * np.inf for end in expr.range[:2]
+        )
         assert np.clip(expected, low, high) == pytest.approx(expected), text
         for slope, step in zip(found, 1e-7 * np.eye(2), strict=True):
             difference = (values(text, points + step) - values(text, points - step)) / 2e-7

@@ -126,7 +126,7 @@ def test_scikit_learn_routes_offsets(model, grid):
         fitted = clone(model).fit(X.iloc[train], y[train], offset=offset[train])
         expected.append(fitted.score(X.iloc[test], y[test], offset=offset[test]))
     with sklearn.config_context(enable_metadata_routing=True):
-        model.set_fit_request(offset=True).set_score_request(offset=True, sample_weight=False)
+        model.set_fit_request(offset=True).set_score_request(offset=True)
         pipeline = make_pipeline(StandardScaler(with_std=False), model.set_predict_request(offset=True))
         scores = cross_validate(model, X, y, cv=KFold(2), params={"offset": offset}, error_score="raise")
         search = GridSearchCV(model, grid, cv=KFold(2), error_score="raise").fit(X, y, offset=offset)

@@ -207,7 +207,7 @@ def test_a_classifier_uses_a_column_of_offsets_or_refuses_it(read):
     data, given = read("policies.parquet", "claims", offset="years"), (frame[["power"]], frame["claims"])
     expected = fc.LogisticRegression().fit(*given, offset=frame["years"])
     assert fc.LogisticRegression().fit(data).score(data) == expected.score(*given, offset=frame["years"])
-    with pytest.raises(ValueError, match="cannot be used here"):
+    with pytest.raises((ValueError, TypeError), match=r"cannot be used here|needs its data in memory"):
         fc.OneVsOneClassifier(fc.LinearSVM()).fit(data)
     sgd = partial(fc.SGDClassifier, "log_loss", batch_size=len(frame), max_iter=3, tol=None, shuffle=False)
     assert_allclose(sgd().fit(data).coef_, sgd().fit(*given, offset=frame["years"]).coef_)

@@ -52,6 +52,12 @@ class RegressionMetrics:
         own, null = total_losses(EVERY_LOSS[loss], self.parts[loss])
         return 2 * own.item() / self.weight, 2 * null.item() / self.weight
 
+    def total_loss(self) -> float:
+        """The sum over the rows of the loss that the model was trained on."""
+        if self.regressor.quantile is not None:
+            return self.sums["pinball"]
+        return sum(part.loss.item() for part in self.parts[self.regressor.model._loss])
+
     def results(self) -> dict[str, Any]:
         if not self.weight:
             raise ValueError(f"The weights of {self.source} are all zero.")

@@ -23,7 +23,6 @@ from ..regressor import Regressor
 from .estimators import make_classifier, make_regressor, shared_arguments
 
 FOLDS = 5
-LOSS_OF_MODEL = {"poisson": "deviance", "quantile": "pinball"}  # the other regressions use "squared"
 
 
 def best_C(options: argparse.Namespace, table: Table) -> float:
@@ -57,7 +56,7 @@ def best_alpha(options: argparse.Namespace, table: Table) -> float:
         scores = np.zeros(len(Cs))
         for fold, held_out in _usable_folds(table, splits):
             model = clone(template)
-            scores -= [_loss(options, model.set_params(alpha=1 / C).fit(fold), held_out) for C in Cs]
+            scores -= [_loss(model.set_params(alpha=1 / C).fit(fold), held_out) for C in Cs]
         return scores
 
     stride = 2 if getattr(template, "l1_ratio", 0) else 1  # either way, two points in each decade
@@ -87,7 +86,7 @@ def _usable_folds(
         raise ValueError("--cv needs more rows: no fold can be both fitted and scored.")
 
 
-def _loss(options: argparse.Namespace, model: Any, rows: Table) -> float:
+def _loss(model: Any, rows: Table) -> float:
     metrics = RegressionMetrics(Regressor(model), "a fold")
     metrics.add(*rows, rows.sample_weight, rows.offset)
-    return metrics.sums[LOSS_OF_MODEL.get(options.model, "squared")]
+    return metrics.total_loss()
