@@ -6,8 +6,10 @@ conda_platform=win-64
 wheel_platform=x86_64-pc-windows-msvc
 site_packages=$work/python/Lib/site-packages
 
-# Wine's own C library lacks functions that NumPy calls, so Microsoft's is used, which comes with Python.
-export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=native,builtin;mscoree=;mshtml="
+# Wine's own C library lacks functions that NumPy calls, and its C++ library crashes when ONNX Runtime logs a warning.
+# So Microsoft's are used, which come with Python.
+microsofts=ucrtbase,msvcp140,msvcp140_1,vcruntime140,vcruntime140_1
+export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="$microsofts=native,builtin;mscoree=;mshtml="
 
 # Python cannot start under Wine if a standard stream is a file, so each is made a pipe.
 emulated_python() { true | wine "$work/python/python.exe" "$@" 2>&1 | cat; }
