@@ -47,13 +47,15 @@ class Solution:
         It is infinite if there is no proof.
     converged : bool
         Whether the value is within `tol` of a local minimum, as shown by the gap or by a search around `x`.
+        A lowest value that is only approached, as `exp(x)` approaches 0, counts as a minimum here.
     reason : str
         Why the run ended, and what to try if it did not converge.
     n_iter : int
         The number of iterations. With batches, an iteration is an epoch.
     is_global : bool
         Whether the run converged on a function that is proved convex, and the gap or the tangents around `x`
-        bound that function from below.
+        bound that function from below. `value` is then within `tol` of the function's infimum, which need not
+        be attained at any point.
     history : list of named tuples
         A record of the starting point and of each iteration, with the fields `iteration`, `objective`,
         `gap`, `seconds` and `x`. The last is None unless `keep_iterates=True`.

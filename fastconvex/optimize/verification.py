@@ -2,6 +2,7 @@
 
 It is a search for a lower point, in the units and widths of `Rescaled`. It looks along each axis, runs BFGS
 from the point and from two perturbations of it, follows kinks by a bundle method, and tests stationarity.
+Last, it follows any narrow valley that leads away from zero.
 """
 
 import math
@@ -24,6 +25,8 @@ UNITS = 16  # the tolerance in units, so that the error of two units in the stat
 MOST_ROUNDS = 40  # each round moves to a lower point and measures the widths again
 PROBE_ITERATIONS = 200  # of BFGS, which need only show that the value can decrease
 DIRECTIONS = 16  # random perturbations, of which the lowest is used to leave a saddle
+FIRST_LEAP, LEAP_GROWTH = 0.01, 10  # along a valley. The first is a small share of x, to stay local
+STEADY = 0.75  # a leap that gains less than this share of the last one's gain shows that the value levels off
 FEW_UNKNOWNS = 100  # the most for a thorough stationarity test, which needs more cuts than unknowns
 
 
@@ -38,10 +41,12 @@ class Verification:
     def __init__(self, oracle: Oracle, point: Evaluation, tolerance: Tolerance) -> None:
         self._oracle, self.point, self._tolerance = oracle, point, tolerance
         self._incumbents, self.is_confirmed, self.is_bounded = [point], False, False
+        self._is_endless = False
         self._measure()
         for _ in range(MOST_ROUNDS):
             before = self.lowest
-            if not (self._search(self.rescaled) or self._search_wider() or self._search_coarser()):
+            has_moved = self._search(self.rescaled) or self._search_wider() or self._search_coarser()
+            if not (has_moved or self._search_valley()):
                 break
             del self.rescaled
             self._measure()
@@ -75,7 +80,7 @@ class Verification:
         size = max(start.value - lowest.value, abs(lowest.value))
         is_hidden = self._noise > 1e-9 * size and lowest.scale > 1e9 * start.scale
         is_far = lowest.scale > max(INFINITE_NORM, 1e6 * start.scale)
-        return is_hidden or is_far or lowest.value == -math.inf
+        return self._is_endless or is_hidden or is_far or lowest.value == -math.inf
 
     @property
     def is_stationary(self) -> bool:
@@ -127,20 +132,23 @@ class Verification:
         self.is_bounded = slope <= (min(rescaled.step**2, 1e-5) if is_thorough else 1e-5)
 
     def _search_wider(self) -> bool:
-        """Retries with larger units. One near the rounding error can hide a saddle or a descent on kinks."""
+        """Retries with larger units. One near the rounding error can hide a saddle or a descent on kinks.
+
+        A gentle descent between steep kinks shows only where differences are accurate, in a large unit.
+        """
         if self._oracle.is_convex:
             return False
         oracle, lowest, units = self._oracle, self.lowest, [1e6 * self._noise]
         if self._tolerance.start.value - lowest.value <= 1e6 * self._noise:  # no decrease to give a scale
             move = small_steps(lowest.x) * np.random.default_rng(0).normal(size=len(lowest.x))
             perturbed = oracle.at(np.clip(lowest.x + move, *oracle.domain))
-            units += [1e9 * self._noise, abs(perturbed.value - lowest.value)]
+            units += [1e9 * self._noise, 1e12 * self._noise, abs(perturbed.value - lowest.value)]
         for unit in units:
             if 10 * self._unit < unit < math.inf and self.lowest is lowest:
                 wider = Rescaled(oracle, lowest, unit, self._noise)
                 _descend_perturbed(wider, centre := wider.at(wider.flat(lowest.x)))
                 if len(wider.incumbents) == 1 and not oracle.has_exact_gradient:
-                    stationarity(wider, centre, enough=1e-6)
+                    stationarity(wider, centre, enough=1e-9)
                 self._incumbents += wider.incumbents[1:]
         return self.lowest is not lowest
 
@@ -149,6 +157,37 @@ class Verification:
         if self.is_confirmed or self._unit > 100 * self._noise or not self._noise:
             return False
         return self._search(Rescaled(self._oracle, self.lowest, 1000 * self._noise, self._noise))
+
+    def _search_valley(self) -> bool:
+        """Follows a narrow valley that leads away from zero, both ways. A ray would soon meet its walls."""
+        rescaled, leap = self.rescaled, FIRST_LEAP * self.lowest.x
+        if self.found_lower or not _is_along_valley(rescaled, self.lowest, leap):
+            return False
+        self._is_endless = self._leap_along(leap) or self._leap_along(-leap)
+        self._incumbents += rescaled.incumbents[1:]
+        return len(rescaled.incumbents) > 1
+
+    def _leap_along(self, leap: Floats) -> bool:
+        """Leaps ahead and descends to the valley's floor, while that gains. Returns whether it has no end.
+
+        The leaps grow geometrically, so their gains shrink if the value has a limit, as 1 / t has. Those of
+        -log(t) hold up until rounding error hides them. A run that has already gone that far shows the same.
+        """
+        rescaled, point, tolerance, gains = self.rescaled, self.lowest, self._tolerance, [0.0]
+        while gains[-1] >= max(gains) / 100:
+            floor = rescaled.original(_descended(rescaled, rescaled.at(rescaled.flat(point.x + leap))))
+            gain, noise = point.value - floor.value, 15 * self._oracle.rounding_error(floor)
+            expected = gains[-1] / 2 if len(gains) > 1 else gain
+            if noise > max(expected, -gain) or point.scale > INFINITE_NORM:  # too far to see a gain
+                if len(gains) > 2:
+                    return gains[-1] > STEADY * gains[-2]
+                size = max(tolerance.scale(point.value), abs(point.value))
+                return point.scale > 1e3 * tolerance.start.scale and noise > 1e-11 * size
+            if not gain > noise:
+                break
+            leap, point = LEAP_GROWTH * (floor.x - point.x), floor
+            gains.append(gain)
+        return False
 
 
 def rescaled_at(oracle: Oracle, point: Evaluation, tolerance: Tolerance) -> Rescaled:
@@ -161,6 +200,13 @@ def _unit(tolerance: Tolerance, value: float, noise: float) -> float:
     """The cap on tol keeps the search local. 1e-60 is for a start at a value of 0, which gives no scale."""
     unit = max(min(tolerance.tol, 1e-4) * tolerance.scale(value), 200 * noise) / UNITS
     return unit if unit > 1e-300 else 1e-60
+
+
+def _is_along_valley(rescaled: Rescaled, point: Evaluation, move: Floats) -> bool:
+    """Whether the value rises by far less than one unit for each width of the move."""
+    end = rescaled.at(rescaled.flat(point.x + move))
+    distance = norm(end.x - rescaled.flat(point.x))
+    return distance > 1 and end.value - point.value / rescaled.unit < distance / 10
 
 
 def _along_kinks(rescaled: Rescaled, point: Evaluation) -> Evaluation:

@@ -148,7 +148,7 @@ def test_bad_bounds_are_named(function, options, message):
 
 
 @pytest.mark.parametrize("size", [3, 12])
-@pytest.mark.parametrize("weight", [3, 100, 1e4])
+@pytest.mark.parametrize("weight", [3, 100, 1e4, 1e6])
 def test_a_corner_where_each_axis_rises_and_the_diagonal_falls_is_left(size, weight):
     gains = np.random.default_rng(size).random(size)
     found = fc.minimize(

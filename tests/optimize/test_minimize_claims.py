@@ -219,6 +219,37 @@ def test_a_function_with_no_lower_bound_never_converges(function, arguments, opt
     assert not found.is_global
 
 
+@pytest.mark.parametrize("is_formula", [False, True])
+@pytest.mark.parametrize("x0", [(5, 2), (1e4, 3e3), (-7, 1e6)])
+@pytest.mark.parametrize("weight", [1e-3, 1e-5, 1e-7])
+def test_a_narrow_valley_that_falls_ever_more_slowly_never_converges(weight, x0, is_formula):
+    def valley(v):
+        return (v[0] - 1.3 * v[1]) ** 2 - weight * np.log(v[1]) + 1
+
+    formula, point = f"(s - 1.3*t)**2 - {weight}*log(t) + 1", {"s": x0[0], "t": x0[1]}
+    with pytest.warns(ConvergenceWarning):
+        found = fc.minimize(formula, point, variables=POSITIVE) if is_formula else fc.minimize(valley, x0)
+    assert not found.converged
+    assert not found.is_global
+
+
+@pytest.mark.parametrize("method", ["auto", "nesterov"])
+@pytest.mark.parametrize("x0", [(1e4, 3e3), (-7, 1e6)])
+def test_a_minimum_far_along_a_narrow_valley_is_reached(x0, method):
+    found = fc.minimize(
+        lambda v: (v[0] - 1.3 * v[1]) ** 2 + 1e-3 * (v[1] / 1e8 - np.log(v[1])) + 1, x0, method=method
+    )
+    assert found.converged
+    assert found.value == pytest.approx(1 + 1e-3 * (1 - math.log(1e8)), rel=1e-4)
+
+
+@pytest.mark.parametrize("formula", ["exp(t)", "1/t"])
+def test_an_infimum_that_no_point_attains_is_claimed_for_the_value(formula):
+    found = fc.minimize(formula, variables=POSITIVE if formula == "1/t" else None)
+    assert found.is_global
+    assert found.value < 1e-8
+
+
 @numba.njit
 def factored_error(v, a, b):
     return (v[0] * v[1] * a - b) ** 2 / 2
