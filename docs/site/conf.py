@@ -46,6 +46,8 @@ def _skip_member(app, what, name, member, skip, options):
     """Our methods are listed even without a docstring. Those of metadata routing are scikit-learn's."""
     if re.fullmatch(r"set_\w+_request|get_metadata_routing", name):
         return True
+    if (member.__doc__ or "").startswith("Alias for field"):  # the named tuple's docstring describes it
+        return True
     is_ours = inspect.isfunction(member) and member.__module__.startswith("fastconvex.")
     return False if is_ours and not name.startswith("_") else None
 
@@ -56,5 +58,5 @@ def _prepare_docstring(app, what, name, member, options, lines):
     text = text.replace('"*.', r'"\*.')  # a pattern of file names is not an emphasis
     text = re.sub(r"\n\n(?=\S.*\.$)", "\n\n\n", text, flags=re.MULTILINE)  # a sentence ends a section
     if what == "property":
-        text = text.replace(": ", " -- ", 1)  # what comes before a colon is not a type
+        text = f": {text}"  # Napoleon takes whatever precedes the first colon for a type
     lines[:] = text.split("\n")
