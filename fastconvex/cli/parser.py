@@ -75,7 +75,9 @@ def _with_negations_protected(arguments: Sequence[str]) -> list[str]:
 
 def _train(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", nargs="+", help=DATA_HELP)
-    parser.add_argument("-o", "--output", metavar="MODEL", help="save the model to this file")
+    parser.add_argument(
+        "-o", "--output", metavar="MODEL", type=_destination, help="save the model to this file"
+    )
     test = parser.add_mutually_exclusive_group()
     test.add_argument("--test", metavar="DATA", help="also evaluate the model on this file")
     test.add_argument(
@@ -194,7 +196,11 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--proba", action="store_true", help="also write each class's probability")
     parser.add_argument("--scores", action="store_true", help="also write the decision function's values")
     parser.add_argument(
-        "-o", "--output", metavar="OUT.csv", help="write to this file instead of standard output"
+        "-o",
+        "--output",
+        metavar="OUT.csv",
+        type=_destination,
+        help="write to this file instead of standard output",
     )
     _repeatable(_table(parser), "--keep", "copy this column, such as an ID, to the output")
 
@@ -295,6 +301,10 @@ def _table(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 def _target(group: argparse._ArgumentGroup, default: str) -> None:
     group.add_argument("--target", metavar="COLUMN", help=f"the column to predict; default: {default}")
+
+
+def _destination(name: str) -> str:
+    return "/dev/stdout" if name == "-" else name
 
 
 def _repeatable(group: argparse._ActionsContainer, flag: str, purpose: str, metavar: str = "COLUMN") -> None:

@@ -21,9 +21,9 @@ from .spelling import (
     NO_NUMBER,
     PLAIN_NUMBER,
     Marks,
+    amount_in,
     decimal_key,
     float32_key,
-    number_in,
     number_text,
     spelling_key,
     tidy,
@@ -51,6 +51,8 @@ class Encoder:
         self.is_sparse = encoding.n_features > max(100, 10 * len(encoding.columns))
         self._may_code = for_fit and self.is_sparse and all(each.kind != "text" for each in encoding.columns)
         self._prefers_csr: bool | None = None
+        # A fit has already warned of the missing values that it met, so its predictions do not.
+        self._is_predicting = in_memory and not for_fit
         self.filled: Counter[str] = Counter()
         self._absent: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()
@@ -120,17 +122,20 @@ class Encoder:
         if column.fill is None:
             cell = origin.cell(int(is_finite.argmin()), column.name, "")
             raise ValueError(f"{cell} has no number, and the model has no mean to put there.")
-        self.filled[column.name] += len(numbers) - int(is_finite.sum())
+        if not (self._is_predicting and column.has_missing):
+            self.filled[column.name] += len(numbers) - int(is_finite.sum())
         return np.where(is_finite, numbers, column.fill)
 
     def _with_words_read(self, column: Column, cells: Cells, origin: Origin) -> Floats:
         values, codes = list(map(self._number, cells.words)), cells.word_codes()
+        if self.in_memory and column.percent is False:  # 5% may mean the 5 of training, or 0.05
+            values = [None if "%" in word else value for word, value in zip(cells.words, values, strict=True)]
         is_invalid = np.array([value is None for value in values] + [False])[codes]
         if is_invalid.any() and column.name not in self.lenient:
             place = int(is_invalid.argmax())
             mark = ", written with a decimal comma" if self.encoding.decimal == "," else ""
             advice = (
-                f"The model was fitted with numbers in that column{mark}."
+                f"The model was fitted with plain numbers in that column{mark}."
                 if self.in_memory
                 else "Correct the cell, give the decimal mark with decimal=, or list the column in numeric= "
                 "(such cells then count as missing)."
@@ -147,7 +152,7 @@ class Encoder:
         if word.casefold() in TRUTHS or not self.in_memory:
             return TRUTHS.get(word.casefold())
         # Programs print a decimal point, so 1.125 is ambiguous for a model of decimal commas.
-        return number_in(word, Marks(self.encoding.decimal or ".", self.encoding.decimal == "."))
+        return amount_in(word, Marks(self.encoding.decimal or ".", self.encoding.decimal == "."))
 
     def _is_missing(self, word: str) -> bool:
         return word in self.encoding.missing or word.translate(NARROW).casefold() in MISSING
@@ -160,7 +165,11 @@ class Encoder:
             places = self._places(column, words, codes, cells.numbers)
             self._last_lookup[column.name] = words, places
         found, of_missing = places.take(codes), column.places.get(None, -1)
-        if of_missing >= 0 and (n_absent := np.count_nonzero(found == of_missing)):
+        if (
+            of_missing >= 0
+            and not self._is_predicting
+            and (n_absent := np.count_nonzero(found == of_missing))
+        ):
             self._absent[column.name] += int(n_absent)
         if found.min(initial=0) < 0:
             unseen = codes[found < 0]

@@ -33,6 +33,9 @@ class Column(_Fields):
     vocabulary: tuple[str, ...] | None = None  # of free text
     idf: tuple[float, ...] | None = None  # each word's inverse document frequency
     deviation: float | None = field(default=None, compare=False)  # of the numbers in training, if known
+    has_missing: bool = field(default=False, compare=False)  # whether a number was missing in training
+    # True if training had percentages up to 100%, and False if it had plain numbers beyond 1.
+    percent: bool | None = field(default=None, compare=False)
 
     @property
     def kind(self) -> Kind:

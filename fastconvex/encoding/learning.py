@@ -42,7 +42,8 @@ def learnt(
 
 def _column(name: str, kind: Type, cells: Cells, weights: Floats | None, is_sample: bool) -> Column:
     if kind == "number":
-        return Column(name, fill=_mean(cells.numbers, weights))
+        fill, has_missing = _mean(cells.numbers, weights), bool(np.isnan(cells.numbers).any())
+        return Column(name, fill=fill, has_missing=has_missing, percent=False if abs(fill) > 1 else None)
     cells = cells.spelled or cells
     counts = cells.word_counts()
     if kind == "text" and is_free_text(cells.words, counts):

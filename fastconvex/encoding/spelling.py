@@ -19,6 +19,8 @@ NO_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none"}  # missing on
 
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 AMOUNT = re.compile(r"([-+]?)[$€£¥₹]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?([$€£¥₹%]?)")
+DOLLAR_PREFIX = re.compile(r"(?<![^-+(])[A-Z]{1,2}(?=\$)")  # as in R$ and US$
+BRACKETED = re.compile(r"([$€£¥₹]? ?)\(([^-+()]+)\)( ?[$€£¥₹%]?)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[, '])\d{3}((?P=mark)\d{3})*(\.\d*)?")
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 SIMPLE_FRACTION = re.compile(r"-?\d+[.,]\d+")
@@ -46,8 +48,8 @@ def tidy(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for names of a column that differ only in letter case, spaces, hyphens or underscores."""
-    return re.sub(r"[ _-]", "", tidy(name).translate(NARROW).casefold())
+    """Equal for names of a column that differ only in case, spaces, hyphens, underscores or a first `#`."""
+    return re.sub(r"^#(?=.)|[ _-]", "", tidy(name).translate(NARROW).casefold())
 
 
 def spelling_key(word: str) -> str:
@@ -111,15 +113,23 @@ def number_in(word: str, marks: Marks) -> float | None:
     return number / 100 if amount[3] == "%" else number
 
 
-def marks_shown(cells: Iterable[str], usual: str | None) -> Marks:
-    """The decimal mark, by a vote of the cells that only one mark can explain. Without any, it is `usual`."""
+def amount_in(word: str, marks: Marks) -> float | None:
+    """As `number_in`, but also for `R$ 5` and for an accountant's `(5,087)`, which is negative."""
+    word = DOLLAR_PREFIX.sub("", word) if "$" in word else word
+    if "(" in word and (bracketed := BRACKETED.fullmatch(word)):
+        word = "-" + "".join(bracketed.groups()).strip()
+    return number_in(word, marks)
+
+
+def marks_shown(cells: Iterable[str]) -> Marks | None:
+    """The decimal mark, by a vote of the cells that only one mark can explain. None if there are none."""
     votes = {".": 0, ",": 0}
     shapes = Counter(tidy(cell).translate(ALL_ONES) for cell in cells)  # far fewer than the cells
     for word, count in shapes.items():
-        readings = [mark for mark in votes if number_in(word, Marks(mark, True)) is not None]
+        readings = [mark for mark in votes if amount_in(word, Marks(mark, True)) is not None]
         if len(readings) == 1:
             votes[readings[0]] += count
     if not any(votes.values()):
-        return Marks(usual or ".", usual is not None)
+        return None
     fewer, more = sorted(votes.values())
     return Marks("," if votes[","] > votes["."] else ".", more >= 3 and more > 20 * fewer)

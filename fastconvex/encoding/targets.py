@@ -9,7 +9,7 @@ from .._kernels.arrays import Floats
 from ..runtime.messages import listed
 from .encoder import TRUTHS
 from .encoding import Encoding
-from .spelling import Marks, marks_shown, number_in
+from .spelling import Marks, amount_in, marks_shown
 
 FEW_CLASSES = 20
 
@@ -19,8 +19,9 @@ def as_numbers(labels: NDArray[Any], encoding: Encoding) -> Floats:
     if labels.dtype.kind not in "OU":
         return np.asarray(labels, np.float64)
     distinct = dict.fromkeys(words := labels.tolist())
-    marks = Marks(encoding.decimal, True) if encoding.decimal else marks_shown(distinct, None)
-    numbers = {word: TRUTHS.get(word.casefold(), number_in(word, marks)) for word in distinct}
+    marks = Marks(encoding.decimal, True) if encoding.decimal else marks_shown(distinct)
+    marks = marks or Marks(".", False)
+    numbers = {word: TRUTHS.get(word.casefold(), amount_in(word, marks)) for word in distinct}
     if others := [word for word, number in numbers.items() if number is None]:
         raise ValueError(
             f"A regression needs numbers, but {_named(encoding)} has {listed(others, 3)}. Name another "

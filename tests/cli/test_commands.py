@@ -21,6 +21,7 @@ from sklearn.model_selection import cross_val_score
 import fastconvex as fc
 from fastconvex._kernels import native
 from fastconvex.cli import main
+from fastconvex.cli.parser import parse
 from fastconvex.io.readers import svmlight_reader
 
 X, Y = trees(3)
@@ -269,3 +270,8 @@ def test_a_closed_pipe_ends_quietly(run):
             [*COMMAND, "predict", "m", "train.svm"], stdout=pipe, stderr=subprocess.PIPE, check=False
         )
     assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+def test_a_dash_as_the_output_is_standard_output():
+    for line in "train rows.csv -o -", "predict model rows.csv -o -":
+        assert parse(line.split()).output == "/dev/stdout"

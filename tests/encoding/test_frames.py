@@ -371,3 +371,13 @@ def test_the_frame_is_left_as_it_was():
     before = FRAME.copy()
     fc.LinearSVC().fit(FRAME, Y).predict(FRAME)
     pd.testing.assert_frame_equal(FRAME, before)
+
+
+def test_a_prediction_reports_missing_values_only_where_training_had_none(recwarn):
+    frame = pd.DataFrame({"c": ["u", None, "v", "u"], "x": [1, 2, None, 4], "z": [1.0, 2, 3, 4]})
+    model = fc.LogisticRegression().fit(frame, [0, 1, 0, 1])
+    recwarn.clear()
+    model.predict(frame)
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match=r"filled 4 missing numbers with the training mean: 4 in 'z'\.$"):
+        model.predict(frame.assign(z=np.nan))

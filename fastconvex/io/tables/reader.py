@@ -1,7 +1,8 @@
 """Pieces of a table, whatever its format."""
 
 import re
-from collections.abc import Callable, Generator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -14,19 +15,21 @@ from numpy.typing import NDArray
 from ..._kernels.arrays import Floats
 from ...encoding.cells import Cells, Origin
 from ...encoding.encoder import Encoder
-from ...encoding.encoding import Encoding
+from ...encoding.encoding import Column, Encoding
 from ...encoding.offsets import offsets_in, refuse_unless
-from ...encoding.spelling import PLAIN_NUMBER, Marks, number_in, number_text
+from ...encoding.spelling import PLAIN_NUMBER, Marks, amount_in, number_in, number_text
 from ...runtime.messages import counted, listed
 from ..files.choices import Choices
 from ..readers.reader import Piece, Reader
 from .columns.inference import FeatureInference
 from .columns.labels import TargetColumn
 from .columns.numeric_target import NumericTarget
+from .columns.percentages import Percentages
 from .default_target import FirstRows
 from .formats.opening import open_table
 from .formats.table_file import Names, Query, Role, TableFile, respelled
 from .plan import Plan, Use, later_plan, training_plan
+from .totals import Totals
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 ROLES: dict[Use, Role] = {
@@ -78,13 +81,17 @@ class TableReader(Reader[ScannedRows]):
         roles = self._roles()
         places = {name: file.names.places[found] for name, found in file.names.matched(roles).items()}
         kept = {name: file.names.places[name] for name in map(file.names.require, self.choices.keep)}
+        numeric = {name: places[name] for name, role in roles.items() if role in ("auto", "number")}
+        has_labels = isinstance(self.target, TargetColumn) and not self.target.is_declared
+        target = places[self.target.name] if self.target and has_labels else None
+        copies = self._copies(file.names, places)
         query = Query(
             {places[name]: role for name, role in roles.items()},
-            self._marks(file, [places[name] for name, role in roles.items() if role in ("auto", "number")]),
+            self._marks(file, numeric.values(), target),
             frozenset(self.missing),
-            frozenset(kept.values()),
+            frozenset([*kept.values(), *copies, *copies.values()]),
         )
-        start, rows = 1, None
+        start, rows, totals = 1, None, Totals(len(numeric) + (target is not None))
         with closing(file.pieces(query)) as pieces:
             for cells in pieces:
                 origin = Origin(file.path, start + np.arange(len(next(iter(cells.values())).numbers)))
@@ -94,10 +101,23 @@ class TableReader(Reader[ScannedRows]):
                 piece = self._rows(columns, copied, origin)
                 if self._is_cut_short:
                     return
+                _refuse_different_copies(file.names, copies, cells)
+                for name, place in numeric.items():
+                    self.percentages[name].add(cells[place])
+                if not self.keeps_every_row:
+                    numbers = [cells[place].numbers for place in numeric.values()]
+                    numbers += [] if target is None else [_as_numbers(cells[target], query.marks)]
+                    used = piece.origin.rows - origin.rows[0] if piece else origin.rows[:0]
+                    totals.add(numbers, len(origin.rows), used)
                 if piece:
                     yield (rows := self._profiled(piece, query.marks))
         if rows and not self.earlier:
             self._refuse_totals(rows)
+        if (row := totals.row()) is not None:
+            raise ValueError(
+                f"{file.path}, data row {row + 1} is a row of totals: its numbers are the sums of rows above "
+                "it. Remove every row of totals or subtotals."
+            )
         self.remarks += file.notes
         if file.n_empty_rows and self.earlier:
             self.remarks.append(f"skipped {counted(file.n_empty_rows, 'empty row')} of {file.path}")
@@ -122,7 +142,10 @@ class TableReader(Reader[ScannedRows]):
         self.has_labels = self.target is not None and not (self.keeps_every_row and self.n_unlabelled)
         labels = self.target.settle() if isinstance(self.target, TargetColumn) and self.has_labels else ()
         if self.inference:
-            columns = self.inference.columns()
+            columns = tuple(
+                self.percentages[column.name].recorded(column) if column.kind == "number" else column
+                for column in self.inference.columns()
+            )
             width = sum(column.width for column in columns)
             encoding = Encoding(width, columns, self.plan.target, labels, self.decimal, missing=self.missing)
         else:
@@ -132,6 +155,11 @@ class TableReader(Reader[ScannedRows]):
             encoding = replace(encoding, offset=self.plan.offset, exposure=self.plan.exposure)
         if isinstance(self.target, NumericTarget):
             encoding = encoding.for_regression()
+        others = [Column(name) for name in self.percentages if name not in self.plan.features]
+        for column in *encoding.columns, *others:
+            is_used = column.kind == "number" and column.name not in self.plan.left_out
+            if is_used and column.name not in self.plan.numeric:
+                self.percentages[column.name].check(column)
         # With a decimal comma in either file, the category 7,5 is the same as 7.5.
         decimal = "," if self.decimal == "," else encoding.decimal
         rules = replace(encoding, missing=self.missing, decimal=decimal)
@@ -184,6 +212,7 @@ class TableReader(Reader[ScannedRows]):
     def _reset(self) -> None:
         self.n_rows = self.n_unlabelled = 0
         self.decimal: str | None = None
+        self.percentages: defaultdict[str, Percentages] = defaultdict(Percentages)
         self.remarks: list[str] = []
         self.late_columns: set[str] = set()  # that the first file lacks
 
@@ -230,12 +259,22 @@ class TableReader(Reader[ScannedRows]):
             roles[self.plan.target] = "number" if isinstance(self.target, NumericTarget) else "label"
         return roles
 
-    def _marks(self, file: TableFile, places: list[int]) -> Marks:
+    def _copies(self, names: Names, places: dict[str, int]) -> dict[int, int]:
+        """The places of unused columns that repeat the name of a model's column, each with that one's."""
+        if not self.earlier:
+            return {}
+        used, headings = set(places.values()), list(names.places)
+        pairs = ((copy, place) for place in used for copy in names.copies(headings[place]))
+        known = {self.earlier.target, *(headings[place] for place in used)}
+        return {names.places[copy]: place for copy, place in pairs if copy not in known}
+
+    def _marks(self, file: TableFile, places: Iterable[int], target: int | None) -> Marks:
         usual = self.earlier.decimal if self.earlier else self.decimal
-        marks = Marks(self.choices.decimal, True) if self.choices.decimal else file.marks(places, usual)
+        given = self.choices.decimal
+        marks = Marks(given, True) if given else file.marks(places, usual, target)
         if marks.is_sure:
             self.decimal = marks.decimal
-        if marks.decimal == "," and not self.choices.decimal:
+        if marks.decimal == "," and not given:
             self.remarks.append(f"read {file.path} with a decimal comma")
         return marks
 
@@ -276,6 +315,21 @@ class TableReader(Reader[ScannedRows]):
             word = tally.words[codes[-1]] if codes is not None and codes[-1] >= 0 else ""
             if TOTAL.fullmatch(word) and tally.count_of(word) == 1:
                 raise ValueError(f"{tally.cell(word)} marks a row of totals. Remove that row.")
+
+
+def _refuse_different_copies(names: Names, copies: dict[int, int], cells: dict[int, Cells]) -> None:
+    for copy, place in copies.items():
+        first, second = cells[~place], cells[~copy]
+        if first.words != second.words or (first.word_codes() != second.word_codes()).any():
+            raise ValueError(
+                f"{names.path} has more than one column {list(names.places)[place]!r}, with different cells. "
+                "Rename or remove those that the model should not use."
+            )
+
+
+def _as_numbers(labels: Cells, marks: Marks) -> Floats:
+    numbers = [amount_in(word, marks) for word in labels.words]
+    return np.array([*numbers, None], np.float64)[labels.word_codes()]
 
 
 def _weights(name: str, cells: Cells, origin: Origin) -> Floats:

@@ -284,7 +284,6 @@ def test_numerals_as_categories_match_across_decimal_marks(read, trained, later)
 @pytest.mark.parametrize(
     ("cells", "notes"),
     [
-        ("23 89% 41%", ["read 12% as 0.12 in 'x', which also has numbers without a percent sign"]),
         ("$5 €7 $2", ["took '$', '€' in 'x' for one currency"]),
         ("0 89% 41%", []),
         ("$5 7 $2", []),

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ....encoding.spelling import MISSING, NO_NUMBER, Marks, number_in
+from ....encoding.spelling import MISSING, NO_NUMBER, Marks, amount_in
 from ....encoding.words import is_free_text
 from .profile import FEW, ColumnProfile
 
@@ -83,7 +83,9 @@ def type_of_words(profile: ColumnProfile) -> ColumnType:
 
 
 def _type_of_numbers(profile: ColumnProfile, is_index: bool) -> ColumnType:
-    if profile.has_numerals_as_codes:
+    levels = profile.numbers if profile.is_whole and "(" in profile.units else None
+    are_bracketed_codes = levels is not None and len(levels) <= FEW and -100 < levels[0] <= levels[-1] <= 0
+    if profile.has_numerals_as_codes or are_bracketed_codes:  # as (1), (2) and (3)
         return "codes"
     if profile.serials is None:
         return "numbers"
@@ -123,7 +125,7 @@ def _are_amounts(profile: ColumnProfile) -> bool:
     if len(tally.words) <= FEW / 2 or _share(profile, tally.matching(re.compile(f"[{signs}]").search)) < 0.5:
         return False
     return all(
-        number_in(word.strip(), Marks(".", True)) is not None or _is_missing(word) for word in tally.words
+        amount_in(word.strip(), Marks(".", True)) is not None or _is_missing(word) for word in tally.words
     )
 
 

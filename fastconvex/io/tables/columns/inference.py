@@ -127,8 +127,8 @@ class FeatureInference:
                     f"took {listed(profile.twins)} in {name!r} for one number: "
                     "list the column in categorical= if they are codes"
                 )
-            self.notes += _mixed_units(profile)
-            return Column(name, fill=profile.mean)
+            self.notes += _mixed_currencies(profile)
+            return Column(name, fill=profile.mean, has_missing=profile.n_numbers < profile.n_rows)
         if self.plan.features[name] == "number":
             raise ValueError(f"The column {name!r} is listed in numeric=, but it has no number.")
         is_typed, merges = name in self.plan.typed, name not in self.plan.declared
@@ -147,10 +147,8 @@ def _why_codes(profile: ColumnProfile) -> list[str]:
     return [f"read {profile.name!r} as spelled, since its numbers look like codes"]
 
 
-def _mixed_units(profile: ColumnProfile) -> list[str]:
-    if "%" in profile.units and len(profile.units) > 1:
-        return [f"read 12% as 0.12 in {profile.name!r}, which also has numbers without a percent sign"]
-    if len(currencies := sorted(profile.units - {""})) > 1:
+def _mixed_currencies(profile: ColumnProfile) -> list[str]:
+    if len(currencies := sorted(profile.units - {"", "%", "("})) > 1:
         return [f"took {listed(currencies)} in {profile.name!r} for one currency"]
     return []
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ...._kernels.arrays import Floats
 from ....encoding.cells import Cells, Origin
 from ....encoding.encoder import TRUTHS
-from ....encoding.spelling import MISSING, NO_NUMBER, Marks, number_in
+from ....encoding.spelling import MISSING, NO_NUMBER, Marks, amount_in
 from .profile import FEW
 from .spellings import are_label_codes, exact_value, label_values
 
@@ -63,4 +63,4 @@ def are_measurements(counts: dict[str, int], is_text: bool, is_whole_file: bool,
 
 def _is_number(word: str) -> bool:
     """With either decimal mark, since the file's mark was inferred without the target."""
-    return any(number_in(word.strip(), Marks(mark, True)) is not None for mark in ".,")
+    return any(amount_in(word.strip(), Marks(mark, True)) is not None for mark in ".,")

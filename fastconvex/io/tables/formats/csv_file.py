@@ -15,6 +15,7 @@ from ....runtime.messages import counted, listed
 from ...files.choices import Choices
 from ...files.text import BadLine, TextFile, parse_blocks
 from .csv_layout import EnclosedRows, header_in, rows_in, separator_in
+from .decimal_mark import OTHER_MARK, USUAL_MARKS, Ambiguity, ambiguities, marked_cells, marks_in
 from .table_file import Names, Query, TableFile, word_cells
 
 Skipped: TypeAlias = tuple[int, int]  # empty rows, and repeats of the header
@@ -24,7 +25,6 @@ PIECE_BYTES = 1 << 23
 COLUMN_BYTES = 1 << 11  # each column of a piece has a fixed cost, so a wide table needs larger pieces
 SAMPLE_BYTES = 1 << 21
 SAMPLE_ROWS = 2000
-SAMPLE_CELLS = 20_000
 FAULTS = {
     "few": "the table has {columns}, but this row has only {count}.",
     "many": "the table has {columns}, but this row has more.",
@@ -36,11 +36,14 @@ SINGLE_QUOTED = re.compile(START + rb"'((?:[^'\r\n]|'')*)' *(?![^,;\t|\r\n])")
 
 
 class CsvFile(TableFile):
+    _is_format_1 = False
+
     def __init__(
         self, path: Path, choices: Choices, known_names: Iterable[str], keep_empty_rows: bool
     ) -> None:
         super().__init__(path)
         self._keep_empty = keep_empty_rows
+        self._watched: set[int] = set()  # the columns whose decimal mark is still to be seen
         self._text = self._text_file(choices)
         with closing(self._text.blocks(SAMPLE_BYTES)) as blocks:
             sample = b"".join(islice(blocks, 2))
@@ -76,22 +79,56 @@ class CsvFile(TableFile):
     def _separator_in(self, sample: bytes, known: set[str]) -> str:
         return separator_in(sample, known)
 
-    def marks(self, places: Iterable[int], usual: str | None) -> Marks:
-        wanted = set(places)
-        cells = (cell for row in self._sample_rows for at, cell in enumerate(row.cells) if at in wanted)
-        marked = list(islice((cell for cell in cells if "," in cell or "." in cell), SAMPLE_CELLS))
-        marks = marks_shown(marked, usual)
-        # Decimal commas go with semicolons. If the layout and `usual` disagree, `1.125` is ambiguous.
-        layout = "," if self._separator == ";" else "."
-        if usual not in (None, layout) and marked and marks != marks_shown(marked, layout):
-            return Marks(marks.decimal, False)
+    def marks(self, places: Iterable[int], usual: str | None, target: int | None = None) -> Marks:
+        rows, wanted, layout = self._sample_rows, set(places), USUAL_MARKS.get(self._separator)
+        if shown := marks_shown(marked := marked_cells(rows, wanted)):
+            return shown
+        # If the layout and `usual` disagree, the other mark in `1,125` does not group thousands.
+        is_sure = usual == (layout or ".") or (usual is not None and not marked)
+        marks = Marks(usual or ".", is_sure)
+        if self._is_format_1 or (usual is not None and usual == layout):
+            return marks
+        labels = set() if target is None else {target}
+        if not (found := list(ambiguities(rows, wanted | labels if marked else labels, self._separator))):
+            self._watched = wanted | labels if layout == OTHER_MARK[marks.decimal] else set()
+            return marks
+        if shown := marks_in(rows, range(len(self.names.places))):
+            return shown
+        mark = found[0].mark
+        if all(each.mark == mark != layout for each in found) and any(each.is_grouped for each in found):
+            return Marks(OTHER_MARK[mark], True)
+        self._refuse_ambiguous(found, marks)
         return marks
+
+    def _refuse_ambiguous(self, found: Iterable[Ambiguity], marks: Marks) -> None:
+        """Cells with the other mark need no check here, since they are not read as decimals."""
+        for place, cell, mark, *_ in found:
+            if mark == marks.decimal:
+                raise ValueError(
+                    f"{self.path}, column {list(self.names.places)[place]!r}: the mark in {listed([cell])} "
+                    f"may be a decimal mark or a thousands separator. Give decimal={mark!r} for the first, "
+                    f"or decimal={OTHER_MARK[mark]!r} for the second."
+                )
+
+    def _checked(self, blocks: Iterable[memoryview], marks: Marks) -> Iterator[memoryview]:
+        """If the sample had no number with a mark, the first ones that follow it may be ambiguous."""
+        mark = marks.decimal.encode()
+        grouped = re.compile(re.escape(mark) + rb"\d{3}")
+        for block in blocks:
+            if self._watched and mark in (text := bytes(block)) and (found := grouped.search(text)):
+                start = max(text.rfind(end, 0, found.start()) for end in b"\r\n") + 1
+                rows = rows_in(text[start:], self._separator, SAMPLE_ROWS)
+                if marks_in(rows, self._watched) is None:
+                    self._refuse_ambiguous(ambiguities(rows, self._watched, self._separator), marks)
+                else:
+                    self._watched = set()
+            yield block
 
     def pieces(self, query: Query) -> Generator[dict[int, Cells], None, None]:
         size = max(PIECE_BYTES, COLUMN_BYTES * len(self.names.places))
         n_repeats, n_doubtful, example = 0, 0, ""
         with closing(self._text.blocks(size)) as lines:
-            blocks = self._whole_rows(lines)
+            blocks = self._checked(self._whole_rows(lines), query.marks)
             parsed = parse_blocks(
                 self.path, blocks, lambda text: self._parsed(text, query), self._lines_above
             )
@@ -165,6 +202,8 @@ class CsvFile(TableFile):
 
 class Format1CsvFile(CsvFile):
     """Models of format 1 were trained with `'` as the quotation mark, if the first rows had no `"`."""
+
+    _is_format_1 = True  # they also read `1.200` as 1.2 unless another cell showed a decimal comma
 
     def _text_file(self, choices: Choices) -> TextFile:
         with closing(super()._text_file(choices).blocks(SAMPLE_BYTES)) as blocks:

@@ -134,6 +134,8 @@ def header_in(rows: list[Row], known: Set[str], has_header: bool | None) -> Head
         names.pop()
     if len(names) == width + 1 and names[0] == "#":  # as NumPy's savetxt writes it
         del names[0]
+    if (commented := re.fullmatch(r"# (\S+)", names[0])) and commented[1] not in names:
+        names[0] = commented[1]  # the same with commas. `# of rooms` is a name
     if below and len(names) == width - 1:
         if all(row.used < width for row in below):
             return Header([*names, ""], place, place + 1)

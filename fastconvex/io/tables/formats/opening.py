@@ -68,8 +68,8 @@ class Partitioned(TableFile):
     def label_kind(self, place: int) -> Kind | None:
         return self._file.label_kind(place)
 
-    def marks(self, places: Iterable[int], usual: str | None) -> Marks:
-        return self._file.marks(places, usual)
+    def marks(self, places: Iterable[int], usual: str | None, target: int | None = None) -> Marks:
+        return self._file.marks(places, usual, target)
 
     def pieces(self, query: Query) -> Generator[dict[int, Cells], None, None]:
         roles = {place: role for place, role in query.roles.items() if place not in self._values}

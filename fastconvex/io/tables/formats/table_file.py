@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ...._kernels.arrays import Floats, Labels
 from ....encoding.cells import Cells
-from ....encoding.spelling import MISSING, NARROW, Marks, name_key, number_in, tidy
+from ....encoding.spelling import MISSING, NARROW, Marks, amount_in, name_key, number_in, tidy
 from ....runtime.messages import listed
 
 Kind: TypeAlias = Literal["number", "text", "category", "boolean", "date", "nested"]
@@ -59,7 +59,7 @@ class Query:
             return cells
         if role == "label":
             return without_words(_tidied(cells), self.missing | {""})
-        parsed = _parsed(self.spellings(cells), self.marks)
+        parsed = _parsed(self.without_missing(self.spellings(cells)), self.marks)
         return replace(self.without_missing(parsed), units=parsed.units)
 
     def spellings(self, cells: Cells) -> Cells:
@@ -122,11 +122,13 @@ def _wide_missing(words: list[str]) -> set[str]:
 
 def _parsed(cells: Cells, marks: Marks) -> Cells:
     """Words such as `$1,234.50` become numbers."""
-    if not re.search("\n[^A-Za-z]", "\n" + "\n".join(cells.words)):
+    text = "\n" + "\n".join(cells.words)
+    if "$" not in text and not re.search("\n[^A-Za-z]", text):
         return cells
-    values = np.array(
-        [*(None if word[0].isalpha() else number_in(word, marks) for word in cells.words)], float
+    amounts = (
+        None if word[0].isalpha() and "$" not in word[:3] else amount_in(word, marks) for word in cells.words
     )
+    values = np.array(list(amounts), float)
     if not (is_number := ~np.isnan(values)).any():
         return cells
     numbers = np.fmax(cells.numbers, np.append(values, math.nan)[cells.word_codes()])
@@ -139,7 +141,8 @@ def _units(amounts: list[str], plain_numbers: Floats) -> frozenset[str]:
     text = "".join(amounts).translate(NARROW)
     counts = {sign: text.count(sign) for sign in "$€£¥₹%" if sign in text}
     has_plain = sum(counts.values()) < len(amounts) or (abs(plain_numbers) > 0).any()
-    return frozenset([*counts, ""] if has_plain else counts)
+    signs = [*counts, "("] if "(" in text else counts
+    return frozenset([*signs, ""] if has_plain else signs)
 
 
 class Names:
@@ -181,6 +184,11 @@ class Names:
                 )
         return {name: found for found, name in owners.items()}
 
+    def copies(self, name: str) -> list[str]:
+        """The later columns that had the same name."""
+        pattern = re.compile(rf"{re.escape(name)} \(\d+\)")
+        return list(filter(pattern.fullmatch, self.places)) if name in self.repeated else []
+
     def require(self, name: str) -> str:
         if (found := self.find(name)) is not None:
             return found
@@ -207,8 +215,8 @@ class TableFile(ABC):
         """The kind of a column's values, which for categories may be numbers or booleans."""
         return self.kinds.get(place)
 
-    def marks(self, places: Iterable[int], usual: str | None) -> Marks:
-        """How the text of these columns writes numbers."""
+    def marks(self, places: Iterable[int], usual: str | None, target: int | None = None) -> Marks:
+        """How the text of these columns writes numbers. The `target` may hold numbers or labels."""
         return Marks(".", False)
 
     @abstractmethod

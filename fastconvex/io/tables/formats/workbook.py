@@ -1,9 +1,11 @@
 """An Excel workbook, read as the text that Excel would save, but with every digit of each number."""
 
 import csv
+import re
 import secrets
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from datetime import timedelta
@@ -21,6 +23,7 @@ from .csv_file import CsvFile
 from .csv_layout import SNIFFED_ROWS
 
 MOST_ROWS = 1 << 20  # that a sheet can have
+MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 
 
 class Workbook(CsvFile):
@@ -54,8 +57,8 @@ class Workbook(CsvFile):
     def _separator_in(self, sample: bytes, known: set[str]) -> str:
         return ","
 
-    def marks(self, places: Iterable[int], usual: str | None) -> Marks:
-        return Marks(".", False) if self._has_fractions else super().marks(places, usual)
+    def marks(self, places: Iterable[int], usual: str | None, target: int | None = None) -> Marks:
+        return Marks(".", False) if self._has_fractions else super().marks(places, usual, target)
 
     def _rows(self) -> Generator[list[str], None, None]:
         try:
@@ -91,7 +94,7 @@ class Workbook(CsvFile):
         if len(filled) > 1:
             others = listed([sheet.title for sheet in filled[1:]])
             self.notes.append(f"read the sheet {filled[0].title!r} of {self.path}, and not {others}")
-        for row in _values(filled[0]) if filled else ():
+        for row in _unmerged(filled[0]) if filled else ():
             cells = list(map(self._spelled, row))
             while cells and not cells[-1]:
                 cells.pop()
@@ -104,6 +107,37 @@ class Workbook(CsvFile):
             self._has_fractions |= not value.is_integer()
             return number_text(value).replace(".", self._decimal)
         return "" if value is None else str(value)
+
+
+def _unmerged(sheet: Any) -> Iterator[list[Any]]:
+    """The rows, with the value of vertically merged cells in each. A row with nothing else stays empty."""
+    merges = _merges(sheet)
+    carried: dict[int, tuple[Any, int]] = {}  # by column, a value and its last row
+    for number, values in enumerate(_values(sheet), 1):
+        row = list(values)
+        if carried and any(value is not None for value in row):
+            carried = {column: merge for column, merge in carried.items() if merge[1] >= number}
+            row += [None] * (max(carried, default=0) + 1 - len(row))
+            for column, (value, _) in carried.items():
+                row[column] = value
+        carried |= {
+            column: (row[column], last) for column, last in merges.get(number, ()) if column < len(row)
+        }
+        yield row
+
+
+def _merges(sheet: Any) -> dict[int, set[tuple[int, int]]]:
+    """Each merged range's column and last row, by its first row. A read-only sheet does not list them."""
+    import openpyxl
+
+    merges, text = defaultdict(set), b""
+    with sheet._get_source() as source:
+        while block := source.read(1 << 20):
+            text = text[-100:] + block
+            for letters, first, last in MERGED.findall(text):
+                column = openpyxl.utils.column_index_from_string(letters.decode()) - 1
+                merges[int(first)].add((column, int(last)))
+    return merges
 
 
 def _values(sheet: Any) -> Iterator[tuple[Any, ...]]:
