@@ -48,6 +48,8 @@ def _skip_member(app, what, name, member, skip, options):
         return True
     if (member.__doc__ or "").startswith("Alias for field"):  # the named tuple's docstring describes it
         return True
+    if app.env.current_document.autodoc_class == "Encoding":  # the rest of it is for the readers
+        return name != "feature_names"
     is_ours = inspect.isfunction(member) and member.__module__.startswith("fastconvex.")
     return False if is_ours and not name.startswith("_") else None
 

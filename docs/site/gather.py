@@ -17,7 +17,7 @@ PAGES = [*ROOT.glob("docs/*.md"), ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md
 RESULTS = [
     "io.table.Table",
     "io.stream.Stream",
-    "encoding.encoding.Encoding\n   :members: feature_names",
+    "encoding.encoding.Encoding",
     "estimators.summary.Summary",
     "estimators.path.Path",
     "estimators.certify.Certificate",

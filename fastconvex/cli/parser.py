@@ -199,7 +199,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="OUT.csv",
-        type=_destination,
+        type=lambda name: None if name == "-" else name,
         help="write to this file instead of standard output",
     )
     _repeatable(_table(parser), "--keep", "copy this column, such as an ID, to the output")

@@ -273,5 +273,5 @@ def test_a_closed_pipe_ends_quietly(run):
 
 
 def test_a_dash_as_the_output_is_standard_output():
-    for line in "train rows.csv -o -", "predict model rows.csv -o -":
-        assert parse(line.split()).output == "/dev/stdout"
+    assert parse(["train", "rows.csv", "-o", "-"]).output == "/dev/stdout"
+    assert parse(["predict", "model", "rows.csv", "-o", "-"]).output is None

@@ -116,7 +116,7 @@ class TableReader(Reader[ScannedRows]):
         if (row := totals.row()) is not None:
             raise ValueError(
                 f"{file.path}, data row {row + 1} is a row of totals: its numbers are the sums of rows above "
-                "it. Remove every row of totals or subtotals."
+                "it. Remove every row of totals or subtotals. If it is an ordinary row, move it to the top."
             )
         self.remarks += file.notes
         if file.n_empty_rows and self.earlier:
