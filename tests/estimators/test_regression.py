@@ -185,6 +185,13 @@ def test_a_score_gives_no_credit_for_the_offset():
         fc.PoissonRegressor().fit(X, COUNTS).score(X, COUNTS, offset=1000 * EXPOSURE)
 
 
+@pytest.mark.parametrize("rows", [X, as_dask(X, COUNTS)[0]], ids=["array", "Dask"])
+def test_a_y_that_the_offset_explains_is_scored_like_a_constant(rows):
+    offset = np.log(EXPOSURE)
+    assert fc.Ridge().fit(X, AMOUNTS).score(rows, offset + 0.1, offset=offset) == 0
+    assert fc.PoissonRegressor().fit(X, COUNTS).score(rows, 3 * EXPOSURE, offset=offset) == 0
+
+
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 @pytest.mark.parametrize("name", ["LinearRegression", "Lasso", "PoissonRegressor"])
 def test_the_units_of_y_do_not_matter(name, scale):

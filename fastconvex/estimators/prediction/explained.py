@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._kernels.arrays import Floats
+from ..._kernels.arrays import EPSILON, Floats
 from ...data.checks.response import block_response, has_counts
 from ...data.response import Response
 from ...data.sources import is_dask, source_of
@@ -32,6 +32,7 @@ class Part(NamedTuple):
     means: Floats
     loss: Floats  # of the model
     null_loss: Floats  # of the null model of these rows, which predicts `means`
+    rounding: Floats  # the largest error from taking the offset out of a target
 
 
 def explained_share(
@@ -62,9 +63,10 @@ def explained_share(
 
 def total_losses(traits: Traits, parts: list[Part]) -> tuple[Floats, Floats]:
     """The loss of the model and that of the null model, over the rows of all the parts."""
-    weights, means, losses, null_losses = map(np.array, zip(*parts, strict=True))
+    weights, means, losses, null_losses, roundings = map(np.array, zip(*parts, strict=True))
     # The loss about the whole mean is that about each part's, plus that of the parts' means about it.
-    return losses.sum(axis=0), null_losses.sum(axis=0) + _about_means(traits, weights, means)[1]
+    between = _about_means(traits, weights, means, roundings.max(axis=0))[1]
+    return losses.sum(axis=0), null_losses.sum(axis=0) + between
 
 
 def _of_block(model: Any, traits: Traits, recode: Recode, block: RowBlock) -> list[Part]:
@@ -84,34 +86,38 @@ def parts_of(traits: Traits, scores: Floats, response: Response) -> list[Part]:
     if not (kept := weights > 0).any():
         return []
     weights, targets = weights[kept], targets[kept]
-    loss = _losses(traits, weights, targets, scores[kept])
+    loss, rounding = _losses(traits, weights, targets, scores[kept]), np.zeros(targets.shape[1])
     if response.offsets is not None:
-        weights, targets = _without_offsets(traits, weights, targets, response.offsets[kept])
-    means, null_loss = _about_means(traits, weights, targets)
-    return [Part(float(weights.sum()), means, loss, null_loss)]
+        weights, targets, rounding = _without_offsets(traits, weights, targets, response.offsets[kept])
+    means, null_loss = _about_means(traits, weights, targets, rounding)
+    return [Part(float(weights.sum()), means, loss, null_loss, rounding)]
 
 
 def _without_offsets(
     traits: Traits, weights: Floats, targets: Floats, offsets: Floats
-) -> tuple[Floats, Floats]:
-    """Weights and targets that give the same loss with no offset: for counts, the exposures and the rates."""
+) -> tuple[Floats, Floats, Floats]:
+    """Weights and targets that give the same loss with no offset, and the rounding error of those targets.
+
+    For counts, they are the exposures and the rates.
+    """
     if traits.link != "log":
-        return weights, targets - offsets
+        return weights, targets - offsets, EPSILON * (np.abs(targets) + np.abs(offsets)).max(axis=0)
     if (largest := np.abs(offsets).max()) > _MOST_LOG_EXPOSURE:
         raise ValueError(
             f"The offset has a size of {largest:g}, which is too far from zero for the logarithm of an "
             "exposure. Pass offset=np.log(exposure)."
         )
     exposures = np.exp(offsets)
-    return weights * exposures[:, 0], targets / exposures
+    rates = targets / exposures
+    return weights * exposures[:, 0], rates, EPSILON * (2 + largest) * rates.max(axis=0)
 
 
-def _about_means(traits: Traits, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """The weighted mean of each output, and the loss of predicting that mean."""
+def _about_means(traits: Traits, weights: Floats, targets: Floats, rounding: Floats) -> tuple[Floats, Floats]:
+    """Each output's weighted mean, and the loss of predicting it: zero if only rounding makes it vary."""
     means = targets[0] + np.average(targets - targets[0], axis=0, weights=weights)
     scores = np.log(np.maximum(means, math.ulp(0))) if traits.link == "log" else means
     losses = _losses(traits, weights, targets, np.tile(scores, (len(targets), 1)))
-    return means, losses * (np.ptp(targets, axis=0) > 0)
+    return means, losses * (np.ptp(targets, axis=0) > 2 * rounding)
 
 
 def _losses(traits: Traits, weights: Floats, targets: Floats, scores: Floats) -> Floats:
