@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import table
@@ -133,3 +134,11 @@ def test_a_picture_matches_the_columns():
     model.fit(framed(list("abc")), Y == 1)
     with pytest.raises(ValueError, match="same order"):
         dots(framed(list("cab")))
+
+
+def test_a_wrapper_passes_the_names_of_a_record_batch_to_its_members():
+    batch = pa.record_batch(list(X.T), names=list("abc"))
+    model = fc.OneVsRestClassifier(GaussianNB()).fit(batch, Y)
+    assert_array_equal(model.predict(batch), model.predict(pa.table(batch)))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(batch.select(TURNED))

@@ -94,7 +94,12 @@ def test_names_stand_for_features_and_for_whole_columns():
 
 @pytest.mark.parametrize(
     ("columns", "index"),
-    [([2020, 2021, 2022, 2023], [2021, 2020, 2023, 2022]), (range(4), [1, 0, 3, 2]), (list("abcd"), None)],
+    [
+        ([2020, 2021, 2022, 2023], [2021, 2020, 2023, 2022]),
+        (range(4), [1, 0, 3, 2]),
+        (list("1032"), list("0123")),
+        (list("abcd"), None),
+    ],
 )
 def test_a_series_is_matched_by_its_index_unless_that_is_the_default(columns, index, tmp_path):
     factors = pd.Series([0, 1, 1, 1], index)

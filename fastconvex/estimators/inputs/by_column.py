@@ -86,7 +86,7 @@ def _by_column(model: Any, name: str, given: Any, default: float) -> Floats:
 def is_named_series(given: Any) -> bool:
     """A pandas series is matched by its index, unless that is the default one: 0, 1, 2 and so on."""
     is_series = hasattr(given, "to_dict") and getattr(given, "ndim", None) == 1
-    return is_series and not are_positions(list(map(str, given.index)))
+    return is_series and not (given.index.dtype.kind in "iu" and are_positions(list(map(str, given.index))))
 
 
 def _numbers(name: str, given: Any, default: float, shape: tuple[int, ...]) -> Floats:

@@ -302,7 +302,7 @@ class MulticlassWrapper(MetaEstimatorMixin, ClassifierMixin, OnnxConvertible, Pl
         """A column of `score(member, X)` for each member, asking the members one by one."""
         if (is_table(X) or hasattr(self, "encoding_")) and (matched := by_name(self, X)) is not None:
             X = matched
-        X, by_member = indexable(unmasked(in_fitted_order(self, X)))[0], {}
+        X, by_member = indexable(unmasked(in_fitted_order(self, unbatched(X))))[0], {}
         if self._columns is not None:  # otherwise the members check it, and say more
             validate_data(self, X, reset=False, skip_check_array=True)
         for number, member in enumerate(self.estimators_):
