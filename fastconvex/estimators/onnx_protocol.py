@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
@@ -10,9 +11,10 @@ class OnnxConvertible:
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         # skl2onnx's converters of ensembles ignore the methods below, and know only registered classes.
         if sys.modules.get("skl2onnx"):
-            from ..io.models.onnx_pipeline import register
+            with suppress(ImportError):  # a mock or a broken skl2onnx must not prevent a fit
+                from ..io.models.onnx_pipeline import register
 
-            register(cls)
+                register(cls)
         return super().__new__(cls)
 
     def onnx_parser(self) -> Callable[..., Any]:

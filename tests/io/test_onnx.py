@@ -1,6 +1,7 @@
 import json
 import runpy
 import sys
+from types import ModuleType
 
 import numpy as np
 import onnx
@@ -105,3 +106,9 @@ def test_without_the_extra_only_a_call_fails_and_the_error_says_how_to_get_it(mo
         runpy.run_path(module.__file__, run_name=module.__name__)
     with pytest.raises(ImportError, match="pip install onnx"):
         fc.to_onnx(fc.LinearSVM().fit(*arrays(2)))
+
+
+def test_a_stub_of_skl2onnx_does_not_prevent_a_fit(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skl2onnx", ModuleType("skl2onnx"))
+    monkeypatch.delitem(sys.modules, "fastconvex.io.models.onnx_pipeline", raising=False)
+    assert fc.LinearSVM().fit(*arrays(2)).converged_
