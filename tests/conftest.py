@@ -1,6 +1,7 @@
 import itertools
 import os
 
+import numpy as np
 import pytest
 from counting_clock import CountingClock
 from in_blocks import SMALL_BLOCKS, SMALL_SAMPLE, as_stream
@@ -49,6 +50,10 @@ def without_solver(monkeypatch):
         monkeypatch.setattr(table, "SOLVERS", [solver for solver in table.SOLVERS if solver.name != name])
 
     return remove
+
+
+def pytest_runtest_setup():
+    np.random.seed(0)  # noqa: NPY002  (estimators with random_state=None draw from this generator)
 
 
 def pytest_configure(config):

@@ -43,4 +43,4 @@ def test_the_race_prints_a_table_and_draws_it(tmp_path):
     command = ["-m", "benchmarks.race", "logistic/fl*", "--data", tmp_path, "--chart", tmp_path / "race.svg"]
     table = subprocess.check_output([sys.executable, *command], cwd=Path(__file__).parent.parent, text=True)
     assert "sklearn newton-cholesky" in table.splitlines()[2]
-    assert "logistic/flights" in (tmp_path / "race.svg").read_text()
+    assert "logistic/flights" in (tmp_path / "race.svg").read_text("utf-8")

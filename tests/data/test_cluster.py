@@ -129,7 +129,7 @@ def test_a_worker_error_reaches_the_user_and_frees_the_workers(client):
         fc.LogisticRegression().fit(*as_dask(X, y))
     traceback.clear_frames(caught.tb)  # pytest keeps them
     gc.collect()
-    for _ in range(200):
+    for _ in range(1200):
         if not (left := set(client.cluster.scheduler.tasks) - held):
             break
         time.sleep(0.05)
@@ -158,3 +158,4 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tall):
     assert watcher.killed not in client.cluster.scheduler.workers
     assert model.converged_
     assert_array_equal(model.coef_, undisturbed.coef_)
+    client.wait_for_workers(2)

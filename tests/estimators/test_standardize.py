@@ -152,7 +152,7 @@ def test_sgd_on_a_stream_and_in_parts(tmp_path):
 @pytest.mark.parametrize("model", [fc.LogisticRegression(), fc.SGDClassifier(max_iter=1, tol=None)], ids=str)
 def test_X_is_not_copied(model):
     X, y = table(80_000, 100)
-    model.set_params(standardize=True).fit(X[:100], y[:100])
+    model.set_params(standardize=True, n_jobs=2).fit(X[:100], y[:100])
     tracemalloc.start()
     try:
         model.fit(X, y)

@@ -57,6 +57,7 @@ def test_two_steps_with_momentum_match_the_formula(loss, method, batch_size):
         "momentum": 0.6,
         "max_iter": 2,
         "keep_iterates": True,
+        "random_state": 0,
     }
     found = fc.minimize(fc.Objective(X, Y, loss, 2), THETA, learning_rate=lambda step: rate / step, **options)
     assert_allclose([record.x for record in found.history], [THETA, first, second], rtol=1e-12)

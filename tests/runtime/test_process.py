@@ -1,5 +1,6 @@
 """Threads, forks, signals and imports."""
 
+import itertools
 import multiprocessing
 import os
 import signal
@@ -90,10 +91,11 @@ def fitted_coefficients(seed):
 
 def test_fits_in_threads_leave_nothing_behind():
     expected = [fitted_coefficients(seed) for seed in range(8)]
-    blas, threads = threadpool_info(), threading.active_count()
+    blas, threads = threadpool_info(), set(threading.enumerate())
     with ThreadPoolExecutor(4) as pool:
         assert_array_equal(list(pool.map(fitted_coefficients, range(8))), expected)
-    assert (threadpool_info(), threading.active_count()) == (blas, threads)
+    assert threadpool_info() == blas
+    assert set(threading.enumerate()) <= threads  # a thread of an earlier test may have ended
 
 
 @needs_unix
@@ -108,12 +110,11 @@ def test_fits_after_a_fork():
 @pytest.mark.parametrize("data", ["tall", "text"])
 def test_ctrl_c_ends_every_thread_at_its_next_step(monkeypatch, data):
     X, y = DATA[data]()
-    check, steps, threads = Workers.stop_if_cancelled, [], set(threading.enumerate())
+    check, steps, threads = Workers.stop_if_cancelled, itertools.count(1), set(threading.enumerate())
 
     def interrupt_at_the_tenth(workers):
         check(workers)
-        steps.append(threading.get_ident())
-        if len(steps) == 10:
+        if next(steps) == 10:  # atomic, so exactly one thread sees 10
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     monkeypatch.setattr(Workers, "stop_if_cancelled", interrupt_at_the_tenth)
@@ -128,9 +129,9 @@ def test_ctrl_c_ends_every_thread_at_its_next_step(monkeypatch, data):
     for thread in set(threading.enumerate()) - threads:  # a pool forgets one that was just starting
         thread.join(10)
         assert not thread.is_alive()
-    interrupted = len(steps)
+    interrupted = next(steps)
     model.fit(X, y)
-    assert interrupted < (len(steps) - interrupted) / 2
+    assert interrupted < (next(steps) - interrupted) / 2
 
 
 def test_importing_the_package_loads_nothing_heavy():

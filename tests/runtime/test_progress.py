@@ -94,10 +94,10 @@ def test_a_search_shows_the_fold_and_C():
 
 
 def test_threads_lose_none_of_the_work_and_a_failure_leaves_the_bar_unfinished():
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     with redirect_stderr(Notebook()) as notebook, suppress(KeyboardInterrupt), Bar(8000, True) as bar:
         with Workers(4) as workers:
             workers.map(lambda _: [bar.advance(1, "working") for _ in range(1000)], range(4))
         raise KeyboardInterrupt
     assert notebook.last_frames[0].startswith(" 50%")
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
