@@ -88,11 +88,11 @@ SOURCES = {
 def cases():
     """The names of some data, a source and a model."""
     for data in DATA:
-        is_wide, is_tall = data[:4] in ("wide", "text"), data[:4] in ("tall", "sepa", "rare")
-        sources = ["C", "dask"] if data[:4] == "text" else list(SOURCES)[: 6 if is_tall else 4]
+        is_wide, is_tall = data.startswith(("wide", "text")), data.startswith(("tall", "separable", "rare"))
+        sources = ["C", "dask"] if data.startswith("text") else list(SOURCES)[: 6 if is_tall else 4]
         left_out = {"hard_margin"} if data not in ("separable", "wide") else set()
         left_out |= {"unpenalised"} if is_wide else set()
-        left_out |= {"weak_lasso"} if data[:4] == "text" else set()
+        left_out |= {"weak_lasso"} if data.startswith("text") else set()
         yield from ((data, source, model) for source in sources for model in MODELS if model not in left_out)
         if data in ("small", "small3", "tall4", "wide"):
             yield from ((data, "C", model) for model in OTHER_MODELS)

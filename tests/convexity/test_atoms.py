@@ -80,8 +80,6 @@ ATOMS = [
     ("min(mean(x, axis=0))", lambda x: x.mean(axis=0).min(), MATRIX, "concave"),
     ("sum(logsumexp(x, axis=1))", lambda x: special.logsumexp(x, axis=1).sum(), MATRIX, "convex"),
     (f"trace(array({WIDE.tolist()}).T @ x)", lambda x: np.trace(WIDE.T @ x), MATRIX, "affine"),
-]
-ATOMS += [
     ("multiply(x, pos(x)) + neg(x)", lambda x: x * max(x, 0) + max(-x, 0), REAL, "convex"),
     ("inv_pos(x)", np.reciprocal, POSITIVE, "convex"),
     ("1*all(x > 0)", lambda x: 1.0 * np.all(x > 0), VECTOR, "neither"),
@@ -236,8 +234,8 @@ def test_gradients_agree_with_differences(text, function, variable, curvature):
             for node in walk([formula.expr])
             if node.op in TABLE
         ):
-            exact = FloatProgram([derivative(formula.expr, x) for x in formula.symbols], formula.symbols)
-            assert_allclose(exact(point.reshape(1, -1))[:, 0], expected, rtol=1e-5, atol=1e-7)
+            symbolic = FloatProgram([derivative(formula.expr, x) for x in formula.symbols], formula.symbols)
+            assert_allclose(symbolic(point.reshape(1, -1))[:, 0], expected, rtol=1e-5, atol=1e-7)
 
 
 @each_atom

@@ -16,7 +16,7 @@ import fastconvex as fc
 @pytest.mark.parametrize("name", MODELS)
 def test_a_bad_cell_is_found_by_every_solver(name, shape, layout, value, cause):
     X, y = table(*shape)
-    for row in 13, shape[0] // 18:  # the second may be among those that set the centre
+    for row in 13, shape[0] // 18:  # the second may be in the sample that centres the columns
         spoilt = X.copy()
         spoilt[row, 3] = value
         with pytest.raises(ValueError, match=f"{cause} at row {row}, column 3"):

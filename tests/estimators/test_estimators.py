@@ -1,4 +1,4 @@
-"""The scikit-learn protocol, input formats, weights and spellings."""
+"""The scikit-learn protocol, input formats, weights and deprecated arguments."""
 
 import pickle
 
@@ -222,12 +222,12 @@ def test_a_pickle_keeps_labels_and_column_names(estimator):
         ({"penalty": None}, {"C": np.inf}),
     ],
 )
-def test_old_spellings(old, new):
+def test_deprecated_arguments_give_the_equivalent_model(old, new):
     X, y = table(classes=3)
     assert_same_model(fc.LogisticRegression(**old).fit(X, y), fc.LogisticRegression(**new).fit(X, y), 0)
 
 
-def test_multi_class_ovr_is_one_model_to_each_class():
+def test_multi_class_ovr_fits_one_model_per_class():
     X, y = table(classes=3)
     expected = OneVsRestClassifier(fc.LogisticRegression()).fit(X, y).predict_proba(X)
     assert_allclose(fc.LogisticRegression(multi_class="ovr").fit(X, y).predict_proba(X), expected)

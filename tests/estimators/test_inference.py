@@ -133,8 +133,8 @@ def test_softmax_intervals_are_the_delta_methods(monkeypatch):
         return logit(softmax(np.pad(ONES_AND_X @ theta.reshape(2, -1).T, [(0, 0), (1, 0)]) + offsets, axis=1))
 
     slopes = np.array([log_odds(first.coef + h) - log_odds(first.coef - h) for h in 1e-7 * np.eye(8)]) / 2e-7
-    reach = ndtri(0.975) * np.einsum("irk,ij,jrk->rk", slopes, first.covariance, slopes) ** 0.5
-    expected = expit([log_odds(first.coef) + sign * reach for sign in (0, -1, 1)])
+    half_width = ndtri(0.975) * np.einsum("irk,ij,jrk->rk", slopes, first.covariance, slopes) ** 0.5
+    expected = expit([log_odds(first.coef) + sign * half_width for sign in (0, -1, 1)])
     assert_allclose(summary.predict(X, offset=offsets), expected, rtol=1e-5)
     null = summarised("softmax", np.zeros((ROWS, 1)), offset=offsets)
     assert summary.null_log_likelihood == pytest.approx(null.log_likelihood, rel=1e-12)
@@ -331,7 +331,7 @@ def test_a_fit_on_a_stream_is_summarised_from_its_table(kind, tmp_path):
     assert_agrees(model.summary(fc.read_table(path, target="y")), theirs(kind))
 
 
-def test_a_class_without_weight_has_no_rows_and_no_chance():
+def test_a_class_without_weight_has_no_rows_and_zero_probability():
     kept = Y["softmax"] != 1
     summary = summarised("softmax", weights=kept, clusters=GROUPS)
     pair = summarised("softmax", X[kept], Y["softmax"][kept], clusters=GROUPS[kept])
@@ -409,7 +409,7 @@ def test_a_summary_outlives_a_new_fit_and_a_file_keeps_its_covariance(tmp_path):
     assert_allclose(fc.load(tmp_path / "model.fcm").summary().predict(X), summary.predict(X), rtol=1e-14)
 
 
-def test_findings_of_the_first_release_still_give_their_table():
+def test_a_model_of_the_first_release_still_gives_its_table():
     model = ours("softmax").fit(X, Y["softmax"])
     table = model.summary().to_frame()
     for key in "root", "aliases", "null_log_likelihood", "has_constant":

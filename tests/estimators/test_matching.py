@@ -26,7 +26,7 @@ def written(path, frame, **options):
 
 
 @pytest.mark.parametrize("categorical", [[], ["rock"]])
-def test_the_users_missing_cells_are_gaps_in_every_form(tmp_path, categorical):
+def test_cells_declared_missing_are_missing_in_every_kind_of_input(tmp_path, categorical):
     wells = WELLS.assign(y=IS_DRY)
     wells.loc[::7, "depth"], wells.loc[1::9, "rock"] = -999, "unlogged"
     path = written(tmp_path / "wells.csv", wells)

@@ -89,17 +89,17 @@ def _weaker(model):
     ],
     ids=str,
 )
-def test_other_paths_start_at_a_model_that_is_empty_or_all_but(model, classes):
+def test_other_paths_start_at_a_model_that_is_empty_or_nearly_so(model, classes):
     X, y = data_for(model, 150, 5, classes)
     path = fc.path(model, X, y, 8)
     assert_are_separate_fits(path, [0, 3, 7], X, y)
-    held = path.coefs.reshape(8, -1, 5)[:, :, 2:]
+    penalised = path.coefs.reshape(8, -1, 5)[:, :, 2:]
     if getattr(model, "l1_ratio", 0):
-        assert not held[0].any()
+        assert not penalised[0].any()
         weaker = clone(path[0]).set_params(tol=1e-9, **_weaker(path[0])).fit(X, y)
         assert np.count_nonzero(weaker.coef_ - path[0].coef_) >= 1
     else:
-        assert np.abs(held[0]).max() < 0.05 * np.abs(held[-1]).max()
+        assert np.abs(penalised[0]).max() < 0.05 * np.abs(penalised[-1]).max()
 
 
 @pytest.mark.parametrize("shape", [(200, 10), (25, 300)])
@@ -150,7 +150,7 @@ def test_a_working_set_grows_until_it_holds_the_support(monkeypatch):
     "model", [fc.ElasticNet(), fc.LogisticRegression(l1_ratio=1), fc.Lasso(positive=True)], ids=str
 )
 @pytest.mark.parametrize("shape", [(60, 6), (10, 30)])
-def test_the_batched_proof_believes_no_model(model, shape):
+def test_the_batched_certificate_holds_for_any_coefficients(model, shape):
     X, y = data_for(model, *shape)
     X, random, growths = X + 3, np.random.default_rng(0), np.repeat([0.5, 4, 30], 8)
     spec = model._specification()

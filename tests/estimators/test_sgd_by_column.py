@@ -1,6 +1,7 @@
 """SGDClassifier with penalty factors, bounds and offsets: its steps, and the optimum that they approach."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -95,14 +96,17 @@ def test_each_class_has_its_own_column_of_offsets():
     for k in range(3):
         alone = fc.SGDClassifier("log_loss", **IN_ORDER, **TERMS).fit(X, y == k, offset=offsets[:, k])
         assert_array_equal(theta_of(model)[k], theta_of(alone)[0])
-    chances = expit(X @ model.coef_.T + model.intercept_ + offsets)
-    assert_allclose(model.predict_proba(X, offset=offsets), chances / chances.sum(axis=1, keepdims=True))
+    probabilities = expit(X @ model.coef_.T + model.intercept_ + offsets)
+    assert_allclose(
+        model.predict_proba(X, offset=offsets), probabilities / probabilities.sum(axis=1, keepdims=True)
+    )
     assert_allclose(
         np.exp(model.predict_log_proba(X, offset=offsets)), model.predict_proba(X, offset=offsets)
     )
     with pytest.warns(UserWarning, match="fitted with an offset"):
         model.predict(X)
-    model.fit(X, y).predict(X)
+    with warnings.catch_warnings(action="error"):  # a new fit forgets the offset
+        model.fit(X, y).predict(X)
 
 
 @pytest.mark.parametrize("average", [False, True])
@@ -116,7 +120,7 @@ def test_parts_give_the_model_of_the_whole(average):
         model.partial_fit(X, Y)
 
 
-def test_a_stream_takes_them_by_name(tmp_path):
+def test_a_stream_takes_factors_and_bounds_by_name(tmp_path):
     pd.DataFrame(X, columns=[*"abcdef"]).assign(y=Y).to_csv(tmp_path / "rows.csv", index=False)
     stream, terms = (
         fc.stream(tmp_path / "rows.csv", target="y"),
@@ -167,6 +171,7 @@ def test_early_stopping_scores_with_the_offsets():
 
 
 def test_an_objective_that_bounds_or_offsets_make_large_is_not_divergence():
+    """The first two fits must not warn: the suite turns a ConvergenceWarning into an error."""
     model = fc.SGDClassifier(learning_rate="constant", **IN_ORDER)
     model.fit(X, Y, offset=100 * OFFSET[::-1])
     model.set_params(bounds=(50, None)).fit(X, Y)

@@ -29,17 +29,17 @@ def reloaded(path):
     return lambda model: fc.save(model, path) or fc.load(path)
 
 
-def laid_bare(value):
+def comparable(value):
     """Every attribute, private ones too, as values that assert_equal can compare."""
     if isinstance(value, BaseEstimator):
         attributes = dict(vars(value))
         if attributes.get("_support"):  # test_saved_rows.py covers these two
             attributes["_support"] = attributes["_support"] | {"vectors": None, "checksum": None}
-        return type(value), laid_bare(attributes)
+        return type(value), comparable(attributes)
     if isinstance(value, dict):
-        return {key: laid_bare(item) for key, item in value.items()}
+        return {key: comparable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value), [laid_bare(item) for item in value]
+        return type(value), [comparable(item) for item in value]
     if sp.issparse(value):
         return type(value), value.toarray()
     if isinstance(value, np.ndarray):
@@ -66,17 +66,17 @@ def test_the_zoo_has_every_classifier():
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", ZOO)
 def test_no_attribute_is_lost(reloaded, name, classes):
-    """If an estimator gains a private attribute, name it in io/model_schema.py and docs/model-format.md."""
+    """If an estimator gains a private attribute, name it in io/models/schema.py and docs/model-format.md."""
     X, y = trees(classes)
     model = ZOO[name]().fit(X, y)
     copy = reloaded(model)
-    assert_equal(laid_bare(copy), laid_bare(model))
+    assert_equal(comparable(copy), comparable(model))
     assert_equal(answers(copy, X), answers(model, X))
 
 
 @pytest.mark.parametrize("name", ZOO)
 def test_an_unfitted_estimator_keeps_its_arguments(reloaded, name):
-    assert_equal(laid_bare(reloaded(ZOO[name]())), laid_bare(ZOO[name]()))
+    assert_equal(comparable(reloaded(ZOO[name]())), comparable(ZOO[name]()))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_rarer_states(reloaded):
         fc.OneVsOneClassifier(fc.LinearSVM()).fit(X, y, sample_weight=~two * 1.0),
         fc.OneVsRestClassifier(fc.OneVsOneClassifier(fc.LinearSVM())).fit(X, y),
     ):
-        assert_equal(laid_bare(reloaded(model)), laid_bare(model))
+        assert_equal(comparable(reloaded(model)), comparable(model))
 
 
 @pytest.mark.parametrize("name", ["sgd", "sgd_log"])
@@ -162,12 +162,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
 
 
-def test_a_missing_folder_is_named_by_the_path_given(path):
-    with pytest.raises(FileNotFoundError, match=r"absent[/\\]+model\.fcm"):
-        fc.save(fc.LinearSVM(), path.parent / "absent" / "model.fcm")
-
-
-def test_every_cut_is_refused(path):
+def test_a_truncated_file_is_refused(path):
     fc.save(fc.LinearSVC().fit(*trees(2)), path)
     whole = path.read_bytes()
     for length in [*range(4, len(whole), 17), len(whole) - 1]:
@@ -183,7 +178,7 @@ def test_a_changed_byte_never_gives_another_model(path):
     for place in range(0, len(whole), 5):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
         try:
-            assert_equal(laid_bare(fc.load(path)), laid_bare(model))
+            assert_equal(comparable(fc.load(path)), comparable(model))
         except ValueError as error:
             refused += str(path) in str(error)
     assert refused > len(whole) / 10

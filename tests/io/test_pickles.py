@@ -24,7 +24,7 @@ MODELS = ZOO | {
 }
 
 
-class Noting(pickle.Unpickler):
+class RecordingUnpickler(pickle.Unpickler):
     def find_class(self, module, name):
         self.names.add(f"{module}.{name}")
         return super().find_class(module, name)
@@ -32,7 +32,7 @@ class Noting(pickle.Unpickler):
 
 def round_trip(model):
     """The copy, and the names in its pickle that are neither public nor plain."""
-    reader = Noting(io.BytesIO(pickle.dumps(model)))
+    reader = RecordingUnpickler(io.BytesIO(pickle.dumps(model)))
     reader.names = set()
     return reader.load(), {name for name in reader.names - PUBLIC - GIVEN if not name.startswith(PLAIN)}
 

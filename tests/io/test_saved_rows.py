@@ -41,14 +41,14 @@ def test_no_estimator_saves_a_training_value(path, name, classes, form):
     assert cells_in(path, X) == 0
 
 
-def test_nor_does_a_fitted_model_that_is_an_argument(path):
+def test_a_fitted_model_that_is_an_argument_saves_no_training_value(path):
     X, y = table()
     fc.save(fc.OneVsRestClassifier(fc.LinearSVM().fit(X, y)), path)
     assert cells_in(path, X) == 0
 
 
 @pytest.mark.parametrize("flags", ["", "--cv", "--multiclass one-vs-one"])
-def test_nor_does_the_command(path, tmp_path, flags):
+def test_the_command_saves_no_training_value(path, tmp_path, flags):
     X, y = table()
     np.savez(tmp_path / "rows.npz", X=X, y=y)
     assert main(["train", str(tmp_path / "rows.npz"), "--model", "svm", "-o", str(path), *flags.split()]) == 0
@@ -71,7 +71,7 @@ def test_a_model_without_its_rows_says_how_to_get_them(path):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", ["svm", "svm_cv", "one_vs_one", "one_vs_rest"])
-def test_they_are_saved_on_request(path, name, form):
+def test_support_vectors_are_saved_on_request(path, name, form):
     frame, y = trees(3 if name.startswith("one") else 2)
     X = FORMS[form](frame.to_numpy())
     fc.save(ZOO[name]().fit(X, y), path, support_vectors=True)

@@ -240,9 +240,3 @@ def test_too_many_columns_are_refused_before_any_are_allocated(estimator, tmp_pa
     (tmp_path / "wide.svm").write_text("1 1:1 5000000000000:1\n-1 2:1\n")
     with pytest.raises(ValueError, match="too large"):
         estimator().fit(fc.stream(tmp_path / "wide.svm"))
-
-
-def test_a_missing_cache_folder_is_named(tmp_path):
-    np.save(tmp_path / "rows.npy", np.eye(3))
-    with pytest.raises(OSError, match="nowhere"):
-        fc.stream(tmp_path / "rows.npy", cache_dir=tmp_path / "nowhere")

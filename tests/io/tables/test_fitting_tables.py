@@ -86,11 +86,11 @@ def test_a_model_of_a_file_reads_a_frames_cells_as_the_files_were_read(write):
 
 
 @pytest.mark.parametrize("read", READERS)
-def test_a_later_files_gaps_get_the_training_mean(read, write):
+def test_a_later_files_missing_numbers_get_the_training_mean(read, write):
     model, later = fc.LogisticRegression().fit(read(write(boats()))), boats(seed=1)
     later["length"] = (later.length + 3).mask(later.index % 7 == 0)
     assert_allclose(model.decision_function(read(write(later))), model.decision_function(later))
-    later["length"] = np.resize([1, 2, 3, np.nan], 200)  # a 2 may be a gap or not
+    later["length"] = np.resize([1, 2, 3, np.nan], 200)  # a 2 may be a real value or a filled cell
     with pytest.raises(ValueError, match=r"'length'.*encoding=model.encoding_"):
         model.predict(read(write(later)))
 

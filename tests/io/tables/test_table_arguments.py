@@ -168,7 +168,6 @@ def test_a_late_key_is_not_the_target(read):
         read(plain + longer * 5, name="rows.jsonl")
 
 
-@pytest.mark.filterwarnings("ignore:read_table ")
 @pytest.mark.parametrize("stem", ["2023-06-0", "2023060", "2023-0"])
 def test_a_folder_s_date_is_neither_target_nor_feature(tmp_path, stem):
     for day in 1, 2:

@@ -80,7 +80,7 @@ def test_na_beside_ordinary_labels_is_no_label(read, labels):
 
 
 @pytest.mark.parametrize("labels", [["Yes", "No"], [0, 1]])
-def test_sodium_needs_other_words(read, labels):
+def test_capitalised_na_beside_ordinary_labels_is_no_label(read, labels):
     assert read(labelled([*labels, "Na"] * 3)).y.tolist() == labels * 3
 
 
@@ -107,7 +107,7 @@ def test_a_first_file_whose_class_is_na_keeps_its_rows(tmp_path):
 @pytest.mark.parametrize(
     "labels",
     [[True, False], ["1", "2"], ["null", "?"], [2**62, 2**62 + 1]],
-    ids=["bool", "digits", "gaps", "big"],
+    ids=["bool", "digits", "missing words", "big"],
 )
 def test_typed_labels_keep_their_type(labels):
     assert_array_equal(typed(labels).y, np.array(labels), strict=True)

@@ -240,7 +240,7 @@ def test_tables_need_neither_pandas_nor_arrow(tmp_path):
     )
 
 
-def test_the_reading_benchmark_prints_a_row_to_each_format(capsys):
+def test_the_reading_benchmark_prints_one_row_per_format(capsys):
     runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "reading.py"))["main"](50)
     assert len(capsys.readouterr().out.splitlines()) == 4
 

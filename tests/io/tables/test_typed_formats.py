@@ -14,6 +14,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from platforms import needs_linux
 
 from fastconvex.encoding.spelling import Marks
 from fastconvex.io.files.choices import Choices
@@ -141,7 +142,7 @@ def test_parquet_needs_no_pandas(tmp_path):
     assert json.loads(printed) == [[1.5, 1, 0], [2.5, 0, 1], [3.5, 1, 0]]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+@needs_linux
 def test_parquet_reserves_little_under_a_memory_cap(tmp_path):
     (tmp_path / "rows").write_bytes(parquet({"x": [1.5, 3.5], "y": [0, 1]}))
     code = """
