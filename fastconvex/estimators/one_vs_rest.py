@@ -177,7 +177,9 @@ def _ones_by_label(y: Any) -> sp.csc_array:
             raise ValueError(str(damage).replace("matrix X", "matrix y")) from None
     if not np.isin(y.data if sp.issparse(y) else (y := np.asarray(y)), (0, 1)).all():
         raise ValueError("A y with several columns must hold only zeros and ones.")
-    return sp.csc_array(y.astype(bool)) != 0
+    table = sp.csc_array(y.astype(bool))
+    table.eliminate_zeros()
+    return table
 
 
 def _norm(member: Any) -> float | None:
