@@ -32,10 +32,11 @@ def note_columns(estimator: Any, X: Any, encoding: Encoding | None = None) -> No
     validate_data(estimator, X, reset=True, skip_check_array=True)
     for name in "column_labels_", "encoding_":
         vars(estimator).pop(name, None)
-    if is_pandas(X) and not hasattr(estimator, "feature_names_in_"):
-        estimator.column_labels_ = list(map(str, X.columns))
-    elif is_frame(X):  # an older scikit-learn does not know the frames of a newer polars
-        estimator.feature_names_in_ = np.array(Frame(X).names, object)
+    if not hasattr(estimator, "feature_names_in_"):
+        if is_pandas(X):
+            estimator.column_labels_ = list(map(str, X.columns))
+        elif is_frame(X):  # an older scikit-learn does not know the frames of a newer polars
+            estimator.feature_names_in_ = np.array(Frame(X).names, object)
     if encoding := encoding or named_encoding(estimator):
         estimator.encoding_ = encoding.for_regression() if isinstance(estimator, RegressorMixin) else encoding
 
